@@ -1,0 +1,317 @@
+// tilerow: row-wise tensor ops at memory speed, right on every finite input.
+//
+//     tilerow_tensor x = tilerow_matrix(data, TILEROW_F32, rows, width);
+//     tilerow_tensor y = tilerow_matrix(result, TILEROW_F32, rows, width);
+//     if (tilerow_layer_norm(NULL, &x, NULL, NULL, 1e-5, &y) != TILEROW_OK)
+//         fprintf(stderr, "%s\n", tilerow_last_error());
+//
+// A call that can fail returns a status, and on failure leaves its outputs untouched. The library
+// never prints, exits or aborts, leaves the floating-point mode as it found it, may be called from
+// many threads at once, and works after fork.
+//
+// Compatibility: no name, value or layout here changes. Enums gain values, and the structs that the
+// library owns (the *_info ones) gain members at their end.
+#ifndef TILEROW_H
+#define TILEROW_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define TILEROW_VERSION_MAJOR 0
+#define TILEROW_VERSION_MINOR 1
+#define TILEROW_VERSION_PATCH 0
+
+#if defined(__GNUC__)
+#define TILEROW_API __attribute__((visibility("default")))
+#else
+#define TILEROW_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// The version of the library that is running, such as "0.1.0".
+TILEROW_API const char *tilerow_version(void);
+
+// ---- Errors
+// --------------------------------------------------------------------------------------
+
+typedef enum tilerow_status {
+    TILEROW_OK = 0,
+    TILEROW_ERROR_VALUE = 1,       // an argument's shape, overlap or value is wrong
+    TILEROW_ERROR_TYPE = 2,        // an argument is missing, surplus, or of an unknown element type
+    TILEROW_ERROR_SOURCE = 3,      // op text is wrong; the message has the line and a caret
+    TILEROW_ERROR_MEMORY = 4,      // an allocation failed
+    TILEROW_ERROR_UNSUPPORTED = 5, // the request is sound, but this build or target cannot do it
+    TILEROW_ERROR_DEVICE = 6       // a device or its driver failed
+} tilerow_status;
+
+// Why this thread's last failed call failed. Valid until the thread's next call; never NULL.
+TILEROW_API const char *tilerow_last_error(void);
+
+// ---- Tensors
+// -------------------------------------------------------------------------------------
+
+#define TILEROW_MAX_RANK 8
+
+// Zero is no type, so that a tensor that was never filled in is refused.
+typedef enum tilerow_dtype {
+    TILEROW_F32 = 1,
+    TILEROW_BF16 = 2,
+    TILEROW_F16 = 3,
+    TILEROW_F64 = 4
+} tilerow_dtype;
+
+typedef enum tilerow_device_kind {
+    TILEROW_DEVICE_CPU = 0,
+    TILEROW_DEVICE_CUDA = 1
+} tilerow_device_kind;
+
+typedef struct tilerow_device {
+    int32_t kind; // a tilerow_device_kind
+    int32_t index;
+} tilerow_device;
+
+// A view of memory that the caller owns. Rows run along the last axis.
+typedef struct tilerow_tensor {
+    void *data;    // the element at index (0, ..., 0); any alignment; only outputs are written
+    int32_t dtype; // a tilerow_dtype
+    tilerow_device device;
+    int32_t rank; // 0 is a single number
+    int64_t shape[TILEROW_MAX_RANK];
+    int64_t strides[TILEROW_MAX_RANK]; // in elements; may be zero or negative
+} tilerow_tensor;
+
+// Views of dense, row-major CPU memory. They check nothing: the call that uses the view does.
+TILEROW_API tilerow_tensor tilerow_dense(const void *data, tilerow_dtype dtype, int rank,
+                                         const int64_t *shape);
+TILEROW_API tilerow_tensor tilerow_matrix(const void *data, tilerow_dtype dtype, int64_t rows,
+                                          int64_t width);
+TILEROW_API tilerow_tensor tilerow_vector(const void *data, tilerow_dtype dtype, int64_t length);
+
+// A view of one number, which fits a parameter of any kind.
+TILEROW_API tilerow_tensor tilerow_number(const double *value);
+
+// The bytes in an element, and a name such as "bf16". 0 and NULL for an unknown type.
+TILEROW_API size_t tilerow_dtype_size(tilerow_dtype dtype);
+TILEROW_API const char *tilerow_dtype_name(tilerow_dtype dtype);
+
+// Copies `source` into `out`, which has the same shape, rounding once to nearest even.
+TILEROW_API tilerow_status tilerow_convert(const tilerow_tensor *source, const tilerow_tensor *out);
+
+// ---- Contexts
+// ------------------------------------------------------------------------------------
+
+// How ops run. Wherever a context is taken, NULL is the default one, which starts from the
+// environment's TILEROW_NUM_THREADS and TILEROW_ISA. Many threads may run ops on one context.
+typedef struct tilerow_context tilerow_context;
+
+typedef enum tilerow_isa {
+    TILEROW_ISA_AUTO = 0,      // TILEROW_ISA if it is set, else the best that the CPU has
+    TILEROW_ISA_EVALUATOR = 1, // no kernel: the formula, interpreted in f64; slow
+    TILEROW_ISA_PORTABLE = 2,
+    TILEROW_ISA_AVX2 = 3,
+    TILEROW_ISA_AVX512 = 4,
+    TILEROW_ISA_AVX512_BF16 = 5
+} tilerow_isa;
+
+// The name that TILEROW_ISA takes, such as "avx2". NULL for an unknown value.
+TILEROW_API const char *tilerow_isa_name(tilerow_isa isa);
+
+// A host's parallel loop. It calls task(argument, i) once for each i below count, on any threads
+// and in any order, and returns when all have returned.
+typedef void (*tilerow_task)(void *argument, size_t index);
+typedef void (*tilerow_parallel_for)(void *host, size_t count, tilerow_task task, void *argument);
+
+// A new context starts from the environment too, not from the default context.
+TILEROW_API tilerow_status tilerow_context_create(tilerow_context **context);
+TILEROW_API void tilerow_context_free(tilerow_context *context);
+
+// The most threads that one call uses. 0: TILEROW_NUM_THREADS, else one for each usable CPU.
+TILEROW_API tilerow_status tilerow_context_set_threads(tilerow_context *context, int threads);
+TILEROW_API tilerow_status tilerow_context_get_threads(const tilerow_context *context,
+                                                       int *threads);
+
+// Setting an instruction set that this CPU lacks is TILEROW_ERROR_UNSUPPORTED. The getter never
+// gives TILEROW_ISA_AUTO, but what that stands for.
+TILEROW_API tilerow_status tilerow_context_set_isa(tilerow_context *context, tilerow_isa isa);
+TILEROW_API tilerow_status tilerow_context_get_isa(const tilerow_context *context,
+                                                   tilerow_isa *isa);
+
+// The stream (a CUstream) for ops on device tensors. CPU ops ignore it.
+TILEROW_API tilerow_status tilerow_context_set_stream(tilerow_context *context, void *stream);
+
+// Runs ops on the host's threads in place of the library's pool; NULL goes back to the pool. Unlike
+// the other setters, this one must not be called while an op is running on the context.
+TILEROW_API tilerow_status tilerow_context_set_parallel_for(tilerow_context *context,
+                                                            tilerow_parallel_for loop, void *host);
+
+// ---- Built-in ops
+// --------------------------------------------------------------------------------
+//
+// x has rank 1 to 8 and shape [..., W], with W at least 1. It sets the arithmetic: f64 for f64, and
+// at least f32 for the rest. Every other tensor, outputs too, has a float type of its own. Inputs
+// broadcast, as in NumPy: `residual` to x's shape, `weight` and `bias` to [W]. NULL gives a weight
+// of 1 or a bias of 0. An output has x's shape, or [..., 1] where it is called "per row". It may be
+// exactly one of the inputs; any other overlap is refused.
+
+// Per row.
+TILEROW_API tilerow_status tilerow_sum(const tilerow_context *context, const tilerow_tensor *x,
+                                       const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_mean(const tilerow_context *context, const tilerow_tensor *x,
+                                        const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_max(const tilerow_context *context, const tilerow_tensor *x,
+                                       const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_min(const tilerow_context *context, const tilerow_tensor *x,
+                                       const tilerow_tensor *out);
+
+// x - mean(x).
+TILEROW_API tilerow_status tilerow_centralize(const tilerow_context *context,
+                                              const tilerow_tensor *x, const tilerow_tensor *out);
+
+// Per row. The divisor is maximum(W - correction, 0): 0 for a population, 1 for a sample.
+TILEROW_API tilerow_status tilerow_variance(const tilerow_context *context, const tilerow_tensor *x,
+                                            double correction, const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_std(const tilerow_context *context, const tilerow_tensor *x,
+                                       double correction, const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_mean_variance(const tilerow_context *context,
+                                                 const tilerow_tensor *x, double correction,
+                                                 const tilerow_tensor *out_mean,
+                                                 const tilerow_tensor *out_variance);
+
+// centralize(x) / sqrt(variance(x) + eps).
+TILEROW_API tilerow_status tilerow_standardize(const tilerow_context *context,
+                                               const tilerow_tensor *x, double eps,
+                                               const tilerow_tensor *out);
+
+// standardize(x, eps) * weight + bias.
+TILEROW_API tilerow_status tilerow_layer_norm(const tilerow_context *context,
+                                              const tilerow_tensor *x, const tilerow_tensor *weight,
+                                              const tilerow_tensor *bias, double eps,
+                                              const tilerow_tensor *out);
+
+// x / sqrt(mean(x**2) + eps) * weight.
+TILEROW_API tilerow_status tilerow_rms_norm(const tilerow_context *context, const tilerow_tensor *x,
+                                            const tilerow_tensor *weight, double eps,
+                                            const tilerow_tensor *out);
+
+// The norm of x + residual, and that sum. The norm sees the sum before any rounding to 16 bits.
+TILEROW_API tilerow_status tilerow_add_layer_norm(
+    const tilerow_context *context, const tilerow_tensor *x, const tilerow_tensor *residual,
+    const tilerow_tensor *weight, const tilerow_tensor *bias, double eps, const tilerow_tensor *out,
+    const tilerow_tensor *out_total);
+TILEROW_API tilerow_status tilerow_add_rms_norm(const tilerow_context *context,
+                                                const tilerow_tensor *x,
+                                                const tilerow_tensor *residual,
+                                                const tilerow_tensor *weight, double eps,
+                                                const tilerow_tensor *out,
+                                                const tilerow_tensor *out_total);
+
+// exp(x) / sum(exp(x)), its logarithm, and (per row) log(sum(exp(x))).
+TILEROW_API tilerow_status tilerow_softmax(const tilerow_context *context, const tilerow_tensor *x,
+                                           const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_log_softmax(const tilerow_context *context,
+                                               const tilerow_tensor *x, const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_logsumexp(const tilerow_context *context,
+                                             const tilerow_tensor *x, const tilerow_tensor *out);
+
+// x / maximum(sqrt(sum(x**2)), eps).
+TILEROW_API tilerow_status tilerow_l2_normalize(const tilerow_context *context,
+                                                const tilerow_tensor *x, double eps,
+                                                const tilerow_tensor *out);
+
+// ---- Any op
+// --------------------------------------------------------------------------------------
+
+// A checked formula. Many threads may use one op at once.
+typedef struct tilerow_op tilerow_op;
+
+// Reads `length` bytes of op text. `op_name` picks one of its ops (NULL: the last), and `file_name`
+// is what error messages call the text (NULL: "<op>"). Kernels are built when the op is first run.
+TILEROW_API tilerow_status tilerow_op_compile(const char *text, size_t length,
+                                              const char *file_name, const char *op_name,
+                                              tilerow_op **op);
+
+// Takes NULL, and leaves a built-in op alone.
+TILEROW_API void tilerow_op_free(tilerow_op *op);
+
+// The built-in ops' names in alphabetical order, then NULL.
+TILEROW_API const char *tilerow_builtin_name(size_t index);
+
+// A built-in op, which lives as long as the process.
+TILEROW_API tilerow_status tilerow_op_builtin(const char *name, tilerow_op **op);
+
+typedef enum tilerow_kind {
+    TILEROW_SCALAR = 0,     // []
+    TILEROW_PER_ROW = 1,    // [..., 1]
+    TILEROW_PER_COLUMN = 2, // [W]
+    TILEROW_FULL = 3        // [..., W]
+} tilerow_kind;
+
+typedef struct tilerow_parameter_info {
+    const char *name;
+    tilerow_kind kind;
+    int keyword_only;
+    int has_default;
+    double default_value;
+} tilerow_parameter_info;
+
+typedef struct tilerow_result_info {
+    const char *name;  // of the variable returned, else "result0", "result1", ...; never repeated
+    tilerow_kind kind; // TILEROW_FULL or TILEROW_PER_ROW
+} tilerow_result_info;
+
+typedef struct tilerow_op_info {
+    const char *name;
+    const char *signature; // such as "variance(x, *, correction=0)"
+    const char *doc;       // the docstring, or ""
+    const char *text;      // the whole text that the op was read from
+    size_t parameter_count;
+    const tilerow_parameter_info *const *parameters;
+    size_t result_count;
+    const tilerow_result_info *const *results;
+} tilerow_op_info;
+
+// The description lives as long as the op.
+TILEROW_API tilerow_status tilerow_op_describe(const tilerow_op *op, const tilerow_op_info **info);
+
+// Runs an op, under the rules of the built-in ones. `arguments` follow the parameters' order; one
+// that is NULL, or beyond `argument_count`, takes its default. There is one output for each result.
+TILEROW_API tilerow_status tilerow_op_run(const tilerow_context *context, const tilerow_op *op,
+                                          const tilerow_tensor *const *arguments,
+                                          size_t argument_count,
+                                          const tilerow_tensor *const *outputs,
+                                          size_t output_count);
+
+// The same, with rows that run along `axis` of the first argument (negative: from the end). Per-row
+// tensors have size 1 along that axis, and per-column ones stay one-dimensional.
+TILEROW_API tilerow_status tilerow_op_run_axis(const tilerow_context *context, const tilerow_op *op,
+                                               int axis, const tilerow_tensor *const *arguments,
+                                               size_t argument_count,
+                                               const tilerow_tensor *const *outputs,
+                                               size_t output_count);
+
+// What ran this thread's last op. A user's op needs a C compiler for its kernel; where none works,
+// this is TILEROW_ISA_EVALUATOR, and the warning says why. The warning is "" if all went as asked.
+TILEROW_API tilerow_isa tilerow_last_isa(void);
+TILEROW_API const char *tilerow_last_warning(void);
+
+// ---- Source code
+// ---------------------------------------------------------------------------------
+
+typedef enum tilerow_target { TILEROW_TARGET_C = 1 } tilerow_target;
+
+// Writes an op's kernel as one self-contained file, for tensors of type `dtype`. Where `fixed[i]`
+// is not NULL, parameter i is built in as that number. Release the text with tilerow_free.
+TILEROW_API tilerow_status tilerow_op_emit(const tilerow_op *op, tilerow_target target,
+                                           tilerow_dtype dtype, const double *const *fixed,
+                                           size_t fixed_count, char **text);
+
+TILEROW_API void tilerow_free(void *memory);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
