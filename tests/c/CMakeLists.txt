@@ -1,0 +1,75 @@
+# The C tests. They see the library only through its public header. A program takes part of a
+# test's name as its argument, to run that test alone.
+find_package(Threads REQUIRED)
+
+add_library(test_support STATIC
+    support/calls.c
+    support/harness.c
+    support/hosts.c
+    support/numbers.c
+    support/tensors.c
+    accuracy/judge.c
+    accuracy/reference.c
+    accuracy/rows.c
+    accuracy/table.c)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC tilerow Threads::Threads m)
+
+# Each run starts with no compiled kernels, so that none depends on the run before.
+set(kernel_cache ${CMAKE_CURRENT_BINARY_DIR}/kernel-cache)
+add_test(NAME clear_kernel_cache COMMAND ${CMAKE_COMMAND} -E rm -rf ${kernel_cache})
+set_tests_properties(clear_kernel_cache PROPERTIES FIXTURES_SETUP empty_kernel_cache)
+
+function(add_test_program name)
+    add_executable(test_${name} test_${name}.c)
+    target_link_libraries(test_${name} PRIVATE test_support)
+endfunction()
+
+function(register_test name)
+    add_test(NAME ${name} COMMAND ${ARGN})
+    set_tests_properties(${name} PROPERTIES
+        ENVIRONMENT TILEROW_CACHE_DIR=${kernel_cache}
+        FIXTURES_REQUIRED empty_kernel_cache
+        SKIP_RETURN_CODE 77)
+endfunction()
+
+function(add_c_test name)
+    add_test_program(${name})
+    register_test(${name} test_${name})
+endfunction()
+
+# The longest program runs in parts, which ctest can spread over the cores.
+add_test_program(accuracy)
+register_test(accuracy_covers_every_op test_accuracy covers)
+foreach(type f32 bf16 f16 f64)
+    register_test(accuracy_${type} test_accuracy for_${type})
+endforeach()
+
+add_c_test(arguments)
+add_c_test(bad_arguments)
+add_c_test(context)
+add_c_test(convert)
+add_c_test(environment)
+add_c_test(every_instruction_set)
+add_c_test(field_cases)
+add_c_test(float_mode)
+add_c_test(judge)
+add_c_test(kernel_cache)
+add_c_test(named_functions)
+add_c_test(overlap)
+add_c_test(primitives)
+add_c_test(same_bits)
+add_c_test(special_values)
+add_c_test(threads)
+add_c_test(user_ops)
+
+add_c_test(four_gibibytes)
+set_tests_properties(four_gibibytes PROPERTIES LABELS slow)
+
+find_program(TILEROW_TEST_CXX NAMES c++ g++ clang++)
+add_test(NAME header_as_cpp
+    COMMAND ${TILEROW_TEST_CXX} -std=c++11 -Wall -Wextra -Wpedantic -Werror -fsyntax-only
+            -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/header_as_cpp.cpp)
+if(NOT TILEROW_TEST_CXX)
+    set_tests_properties(header_as_cpp PROPERTIES DISABLED TRUE)
+endif()

@@ -1,0 +1,236 @@
+// The built-in ops by their definitions, each with its line of the accuracy table. A long double
+// rounds at 5e-20 and sums are pairwise, so on any row these are good to 1% of the f64 bounds.
+#include "reference.h"
+
+#include <math.h>
+
+// ---- Statistics
+
+static long double pairwise_sum(const long double *terms, int64_t count, bool squared) {
+    if (count > 16) {
+        int64_t half = count / 2;
+        return pairwise_sum(terms, half, squared) +
+               pairwise_sum(terms + half, count - half, squared);
+    }
+    long double sum = 0;
+    for (int64_t i = 0; i < count; i++)
+        sum += squared ? terms[i] * terms[i] : terms[i];
+    return sum;
+}
+
+static long double sum_of(const exact_row *row, const long double *values) {
+    return pairwise_sum(values, row->width, false);
+}
+
+static long double sum_of_squares(const exact_row *row, const long double *values) {
+    return pairwise_sum(values, row->width, true);
+}
+
+static long double mean_square(const exact_row *row, const long double *values) {
+    return sum_of_squares(row, values) / (long double)row->width;
+}
+
+static void load(const exact_row *row, long double *values) {
+    for (int64_t i = 0; i < row->width; i++)
+        values[i] = row->x[i];
+}
+
+// The second round takes out the rounding error of the first mean, which on a row with a large
+// offset is not small beside the differences.
+static void load_centered(const exact_row *row, long double *values) {
+    load(row, values);
+    for (int round = 0; round < 2; round++) {
+        long double mean = sum_of(row, values) / (long double)row->width;
+        for (int64_t i = 0; i < row->width; i++)
+            values[i] -= mean;
+    }
+}
+
+static void divide(const exact_row *row, long double *values, long double divisor) {
+    // Only a row of zeros meets a divisor of zero, and then 0 * inf is the NaN that 0 / 0 is.
+    long double factor = 1 / divisor;
+    for (int64_t i = 0; i < row->width; i++)
+        values[i] *= factor;
+}
+
+// `sign` is 1 for the largest value, and -1 for the smallest.
+static double extreme(const exact_row *row, double sign) {
+    double best = row->x[0];
+    for (int64_t i = 1; i < row->width; i++)
+        if (sign * row->x[i] > sign * best)
+            best = row->x[i];
+    return best;
+}
+
+// As expl, but good to 1e-16 and many times as fast. Below the cut, the answer is under 1e-300.
+static long double quick_exp(long double power) {
+    if (power < -700)
+        return 0;
+    double head = (double)power;
+    return exp(head) * (1 + (power - head));
+}
+
+// Loads exp(x - peak) and gives its sum.
+static long double load_odds(const exact_row *row, long double *values, long double peak) {
+    for (int64_t i = 0; i < row->width; i++)
+        values[i] = quick_exp(row->x[i] - peak);
+    return sum_of(row, values);
+}
+
+static long double variance_of(const exact_row *row, long double *scratch) {
+    load_centered(row, scratch);
+    return sum_of_squares(row, scratch) / fmax((double)row->width - row->correction, 0);
+}
+
+// ---- Bounds
+
+static void expect_number(const exact_row *row, const expectation *result, long double exact,
+                          long double scale) {
+    result->exact[0] = exact;
+    result->bound[0] = (double)(row->tolerance * scale);
+}
+
+static void bound_elements(const exact_row *row, const expectation *result, double least_scale) {
+    for (int64_t i = 0; i < row->width; i++) {
+        double magnitude = fabs((double)result->exact[i]);
+        result->bound[i] = row->tolerance * (magnitude > least_scale ? magnitude : least_scale);
+    }
+}
+
+// The bound of a full result. Weight and bias then add a rounding each.
+static void finish_full(const exact_row *row, const expectation *result) {
+    bound_elements(row, result, (double)sqrtl(mean_square(row, result->exact)));
+    for (int64_t i = 0; row->weight && i < row->width; i++) {
+        result->exact[i] *= row->weight[i];
+        result->bound[i] *= fabs(row->weight[i]);
+        result->bound[i] += row->roundoff * fabs((double)result->exact[i]);
+    }
+    for (int64_t i = 0; row->bias && i < row->width; i++) {
+        result->exact[i] += row->bias[i];
+        result->bound[i] += row->roundoff * fabs((double)result->exact[i]);
+    }
+}
+
+// ---- Ops
+
+static void expect_scaled_sum(const exact_row *row, const expectation *result,
+                              long double divisor) {
+    load(row, result->exact);
+    long double sum = sum_of(row, result->exact);
+    for (int64_t i = 0; i < row->width; i++)
+        result->exact[i] = fabs(row->x[i]);
+    expect_number(row, result, sum / divisor, sum_of(row, result->exact) / divisor);
+}
+
+static void expect_sum(const exact_row *row, const expectation *result) {
+    expect_scaled_sum(row, result, 1);
+}
+
+static void expect_mean(const exact_row *row, const expectation *result) {
+    expect_scaled_sum(row, result, (long double)row->width);
+}
+
+static void expect_max(const exact_row *row, const expectation *result) {
+    expect_number(row, result, extreme(row, 1), 0);
+}
+
+static void expect_min(const exact_row *row, const expectation *result) {
+    expect_number(row, result, extreme(row, -1), 0);
+}
+
+// A relative bound leaves no room for a negative variance, nor for any but 0 on a constant row.
+static void expect_variance(const exact_row *row, const expectation *result) {
+    long double variance = variance_of(row, result->exact);
+    expect_number(row, result, variance, variance);
+}
+
+static void expect_std(const exact_row *row, const expectation *result) {
+    long double deviation = sqrtl(variance_of(row, result->exact));
+    expect_number(row, result, deviation, deviation);
+}
+
+static void expect_mean_variance(const exact_row *row, const expectation *results) {
+    expect_mean(row, &results[0]);
+    expect_variance(row, &results[1]);
+}
+
+static void expect_centralize(const exact_row *row, const expectation *result) {
+    load_centered(row, result->exact);
+    finish_full(row, result);
+}
+
+static void finish_norm(const exact_row *row, const expectation *result) {
+    divide(row, result->exact, sqrtl(mean_square(row, result->exact) + row->eps));
+    finish_full(row, result);
+}
+
+static void expect_layer_norm(const exact_row *row, const expectation *result) {
+    load_centered(row, result->exact);
+    finish_norm(row, result);
+}
+
+static void expect_rms_norm(const exact_row *row, const expectation *result) {
+    load(row, result->exact);
+    finish_norm(row, result);
+}
+
+static void expect_total(const exact_row *row, const expectation *result) {
+    load(row, result->exact);
+    for (int64_t i = 0; i < row->width; i++)
+        result->bound[i] = 0;
+}
+
+static void expect_add_layer_norm(const exact_row *row, const expectation *results) {
+    expect_layer_norm(row, &results[0]);
+    expect_total(row, &results[1]);
+}
+
+static void expect_add_rms_norm(const exact_row *row, const expectation *results) {
+    expect_rms_norm(row, &results[0]);
+    expect_total(row, &results[1]);
+}
+
+static void expect_l2_normalize(const exact_row *row, const expectation *result) {
+    load(row, result->exact);
+    divide(row, result->exact, fmaxl(sqrtl(sum_of_squares(row, result->exact)), row->eps));
+    finish_full(row, result);
+}
+
+static void expect_softmax(const exact_row *row, const expectation *result) {
+    divide(row, result->exact, load_odds(row, result->exact, extreme(row, 1)));
+    finish_full(row, result);
+}
+
+static void expect_log_softmax(const exact_row *row, const expectation *result) {
+    long double peak = extreme(row, 1);
+    long double log_sum = logl(load_odds(row, result->exact, peak));
+    for (int64_t i = 0; i < row->width; i++)
+        result->exact[i] = (row->x[i] - peak) - log_sum;
+    bound_elements(row, result, 1);
+}
+
+static void expect_logsumexp(const exact_row *row, const expectation *result) {
+    long double peak = extreme(row, 1);
+    long double exact = peak + logl(load_odds(row, result->exact, peak));
+    expect_number(row, result, exact, fmaxl(fmaxl(fabsl(exact), fabsl(peak)), 1));
+}
+
+const reference references[REFERENCE_COUNT] = {
+    {"add_layer_norm", expect_add_layer_norm, 1e-5},
+    {"add_rms_norm", expect_add_rms_norm, 1e-6},
+    {"centralize", expect_centralize, 0},
+    {"l2_normalize", expect_l2_normalize, 1e-12},
+    {"layer_norm", expect_layer_norm, 1e-5},
+    {"log_softmax", expect_log_softmax, 0},
+    {"logsumexp", expect_logsumexp, 0},
+    {"max", expect_max, 0},
+    {"mean", expect_mean, 0},
+    {"mean_variance", expect_mean_variance, 0},
+    {"min", expect_min, 0},
+    {"rms_norm", expect_rms_norm, 1e-6},
+    {"softmax", expect_softmax, 0},
+    {"standardize", expect_layer_norm, 1e-5},
+    {"std", expect_std, 0},
+    {"sum", expect_sum, 0},
+    {"variance", expect_variance, 0},
+};

@@ -1,0 +1,36 @@
+// What each built-in op must give for one row, in long double, and the error that it is allowed.
+#ifndef TESTS_ACCURACY_REFERENCE_H
+#define TESTS_ACCURACY_REFERENCE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { REFERENCE_COUNT = 17, MOST_RESULTS = 2 };
+
+typedef struct exact_row {
+    int64_t width;
+    const double *x;      // for the add_ ops, x + residual
+    const double *weight; // or NULL
+    const double *bias;   // or NULL
+    double eps;
+    double correction;
+    double tolerance; // 1e-6, or 1e-14 for f64
+    double roundoff;  // of one rounding in the op's arithmetic
+} exact_row;
+
+// Room for a row, even where the result is per row: the rest serves as scratch.
+typedef struct expectation {
+    long double *exact;
+    double *bound;
+} expectation;
+
+typedef struct reference {
+    const char *name;
+    void (*expect)(const exact_row *row, const expectation *results);
+    double default_eps;
+} reference;
+
+extern const reference references[REFERENCE_COUNT];
+
+#endif

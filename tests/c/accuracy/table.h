@@ -1,0 +1,20 @@
+// The one table of accuracy cases, which every back end must pass.
+#ifndef TESTS_ACCURACY_TABLE_H
+#define TESTS_ACCURACY_TABLE_H
+
+#include "support/calls.h"
+
+typedef struct back_end {
+    const char *name;
+
+    // Runs a call whose tensors are dense and in host memory. An output may be one of the inputs.
+    tilerow_status (*run)(const void *state, const op_call *call);
+    const void *state;
+
+    bool is_slow; // it is spared most of the longest rows
+} back_end;
+
+// Checks every case whose x has this type on each back end, and prints each op's worst error.
+void check_accuracy_table(tilerow_dtype type, const back_end *back_ends, size_t count);
+
+#endif

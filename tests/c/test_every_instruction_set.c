@@ -1,0 +1,16 @@
+// Other programs pass over an instruction set that the CPU lacks. This one then skips as a whole,
+// so that the gap shows in ctest's summary.
+#include "support/calls.h"
+
+static void this_cpu_runs_every_instruction_set(void) {
+    size_t missing = 0;
+    for (tilerow_isa isa = TILEROW_ISA_EVALUATOR; tilerow_isa_name(isa); isa++)
+        missing += context_or_skip(isa) == NULL;
+    if (missing == 0)
+        check_passed();
+}
+
+int main(int argc, char **argv) {
+    const test tests[] = {TEST(this_cpu_runs_every_instruction_set)};
+    return run_tests(tests, COUNT(tests), argc, argv);
+}

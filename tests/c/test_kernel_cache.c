@@ -1,0 +1,191 @@
+// The disk cache of users' kernels, as successive and competing processes see it. Only child
+// processes run ops here, so that nothing is remembered but what is on disk.
+#include "support/calls.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MOST_OPEN_FOLDERS = 8 };
+
+// A compiler that adds a byte to a file beside itself whenever it is asked to write something.
+static const char counting_compiler[] = "#!/bin/sh\n"
+                                        "case \" $* \" in *' -o '*) echo >>\"$0.calls\" ;; esac\n"
+                                        "exec cc \"$@\"\n";
+
+typedef struct workspace {
+    const char *root;
+    const char *cache;
+    const char *compiler;
+    int factor; // the op multiplies by this
+} workspace;
+
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *walk) {
+    (void)about, (void)kind, (void)walk;
+    return remove(path);
+}
+
+static void remove_tree(void *root) {
+    REQUIRE(nftw(root, remove_entry, MOST_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0);
+}
+
+static const char *write_compiler(const char *root, const char *name) {
+    const char *path = format_text("%s/%s", root, name);
+    FILE *script = fopen(path, "w");
+    REQUIRE(script && fputs(counting_compiler, script) >= 0 && fclose(script) == 0);
+    REQUIRE(chmod(path, 0700) == 0);
+    return path;
+}
+
+// The cache folder does not exist yet, and has a name that a shell would split and expand.
+static workspace new_workspace(void) {
+    const char *temporary = getenv("TMPDIR");
+    char *root = format_text("%s/tilerow-test-XXXXXX", temporary ? temporary : "/tmp");
+    REQUIRE(mkdtemp(root) != NULL);
+    defer(remove_tree, root);
+    return (workspace){root, format_text("%s/it's a $cache", root),
+                       write_compiler(root, "counting-cc"), .factor = 3};
+}
+
+static int64_t compilations(const workspace *space) {
+    struct stat about;
+    return stat(format_text("%s.calls", space->compiler), &about) == 0 ? about.st_size : 0;
+}
+
+static void run_op(const workspace *space) {
+    REQUIRE(setenv("TILEROW_CACHE_DIR", space->cache, 1) == 0);
+    REQUIRE(setenv("TILEROW_CC", space->compiler, 1) == 0);
+    const tilerow_context *context = context_or_skip(TILEROW_ISA_PORTABLE);
+    const tilerow_op *op =
+        compile(format_text("def scale(x):\n    return x * %d\n", space->factor));
+    op_call call = new_call(op, matrix_of(TILEROW_F32, 2, 20, VALUES(1, 2)));
+    for (int attempt = 0; attempt < 2; attempt++)
+        CHECK_OK(run(context, &call));
+    CHECK_VALUES(call.outputs[0], 0, VALUES(space->factor, 2 * space->factor));
+}
+
+static void expect_a_kernel(const void *space) {
+    run_op(space);
+    CHECK_EQUAL(tilerow_last_isa(), TILEROW_ISA_PORTABLE);
+    CHECK_TEXT(tilerow_last_warning(), "");
+}
+
+static void expect_a_kernel_without_a_umask(const void *space) {
+    umask(0);
+    expect_a_kernel(space);
+}
+
+static void the_cache_folder_is_made_private(void) {
+    workspace space = new_workspace();
+    run_in_child(expect_a_kernel_without_a_umask, &space);
+    struct stat about;
+    if (CHECK(stat(space.cache, &about) == 0))
+        CHECK_EQUAL(about.st_mode & 0777, 0700);
+}
+
+static void a_second_process_loads_the_kernel_without_compiling(void) {
+    workspace space = new_workspace();
+    run_in_child(expect_a_kernel, &space);
+    CHECK_EQUAL(compilations(&space), 1);
+    run_in_child(expect_a_kernel, &space);
+    CHECK_EQUAL(compilations(&space), 1);
+}
+
+static void other_text_or_another_compiler_gets_a_kernel_of_its_own(void) {
+    workspace space = new_workspace();
+    run_in_child(expect_a_kernel, &space);
+    space.factor = 5;
+    run_in_child(expect_a_kernel, &space);
+    CHECK_EQUAL(compilations(&space), 2);
+    space.compiler = write_compiler(space.root, "another-cc");
+    run_in_child(expect_a_kernel, &space);
+    CHECK_EQUAL(compilations(&space), 1);
+}
+
+static void processes_that_race_on_an_empty_cache_all_get_a_kernel(void) {
+    workspace space = new_workspace();
+    int children[4];
+    for (size_t i = 0; i < COUNT(children); i++)
+        children[i] = start_child(expect_a_kernel, &space);
+    for (size_t i = 0; i < COUNT(children); i++)
+        finish_child(children[i]);
+    int64_t after_the_race = compilations(&space);
+    run_in_child(expect_a_kernel, &space);
+    CHECK_EQUAL(compilations(&space), after_the_race);
+}
+
+static int cut_in_half(const char *path, const struct stat *about, int kind, struct FTW *walk) {
+    (void)walk;
+    return kind == FTW_F ? truncate(path, about->st_size / 2) : 0;
+}
+
+static void a_cut_off_file_is_rebuilt_once(void) {
+    workspace space = new_workspace();
+    run_in_child(expect_a_kernel, &space);
+    REQUIRE(nftw(space.cache, cut_in_half, MOST_OPEN_FOLDERS, FTW_PHYS) == 0);
+    run_in_child(expect_a_kernel, &space);
+    run_in_child(expect_a_kernel, &space);
+    CHECK_EQUAL(compilations(&space), 2);
+}
+
+// The library may compile afresh somewhere safe, or say why it runs the evaluator.
+static void expect_nothing_cached(const void *space) {
+    int64_t before = compilations(space);
+    run_op(space);
+    if (tilerow_last_isa() == TILEROW_ISA_EVALUATOR)
+        CHECK(tilerow_last_warning()[0] != '\0');
+    else
+        CHECK_THAT(compilations(space) > before, "a cached kernel was loaded");
+}
+
+static void a_folder_that_others_can_write_to_is_not_loaded_from(void) {
+    workspace space = new_workspace();
+    run_in_child(expect_a_kernel, &space);
+    REQUIRE(chmod(space.cache, 0707) == 0);
+    run_in_child(expect_nothing_cached, &space);
+    REQUIRE(chmod(space.cache, 0770) == 0);
+    run_in_child(expect_nothing_cached, &space);
+}
+
+static void an_op_runs_where_no_cache_folder_can_be_made(void) {
+    workspace space = new_workspace();
+    space.cache = format_text("%s/under-a-file", space.compiler);
+    run_in_child(expect_nothing_cached, &space);
+}
+
+static void expect_the_evaluator(const void *argument) {
+    const workspace *space = argument;
+    run_op(space);
+    CHECK_EQUAL(tilerow_last_isa(), TILEROW_ISA_EVALUATOR);
+    CHECK_THAT(has_word(tilerow_last_warning(), space->compiler), "the warning is \"%s\"",
+               tilerow_last_warning());
+
+    // Built-in ops need no compiler, and the warning does not linger.
+    result_of(NULL, "softmax", matrix_of(TILEROW_F32, 1, 4, VALUES(1)));
+    CHECK_RAN_AS_ASKED(NULL);
+}
+
+static void without_a_working_compiler_the_evaluator_runs_the_op_and_says_so(void) {
+    static const char *const compilers[] = {"/nonexistent", "false"};
+    workspace space = new_workspace();
+    for (size_t i = 0; i < COUNT(compilers); i++) {
+        space.compiler = compilers[i];
+        run_in_child(expect_the_evaluator, &space);
+    }
+}
+
+int main(int argc, char **argv) {
+    const test tests[] = {
+        TEST(the_cache_folder_is_made_private),
+        TEST(a_second_process_loads_the_kernel_without_compiling),
+        TEST(other_text_or_another_compiler_gets_a_kernel_of_its_own),
+        TEST(processes_that_race_on_an_empty_cache_all_get_a_kernel),
+        TEST(a_cut_off_file_is_rebuilt_once),
+        TEST(a_folder_that_others_can_write_to_is_not_loaded_from),
+        TEST(an_op_runs_where_no_cache_folder_can_be_made),
+        TEST(without_a_working_compiler_the_evaluator_runs_the_op_and_says_so),
+    };
+    return run_tests(tests, COUNT(tests), argc, argv);
+}
