@@ -1,0 +1,121 @@
+// The element types that files may hold, the size of an array of them, and their decoding.
+#include "formats/array.h"
+
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "little-endian data is used in place");
+
+static const element_type element_types[] = {
+    {"f4", "F32", 4, ELEMENT_FLOAT, TILEROW_F32},
+    {NULL, "BF16", 2, ELEMENT_FLOAT, TILEROW_BF16},
+    {"f2", "F16", 2, ELEMENT_FLOAT, TILEROW_F16},
+    {"f8", "F64", 8, ELEMENT_FLOAT, TILEROW_F64},
+    {"i1", "I8", 1, ELEMENT_SIGNED, TILEROW_F64},
+    {"i2", "I16", 2, ELEMENT_SIGNED, TILEROW_F64},
+    {"i4", "I32", 4, ELEMENT_SIGNED, TILEROW_F64},
+    {"i8", "I64", 8, ELEMENT_SIGNED, TILEROW_F64},
+    {"u1", "U8", 1, ELEMENT_UNSIGNED, TILEROW_F64},
+    {"u2", "U16", 2, ELEMENT_UNSIGNED, TILEROW_F64},
+    {"u4", "U32", 4, ELEMENT_UNSIGNED, TILEROW_F64},
+    {"u8", "U64", 8, ELEMENT_UNSIGNED, TILEROW_F64},
+    {"b1", "BOOL", 1, ELEMENT_BOOLEAN, TILEROW_F64},
+};
+
+enum { ELEMENT_TYPE_COUNT = sizeof element_types / sizeof *element_types };
+
+const element_type *element_type_named(file_format format, const char *name, size_t length) {
+    for (size_t i = 0; i < ELEMENT_TYPE_COUNT; i++) {
+        const element_type *type = &element_types[i];
+        const char *known = format == FORMAT_NPY ? type->npy_name : type->safetensors_name;
+        if (known && strlen(known) == length && memcmp(known, name, length) == 0)
+            return type;
+    }
+    return NULL;
+}
+
+const element_type *element_type_of(tilerow_dtype dtype) {
+    for (size_t i = 0; i < ELEMENT_TYPE_COUNT; i++)
+        if (element_types[i].kind == ELEMENT_FLOAT && element_types[i].dtype == dtype)
+            return &element_types[i];
+    return NULL;
+}
+
+int64_t count_elements(int rank, const int64_t *shape) {
+    int64_t count = 1;
+    for (int axis = 0; axis < rank; axis++)
+        count *= shape[axis];
+    return count;
+}
+
+void array_add_axis(stored_array *array, int64_t extent) {
+    if (array->rank < TILEROW_MAX_RANK)
+        array->shape[array->rank] = extent;
+    array->rank++;
+}
+
+bool array_measure(const stored_array *array, uint64_t *bytes, format_error *error) {
+    if (array->rank > TILEROW_MAX_RANK)
+        return format_fail(error, "the array has %d axes, and the limit is %d", array->rank,
+                           TILEROW_MAX_RANK);
+
+    // An empty array's other axes are bounded too, because its strides are their products.
+    const int64_t most_elements = INT64_MAX / (int64_t)sizeof(double);
+    int64_t elements = 1;
+    bool empty = false;
+    for (int axis = 0; axis < array->rank; axis++) {
+        if (array->shape[axis] == 0)
+            empty = true;
+        else if (array->shape[axis] > most_elements / elements)
+            return format_fail(error, "the array's shape is too large");
+        else
+            elements *= array->shape[axis];
+    }
+    *bytes = empty ? 0 : (uint64_t)elements * array->type->size;
+    return true;
+}
+
+static double integer_value(element_kind kind, size_t size, uint64_t bits) {
+    if (kind == ELEMENT_BOOLEAN)
+        return bits != 0;
+    if (kind == ELEMENT_UNSIGNED)
+        return (double)bits;
+    const uint64_t sign = UINT64_C(1) << (8 * size - 1);
+    return (double)(int64_t)((bits ^ sign) - sign);
+}
+
+// Inlined with a constant `size`, so that each memcpy is a single load or store.
+static inline void decode_sized(const stored_array *array, size_t size, const unsigned char *source,
+                                size_t stride, size_t count, unsigned char *destination) {
+    const element_kind kind = array->type->kind;
+    const bool big_endian = array->big_endian;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, source + i * stride, size);
+        if (big_endian)
+            bits = __builtin_bswap64(bits) >> (64 - 8 * size);
+        if (kind == ELEMENT_FLOAT) {
+            memcpy(destination + i * size, &bits, size);
+        } else {
+            const double value = integer_value(kind, size, bits);
+            memcpy(destination + i * sizeof value, &value, sizeof value);
+        }
+    }
+}
+
+void array_decode(const stored_array *array, const unsigned char *source, size_t stride,
+                  size_t count, unsigned char *destination) {
+    switch (array->type->size) {
+    case 1:
+        decode_sized(array, 1, source, stride, count, destination);
+        break;
+    case 2:
+        decode_sized(array, 2, source, stride, count, destination);
+        break;
+    case 4:
+        decode_sized(array, 4, source, stride, count, destination);
+        break;
+    default:
+        decode_sized(array, 8, source, stride, count, destination);
+        break;
+    }
+}
