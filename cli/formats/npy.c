@@ -64,10 +64,11 @@ static bool refuse_type(const char *description, format_error *error) {
 }
 
 static bool read_type(cursor *text, stored_array *array, format_error *error) {
+    static const char byte_orders[] = {'<', '>', '|', '='};
     if (cursor_peek_token(text) == '[')
         return refuse_type("structured records", error);
     quoted name = read_quoted(text);
-    if (name.length > 0 && memchr("<>|=", name.start[0], 4)) {
+    if (name.length > 0 && memchr(byte_orders, name.start[0], sizeof byte_orders)) {
         array->big_endian = name.start[0] == '>';
         name.start++;
         name.length--;

@@ -1,0 +1,53 @@
+# The tilerow command. It sees the library through include/tilerow.h alone.
+find_package(Threads REQUIRED)
+
+# The file formats stand apart, with no I/O and no call into the library, so that they can be fuzzed.
+add_library(tilerow_formats STATIC
+    formats/array.c
+    formats/cursor.c
+    formats/format.c
+    formats/json.c
+    formats/npy.c
+    formats/safetensors.c)
+target_include_directories(tilerow_formats PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+
+# The demo shares this with `tilerow bench`.
+add_library(tilerow_timing STATIC
+    timing/baseline.c
+    timing/plain_read.c
+    timing/race.c)
+target_include_directories(tilerow_timing PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(tilerow_timing PUBLIC tilerow_static PRIVATE Threads::Threads m)
+
+add_executable(tilerow_command
+    allocate.c
+    bindings.c
+    choices.c
+    commands/bench.c
+    commands/emit.c
+    commands/list.c
+    commands/run.c
+    files/array_reader.c
+    files/cleanup.c
+    files/descriptor.c
+    files/find_array.c
+    files/real_path.c
+    files/result_files.c
+    files/selector.c
+    files/source_file.c
+    files/staged_file.c
+    job.c
+    load_op.c
+    main.c
+    op_call.c
+    options.c
+    preview.c
+    progress.c
+    report.c
+    slabs.c
+    workload.c)
+target_link_libraries(tilerow_command PRIVATE
+    tilerow_formats tilerow_timing tilerow_static Threads::Threads m)
+set_target_properties(tilerow_command PROPERTIES
+    OUTPUT_NAME tilerow
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,81 @@
+// tilerow emit: an op's kernel as source code.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "allocate.h"
+#include "bindings.h"
+#include "commands/command.h"
+#include "files/staged_file.h"
+#include "load_op.h"
+
+static exit_status write_text(const char *text, const char *path) {
+    if (!path) {
+        fputs(text, stdout);
+        return EXIT_OK;
+    }
+    staged_file file;
+    exit_status status = staged_file_open(&file, path);
+    if (status == EXIT_OK)
+        status = staged_file_write(&file, 0, text, strlen(text));
+    if (status == EXIT_OK)
+        status = staged_files_commit(&file, 1);
+    staged_file_close(&file);
+    return status;
+}
+
+static exit_status emit_bound(loaded_op op, const binding *bindings, const options *given) {
+    const size_t count = op.info->parameter_count;
+    for (size_t i = 0; i < count; i++)
+        if (bindings[i].value && !bindings[i].is_number)
+            return report_wrong_call("emit can fix %s only to a number, not to '%s'",
+                                     op.info->parameters[i]->name, bindings[i].value);
+
+    const double **fixed = allocate(count, sizeof *fixed);
+    for (size_t i = 0; i < count; i++)
+        fixed[i] = bindings[i].value ? &bindings[i].number : NULL;
+    char *text = NULL;
+    const tilerow_dtype dtype = given->dtype ? given->dtype : TILEROW_F32;
+    exit_status status =
+        check_library(tilerow_op_emit(op.handle, given->target, dtype, fixed, count, &text));
+    if (status == EXIT_OK)
+        status = write_text(text, given->outputs[0]);
+    tilerow_free(text);
+    free(fixed);
+    return status;
+}
+
+static exit_status perform_emit(const options *given) {
+    if (!given->target)
+        return report_wrong_call("emit needs a target: --target c");
+    if (given->output_count > 1)
+        return report_wrong_call("emit writes one file, but -o is given %zu times",
+                                 given->output_count);
+    loaded_op op;
+    exit_status status = load_op(given->words[0], &op);
+    if (status != EXIT_OK)
+        return status;
+
+    binding *bindings = allocate(op.info->parameter_count, sizeof *bindings);
+    status = bind_words(op.info, given->words + 1, given->word_count - 1, bindings);
+    if (status == EXIT_OK)
+        status = emit_bound(op, bindings, given);
+    free(bindings);
+    tilerow_op_free(op.handle);
+    return status;
+}
+
+const command emit_command = {
+    .name = "emit",
+    .summary = "write an op's kernel as one self-contained source file",
+    .usage = " OP --target c [NAME=NUMBER]... [--dtype TYPE] [-o FILE]",
+    .details =
+        "Writes OP's kernel as a file that needs nothing from tilerow. Its first comment\n"
+        "gives the function's signature. NAME=NUMBER builds a parameter in as that number.\n",
+    .examples = "  tilerow emit layer_norm --target c -o layer_norm.c\n"
+                "  tilerow emit rms_norm --target c --dtype bf16 weight=1 eps=1e-5\n",
+    .flags = FLAG_TARGET | FLAG_DTYPE | FLAG_OUTPUT,
+    .fewest_words = 1,
+    .most_words = SIZE_MAX,
+    .perform = perform_emit,
+};

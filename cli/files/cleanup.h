@@ -1,0 +1,16 @@
+// Removes temporary files when a signal or an early exit ends the command.
+#ifndef TILEROW_CLI_FILES_CLEANUP_H
+#define TILEROW_CLI_FILES_CLEANUP_H
+
+// Sets up the handlers, once.
+void cleanup_install(void);
+
+// Between these two, a signal that would end the command waits. They do not nest.
+void cleanup_hold_signals(void);
+void cleanup_release_signals(void);
+
+// Call these with signals held, together with the call that makes or removes the name.
+void cleanup_add(const char *path);
+void cleanup_forget(const char *path);
+
+#endif

@@ -1,0 +1,32 @@
+// An op with its arguments opened and their shapes checked, ready to run.
+#ifndef TILEROW_CLI_JOB_H
+#define TILEROW_CLI_JOB_H
+
+#include "bindings.h"
+#include "files/array_reader.h"
+#include "load_op.h"
+
+typedef struct job_argument {
+    bool given;
+    double number;       // for one that is given, and has no file
+    array_reader reader; // of rank 0 for a number
+} job_argument;
+
+typedef struct job {
+    loaded_op op;
+    source_file *files;
+    job_argument *arguments; // one for each parameter
+    tilerow_tensor *results; // the type and whole shape of each result, with no data
+} job;
+
+// `dtype` is the results' type, or 0 for the input's. Call job_close whatever the status.
+exit_status job_open(job *work, loaded_op op, const binding *bindings, tilerow_dtype dtype);
+void job_close(job *work);
+
+// The first argument, which sets the shape.
+const stored_array *job_input(const job *work);
+
+// What a region of the input needs of an argument.
+region job_argument_region(const job *work, size_t parameter, const region *of_input);
+
+#endif

@@ -1,0 +1,208 @@
+// One table of flags, which drives both their parsing and their help.
+#include "options.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "allocate.h"
+#include "choices.h"
+
+enum { MAX_THREADS = 1024 };
+
+typedef struct flag {
+    flag_id id;
+    const char *name;
+    const char *short_name;
+    const char *value_name; // NULL for a flag that takes no value
+    const char *help;
+} flag;
+
+static const flag flags[] = {
+    {FLAG_OUTPUT, "--output", "-o", "FILE", "where to write, in place of standard output"},
+    {FLAG_OUT_DTYPE, "--out-dtype", NULL, "TYPE",
+     "the results' type: f32, bf16, f16 or f64 (default: the input's)"},
+    {FLAG_TARGET, "--target", NULL, "TARGET", "the language to write: c"},
+    {FLAG_SHAPE, "--shape", NULL, "SHAPE", "the input's sizes, with commas between"},
+    {FLAG_DTYPE, "--dtype", NULL, "TYPE", "the tensors' type: f32 (default), bf16, f16 or f64"},
+    {FLAG_THREADS, "--threads", NULL, "N", "the most threads to use"},
+    {FLAG_DEVICE, "--device", NULL, "DEVICE", "where to run: cpu (default) or cuda"},
+    {FLAG_JSON, "--json", NULL, NULL, "print JSON in place of a table"},
+    {FLAG_HELP, "--help", "-h", NULL, "show this help"},
+};
+
+enum { FLAG_COUNT = sizeof flags / sizeof *flags };
+
+// Reads a whole number from 1 to `limit`, and steps past it. 0 if there is none.
+static int64_t read_positive(const char **text, int64_t limit) {
+    int64_t value = 0;
+    for (; isdigit((unsigned char)**text); ++*text) {
+        const int digit = **text - '0';
+        if (digit > limit || value > (limit - digit) / 10)
+            return 0;
+        value = value * 10 + digit;
+    }
+    return value;
+}
+
+static exit_status parse_threads(const char *value, options *parsed) {
+    const char *at = value;
+    parsed->threads = (int)read_positive(&at, MAX_THREADS);
+    if (parsed->threads == 0 || *at)
+        return report_wrong_call("--threads takes a number from 1 to %d, not '%s'", MAX_THREADS,
+                                 value);
+    return EXIT_OK;
+}
+
+static exit_status parse_shape(const char *value, options *parsed) {
+    // No machine holds this many elements, and sums of many such tensors' sizes cannot overflow.
+    int64_t room = INT64_C(1) << 48;
+    const char *at = value;
+    for (parsed->rank = 0; parsed->rank < TILEROW_MAX_RANK; at++) {
+        const int64_t extent = read_positive(&at, room);
+        if (extent == 0 || (*at && *at != ','))
+            break;
+        parsed->shape[parsed->rank++] = extent;
+        room /= extent;
+        if (!*at)
+            return EXIT_OK;
+    }
+    return report_wrong_call("--shape takes 1 to %d positive sizes such as 2048,1024, with a "
+                             "product of at most 2**48, not '%s'",
+                             TILEROW_MAX_RANK, value);
+}
+
+static exit_status parse_dtype(const char *value, tilerow_dtype *dtype) {
+    choices known = {0};
+    for (tilerow_dtype each = TILEROW_F32; tilerow_dtype_name(each); each++) {
+        if (strcmp(value, tilerow_dtype_name(each)) == 0) {
+            *dtype = each;
+            return EXIT_OK;
+        }
+        choices_add(&known, tilerow_dtype_name(each));
+    }
+    return report_wrong_call("unknown type '%s'; %s", value, choices_list(&known, "types"));
+}
+
+static exit_status parse_target(const char *value, options *parsed) {
+    if (strcmp(value, "c") != 0)
+        return report_wrong_call("unknown target '%s'; the targets are: c", value);
+    parsed->target = TILEROW_TARGET_C;
+    return EXIT_OK;
+}
+
+static exit_status parse_device(const char *value, options *parsed) {
+    if (strcmp(value, "cpu") == 0)
+        parsed->device = TILEROW_DEVICE_CPU;
+    else if (strcmp(value, "cuda") == 0)
+        parsed->device = TILEROW_DEVICE_CUDA;
+    else
+        return report_wrong_call("unknown device '%s'; the devices are: cpu, cuda", value);
+    return EXIT_OK;
+}
+
+static exit_status apply_flag(flag_id id, const char *value, options *parsed) {
+    switch (id) {
+    case FLAG_OUTPUT:
+        parsed->outputs[parsed->output_count++] = value;
+        break;
+    case FLAG_OUT_DTYPE:
+        return parse_dtype(value, &parsed->out_dtype);
+    case FLAG_TARGET:
+        return parse_target(value, parsed);
+    case FLAG_SHAPE:
+        return parse_shape(value, parsed);
+    case FLAG_DTYPE:
+        return parse_dtype(value, &parsed->dtype);
+    case FLAG_THREADS:
+        return parse_threads(value, parsed);
+    case FLAG_DEVICE:
+        return parse_device(value, parsed);
+    case FLAG_JSON:
+        parsed->json = true;
+        break;
+    case FLAG_HELP:
+        parsed->help = true;
+        break;
+    }
+    return EXIT_OK;
+}
+
+// NULL, after a report, if the command has no such flag.
+static const flag *find_flag(const char *name, unsigned allowed_flags) {
+    choices known = {.given = name};
+    for (const flag *each = flags; each < flags + FLAG_COUNT; each++) {
+        if (!(allowed_flags & each->id))
+            continue;
+        if (strcmp(name, each->name) == 0 ||
+            (each->short_name && strcmp(name, each->short_name) == 0))
+            return each;
+        choices_add(&known, each->name);
+    }
+    report_wrong_call("unknown flag '%s'; %s", name, choices_advise(&known, "flags"));
+    return NULL;
+}
+
+// Parses the flag at *words, as "--flag", "--flag value" or "--flag=value", and steps past it.
+static exit_status parse_flag(char ***words, unsigned allowed_flags, options *parsed) {
+    const char *word = *(*words)++;
+    const size_t name_length = strcspn(word, "=");
+    char *name = require_memory(strndup(word, name_length));
+    const flag *found = find_flag(name, allowed_flags);
+    free(name);
+    if (!found)
+        return EXIT_WRONG_CALL;
+
+    const bool joined = word[name_length] == '=';
+    if (joined && !found->value_name)
+        return report_wrong_call("%s takes no value", found->name);
+    const char *value = "";
+    if (joined)
+        value = word + name_length + 1;
+    else if (found->value_name && **words)
+        value = *(*words)++;
+    if (found->value_name && !*value)
+        return report_wrong_call("%s needs a value: %s %s", found->name, found->name,
+                                 found->value_name);
+    return apply_flag(found->id, value, parsed);
+}
+
+exit_status options_parse(char **words, unsigned allowed_flags, options *parsed) {
+    size_t count = 0;
+    while (words[count])
+        count++;
+    *parsed = (options){.words = allocate(count, sizeof(char *)),
+                        .outputs = allocate(count, sizeof(char *))};
+
+    bool flags_ended = false;
+    exit_status status = EXIT_OK;
+    while (*words && status == EXIT_OK) {
+        if (flags_ended || (*words)[0] != '-' || (*words)[1] == '\0') {
+            parsed->words[parsed->word_count++] = *words++;
+        } else if (strcmp(*words, "--") == 0) {
+            flags_ended = true;
+            words++;
+        } else {
+            status = parse_flag(&words, allowed_flags, parsed);
+        }
+    }
+    return status;
+}
+
+void options_free(options *parsed) {
+    free(parsed->words);
+    free(parsed->outputs);
+}
+
+void options_print_help(unsigned allowed_flags) {
+    for (const flag *each = flags; each < flags + FLAG_COUNT; each++) {
+        if (!(allowed_flags & each->id))
+            continue;
+        char spelling[32];
+        snprintf(spelling, sizeof spelling, "%s%s%s %s", each->short_name ? each->short_name : "",
+                 each->short_name ? ", " : "", each->name,
+                 each->value_name ? each->value_name : "");
+        printf("  %-19s %s\n", spelling, each->help);
+    }
+}

@@ -1,0 +1,45 @@
+// The flags of every command, and the parsing of a command's words.
+#ifndef TILEROW_CLI_OPTIONS_H
+#define TILEROW_CLI_OPTIONS_H
+
+#include <stdbool.h>
+
+#include "report.h"
+
+// A command names the flags that it takes by a union of these.
+typedef enum flag_id {
+    FLAG_OUTPUT = 1 << 0,
+    FLAG_OUT_DTYPE = 1 << 1,
+    FLAG_TARGET = 1 << 2,
+    FLAG_SHAPE = 1 << 3,
+    FLAG_DTYPE = 1 << 4,
+    FLAG_THREADS = 1 << 5,
+    FLAG_DEVICE = 1 << 6,
+    FLAG_JSON = 1 << 7,
+    FLAG_HELP = 1 << 8
+} flag_id;
+
+// A member is zero where its flag was not given.
+typedef struct options {
+    const char **words; // all that is neither a flag nor a flag's value
+    size_t word_count;
+    const char **outputs;
+    size_t output_count;
+    tilerow_dtype out_dtype;
+    tilerow_target target;
+    int rank;
+    int64_t shape[TILEROW_MAX_RANK];
+    tilerow_dtype dtype;
+    int threads;
+    tilerow_device_kind device;
+    bool json;
+    bool help;
+} options;
+
+// Parses a NULL-terminated list of words. Call options_free whatever the status.
+exit_status options_parse(char **words, unsigned allowed_flags, options *parsed);
+void options_free(options *parsed);
+
+void options_print_help(unsigned allowed_flags);
+
+#endif

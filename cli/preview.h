@@ -1,0 +1,24 @@
+// A short view of a result, in NumPy's manner, gathered as its rows go by.
+#ifndef TILEROW_CLI_PREVIEW_H
+#define TILEROW_CLI_PREVIEW_H
+
+#include "report.h"
+
+typedef struct preview {
+    tilerow_tensor whole;
+    int64_t shown[TILEROW_MAX_RANK]; // how many indices of each axis: half from each end
+    double *values;                  // the shown elements, in order
+    int64_t value_count;
+    int64_t values_gathered;
+    int64_t elements_passed;
+} preview;
+
+preview preview_create(const tilerow_tensor *whole);
+void preview_free(preview *view);
+
+// Takes the result's next dense rows.
+exit_status preview_append(preview *view, const tilerow_tensor *rows);
+
+void preview_print(const preview *view, const char *name);
+
+#endif

@@ -1,0 +1,93 @@
+// Cuts the input into slabs. A row's bits never depend on its batch, so the cuts leave no trace.
+#include "slabs.h"
+
+#include <stdlib.h>
+
+#include "allocate.h"
+#include "op_call.h"
+#include "progress.h"
+
+// Among all of a slab's full tensors: enough to repay starting the threads, and 32 MiB in f64.
+enum { SLAB_ELEMENTS = 1 << 22 };
+
+static int64_t count_full_tensors(const job *work) {
+    const tilerow_op_info *info = work->op.info;
+    int64_t count = 1; // the input
+    for (size_t i = 1; i < info->parameter_count; i++)
+        count += work->arguments[i].reader.file && info->parameters[i]->kind == TILEROW_FULL;
+    for (size_t i = 0; i < info->result_count; i++)
+        count += info->results[i]->kind == TILEROW_FULL;
+    return count;
+}
+
+// The largest box from `first_row` on whose rows are consecutive, and are at most `most_rows`.
+static region slab_at(const stored_array *input, int64_t first_row, int64_t most_rows) {
+    region slab = {0};
+    slab.shape[input->rank - 1] = input->shape[input->rank - 1];
+    for (int axis = input->rank - 2; axis >= 0; axis--) {
+        const int64_t extent = input->shape[axis];
+        slab.start[axis] = first_row % extent;
+        const int64_t left = extent - slab.start[axis];
+        slab.shape[axis] = left < most_rows ? left : most_rows;
+        most_rows = slab.shape[axis] == extent ? most_rows / extent : 1;
+        first_row /= extent;
+    }
+    return slab;
+}
+
+static exit_status read_arguments(job *work, const region *slab, op_call *call) {
+    for (size_t i = 0; i < work->op.info->parameter_count; i++) {
+        job_argument *argument = &work->arguments[i];
+        if (argument->reader.file) {
+            const region part = job_argument_region(work, i, slab);
+            if (array_reader_read(&argument->reader, &part, op_call_argument(call, i)) != EXIT_OK)
+                return EXIT_FAILED;
+        } else if (argument->given) {
+            *op_call_argument(call, i) = tilerow_number(&argument->number);
+        }
+    }
+    return EXIT_OK;
+}
+
+// No slab is larger than the first, so the first one's buffers serve them all.
+static void shape_outputs(const job *work, const region *slab, op_call *call) {
+    for (size_t i = 0; i < work->op.info->result_count; i++) {
+        const tilerow_dtype dtype = (tilerow_dtype)work->results[i].dtype;
+        tilerow_tensor output = layout_of_kind(work->op.info->results[i]->kind, dtype,
+                                               job_input(work)->rank, slab->shape);
+        output.data = call->outputs[i].data;
+        if (!output.data)
+            output.data = allocate((size_t)count_elements(output.rank, output.shape),
+                                   tilerow_dtype_size(dtype));
+        call->outputs[i] = output;
+    }
+}
+
+exit_status run_in_slabs(job *work, row_receiver receive, void *receiver) {
+    const stored_array *input = job_input(work);
+    const size_t result_count = work->op.info->result_count;
+    const int64_t rows = count_elements(input->rank - 1, input->shape);
+    const int64_t fitting =
+        SLAB_ELEMENTS / count_full_tensors(work) / input->shape[input->rank - 1];
+    op_call call = op_call_create(work->op);
+
+    exit_status status = EXIT_OK;
+    progress_start();
+    for (int64_t row = 0; row < rows && status == EXIT_OK;) {
+        const region slab = slab_at(input, row, fitting > 0 ? fitting : 1);
+        shape_outputs(work, &slab, &call);
+        status = read_arguments(work, &slab, &call);
+        if (status == EXIT_OK)
+            status = check_library(op_call_run(&call, NULL));
+        for (size_t i = 0; i < result_count && status == EXIT_OK; i++)
+            status = receive(receiver, i, &call.outputs[i]);
+        row += count_elements(input->rank - 1, slab.shape);
+        progress_update(row, rows);
+    }
+    progress_erase();
+
+    for (size_t i = 0; i < result_count; i++)
+        free(call.outputs[i].data);
+    op_call_free(&call);
+    return status;
+}

@@ -1,0 +1,18 @@
+// The speed of memory, which an op is measured against: a memcpy, or a plain read.
+#ifndef TILEROW_CLI_TIMING_BASELINE_H
+#define TILEROW_CLI_TIMING_BASELINE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct baseline {
+    const void *source;
+    void *destination; // NULL for a plain read
+    size_t length;
+    int threads;
+} baseline;
+
+// Times `repeats` passes, with the bytes split among the threads. False if they cannot be started.
+bool baseline_time(const baseline *yardstick, long repeats, double *seconds);
+
+#endif

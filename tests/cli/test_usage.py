@@ -1,0 +1,110 @@
+"""Help, the version, `list`, and wrong calls."""
+
+import ast
+import re
+
+import pytest
+from command_line import BUILTIN_NAMES, REPOSITORY, random_array, refuse, saved, succeed
+
+COMMANDS = ["list", "run", "bench", "emit"]
+
+
+def test_version_is_the_headers():
+    header = (REPOSITORY / "include" / "tilerow.h").read_text()
+    numbers = re.findall(r"#define TILEROW_VERSION_\w+ (\d+)", header)
+    assert succeed("--version") == f"tilerow {'.'.join(numbers)}\n"
+
+
+def test_help_names_every_command():
+    text = succeed("--help")
+    assert all(f"\n  {name} " in text for name in COMMANDS)
+    assert "examples:" in text
+    assert succeed("-h") == text
+    assert refuse(status=2) == text
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_has_help_with_examples(name):
+    text = succeed(name, "--help")
+    assert text.startswith(f"usage: tilerow {name}")
+    assert f"examples:\n  tilerow {name}" in text
+    assert max(len(line) for line in text.splitlines()) <= 100
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_manual_has_every_flag(name):
+    manual = (REPOSITORY / "docs" / "command-line.md").read_text()
+    assert all(flag in manual for flag in re.findall(r"--[a-z-]+", succeed(name, "--help")))
+
+
+def test_list_gives_each_signature_and_docstring():
+    lines = succeed("list").splitlines()
+    assert [line.split("(")[0] for line in lines[::2]] == BUILTIN_NAMES
+    assert "variance(x, *, correction=0)" in lines
+    for name, line in zip(BUILTIN_NAMES, lines[1::2], strict=True):
+        definition = ast.parse((REPOSITORY / "ops" / f"{name}.row").read_text()).body[-1]
+        assert line.strip() == ast.get_docstring(definition)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("rnu", "did you mean 'run'?"),
+        ("--verison", "did you mean '--version'?"),
+        ("frobnicate", "list, run, bench, emit"),
+        ("list extra", "unexpected argument 'extra'"),
+        ("run", "usage: tilerow run OP INPUT"),
+        ("run softmax", "too few arguments"),
+        ("run layernorm x.npy", "layer_norm"),
+        ("run softmax x.npy --thread 2", "did you mean '--threads'?"),
+        ("run softmax x.npy --json", "the flags are: --output, --out-dtype"),
+        ("run softmax x.npy -o", "needs a value"),
+        ("run softmax x.npy --threads 0", "from 1 to 1024"),
+        ("run softmax x.npy --threads=2x", "not '2x'"),
+        ("run softmax x.npy --threads 99999999999999999999", "from 1 to 1024"),
+        ("run softmax x.npy --out-dtype int8", "f32, bf16, f16, f64"),
+        ("run softmax x.npy --device tpu", "cpu, cuda"),
+        ("run softmax x.npy -o y.txt", "must end in .npy or .safetensors"),
+        ("run softmax x.npy -o a.npy -o b.npy", "one result"),
+        ("run mean_variance x.npy -o a.npy", "has 2 results"),
+        ("run mean_variance x.npy -o a.npy -o ./a.npy", "the same file"),
+        ("run layer_norm x.npy wieght=2", "did you mean 'weight'?"),
+        ("run layer_norm x.npy gamma=2", "x, weight, bias, eps"),
+        ("run layer_norm x.npy w.npy", "expected NAME=VALUE"),
+        ("run layer_norm x.npy eps=", "needs a value"),
+        ("run layer_norm x.npy eps=1 eps=2", "eps is given twice"),
+        ("run layer_norm x.npy x=x.npy", "x is given twice"),
+        ("run layer_norm eps=1 x.npy", "expected the INPUT file"),
+        ("run add_rms_norm x.npy", "needs residual="),
+        ("bench sum mean", "unexpected argument 'mean'"),
+        ("bench --json=yes", "takes no value"),
+        ("bench --shape 4,0", "positive sizes"),
+        ("bench --shape 4,", "positive sizes"),
+        ("bench --shape 4x4", "positive sizes"),
+        ("bench --shape 1,1,1,1,1,1,1,1,1", "1 to 8"),
+        ("bench --shape 4294967296,4294967296", "at most 2**48"),
+        ("emit softmax", "--target c"),
+        ("emit softmax --target rust", "unknown target 'rust'"),
+        ("emit softmax --target c -o a.c -o b.c", "one file"),
+        ("emit layer_norm --target c weight=x.npy", "only to a number"),
+    ],
+)
+def test_a_wrong_call_exits_with_2_and_says_what_would_be_right(call, message):
+    saved("x.npy", random_array(2, 4))
+    assert message in refuse(*call.split(), status=2)
+
+
+def test_cuda_is_a_failure_and_not_a_wrong_call():
+    saved("x.npy", random_array(2, 4))
+    assert "no CUDA target" in refuse("run", "sum", "x.npy", "--device", "cuda")
+
+
+def test_flags_go_anywhere_until_two_dashes():
+    saved("-x.npy", random_array(2, 4))
+    text = succeed("run", "--device=cpu", "sum", "--out-dtype", "f64", "--", "-x.npy")
+    assert text.startswith("result0: f64 [2, 1]\n")
+
+
+def test_a_failed_write_to_standard_output_is_a_failure():
+    with open("/dev/full", "wb") as full:
+        assert "cannot write to standard output" in refuse("list", stdout=full)
