@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.18)
+
+# The header is the one place that states the version.
+file(STRINGS include/tilerow.h version_lines REGEX "^#define TILEROW_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version "${version_lines}")
+list(JOIN version "." version)
+project(tilerow VERSION ${version} LANGUAGES C)
+
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
+option(TILEROW_BUILD_TESTS "Build the tests and the examples" ${is_top_level})
+option(TILEROW_WERROR "Treat warnings as errors" OFF)
+set(TILEROW_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(is_top_level AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -ffp-contract=off
+                    "$<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes>")
+if(TILEROW_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TILEROW_SANITIZE)
+  add_compile_options(-fsanitize=${TILEROW_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${TILEROW_SANITIZE})
+  # Instrumented kernels take several times as long to compile at -O2.
+  set(TILEROW_KERNEL_FLAGS -O1)
+endif()
+
+add_subdirectory(src)
+add_subdirectory(cli)
+if(TILEROW_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests/c)
+endif()

@@ -1,0 +1,71 @@
+# Builds the built-in ops' kernels for each instruction set, and writes built_isas.h, through which
+# src/cpu/isa.c finds them. Users' kernels get the same flags at run time.
+
+include(CheckCCompilerFlag)
+
+set(kernel_flags -std=c11 -O2 -ffp-contract=off -fno-math-errno -fno-stack-protector)
+set(variants f32 bf16 bf16_f32 f16 f16_f32 f64 f64_widened) # in the order of `enum variant`
+set(kernel_objects "")
+set(declarations "")
+set(entries "")
+
+foreach(part functions ${variants})
+  add_custom_command(
+    OUTPUT builtin_${part}.c
+    COMMAND tilerow_generator ${part} builtin_${part}.c
+    DEPENDS tilerow_generator
+    VERBATIM)
+  list(APPEND generated_sources "${CMAKE_CURRENT_BINARY_DIR}/builtin_${part}.c")
+endforeach()
+add_custom_target(tilerow_generated DEPENDS ${generated_sources})
+
+macro(add_kernel_object name source definition)
+  add_library(${name} OBJECT "${source}")
+  add_dependencies(${name} tilerow_generated)
+  target_link_libraries(${name} PRIVATE tilerow_internal)
+  target_compile_definitions(${name} PRIVATE ${definition})
+  target_compile_options(${name} PRIVATE ${kernel_flags} ${arg_FLAGS} ${TILEROW_KERNEL_FLAGS})
+  list(APPEND kernel_objects $<TARGET_OBJECTS:${name}>)
+endmacro()
+
+# With ONLY, just those variants are built, and the rest come from the set that this one extends.
+macro(add_isa isa)
+  cmake_parse_arguments(arg "" "" "FLAGS;ONLY" ${ARGN})
+  set(tables "")
+  foreach(variant IN LISTS variants)
+    if(arg_ONLY AND NOT variant IN_LIST arg_ONLY)
+      list(APPEND tables NULL)
+      continue()
+    endif()
+    set(table kernels_${isa}_${variant})
+    add_kernel_object(tilerow_${table} "${CMAKE_CURRENT_BINARY_DIR}/builtin_${variant}.c"
+                      BUILTIN_KERNELS=${table})
+    string(APPEND declarations "extern const struct kernel ${table}[];\n")
+    list(APPEND tables ${table})
+  endforeach()
+  set(copy NULL)
+  if(NOT arg_ONLY)
+    set(copy copy_panel_${isa})
+    add_kernel_object(tilerow_${copy} cpu/copy.c COPY_PANEL=${copy})
+    string(APPEND declarations "copy_function ${copy};\n")
+  endif()
+  string(TOUPPER ${isa} constant)
+  string(JOIN " " flags ${kernel_flags} ${arg_FLAGS})
+  list(JOIN tables ", " tables)
+  string(APPEND entries "    [TILEROW_ISA_${constant}] = {\"${flags}\", ${copy}, {${tables}}},\n")
+endmacro()
+
+add_isa(portable FLAGS -DTILEROW_KERNEL_PORTABLE)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  set(avx2_flags -mavx2 -mfma -mf16c -mtune=skylake)
+  set(avx512_flags -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c -mbmi2 -mtune=skylake)
+  add_isa(avx2 FLAGS -DTILEROW_KERNEL_AVX2 ${avx2_flags})
+  add_isa(avx512 FLAGS ${avx512_flags})
+  check_c_compiler_flag(-mavx512bf16 TILEROW_HAS_AVX512_BF16)
+  if(TILEROW_HAS_AVX512_BF16)
+    add_isa(avx512_bf16 FLAGS ${avx512_flags} -mavx512bf16 ONLY bf16 bf16_f32)
+  endif()
+endif()
+
+file(CONFIGURE OUTPUT built_isas.h @ONLY CONTENT
+     "${declarations}\nstatic const struct built_isa built_isas[ISA_COUNT] = {\n${entries}};\n")

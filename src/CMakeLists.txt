@@ -1,0 +1,57 @@
+include("${PROJECT_SOURCE_DIR}/cmake/embed.cmake")
+
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+find_package(Threads REQUIRED)
+
+add_library(tilerow_internal INTERFACE)
+target_include_directories(tilerow_internal INTERFACE
+  "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
+
+# The compiler proper, which the generator and the library share.
+file(GLOB op_files CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/ops/*.row")
+file(GLOB kernel_headers CONFIGURE_DEPENDS cpu/kernel/*.h base/float_formats.h)
+embed_files(embedded_ops SYMBOL builtin_ops BASE "${PROJECT_SOURCE_DIR}/ops" WITHOUT_EXTENSIONS
+            FILES ${op_files})
+embed_files(embedded_headers SYMBOL cpu_kernel_headers BASE "${CMAKE_CURRENT_SOURCE_DIR}"
+            FILES ${kernel_headers})
+file(GLOB compiler_sources CONFIGURE_DEPENDS
+     base/*.c lang/*.c numerics/*.c schedule/*.c evaluator/*.c cpu/emit_kernel.c cpu/emit_pass.c
+     cpu/emit_redo.c cpu/spelling.c cpu/variant.c)
+add_library(tilerow_compiler OBJECT ${compiler_sources} "${embedded_ops}")
+target_link_libraries(tilerow_compiler PUBLIC tilerow_internal m)
+
+add_executable(tilerow_generator generator/main.c)
+target_link_libraries(tilerow_generator PRIVATE tilerow_compiler)
+
+include("${PROJECT_SOURCE_DIR}/cmake/kernels.cmake")
+
+file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c)
+add_library(tilerow_runtime OBJECT ${runtime_sources} cpu/emit_file.c cpu/isa.c
+            "${embedded_headers}" "${CMAKE_CURRENT_BINARY_DIR}/builtin_functions.c")
+add_dependencies(tilerow_runtime tilerow_generated)
+target_link_libraries(tilerow_runtime PRIVATE tilerow_internal)
+
+set(objects $<TARGET_OBJECTS:tilerow_compiler> $<TARGET_OBJECTS:tilerow_runtime> ${kernel_objects})
+add_library(tilerow SHARED ${objects})
+# The pool's threads outlive any dlclose, so their code has to stay.
+target_link_options(tilerow PRIVATE LINKER:-z,nodelete)
+set_target_properties(tilerow PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+# An archive has no hidden symbols, so its objects are first joined into one whose inner names are
+# made local. They then cannot clash with a program's own.
+add_custom_command(
+  OUTPUT tilerow_joined.o
+  COMMAND "${CMAKE_LINKER}" -r ${objects} -o tilerow_joined.o
+  COMMAND "${CMAKE_OBJCOPY}" --localize-hidden tilerow_joined.o
+  DEPENDS ${objects} tilerow
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_library(tilerow_static STATIC "${CMAKE_CURRENT_BINARY_DIR}/tilerow_joined.o")
+
+foreach(library tilerow tilerow_static)
+  set_target_properties(${library} PROPERTIES
+    OUTPUT_NAME tilerow LINKER_LANGUAGE C
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}" ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+  target_include_directories(${library} INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+  target_link_libraries(${library} PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()

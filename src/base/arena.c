@@ -1,0 +1,77 @@
+#include "base/arena.h"
+
+#include "base/float_mode.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK_BYTES = 16384, FIRST_CAPACITY = 4 };
+
+struct arena_block {
+    struct arena_block *older;
+    size_t used;
+    size_t capacity;
+    max_align_t memory[];
+};
+
+tilerow_status arena_run(struct arena *arena, arena_work *work, void *argument) {
+    jmp_buf way_out;
+    jmp_buf *const outer = arena->way_out;
+    const float_mode callers_mode = float_mode_enter();
+    arena->way_out = &way_out;
+    arena->status = TILEROW_OK;
+    if (setjmp(way_out) == 0)
+        work(arena, argument);
+    arena->way_out = outer;
+    float_mode_leave(callers_mode);
+    return arena->status;
+}
+
+void arena_fail(struct arena *arena, tilerow_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    arena->status = fail_with_list(status, format, arguments);
+    va_end(arguments);
+    longjmp(*arena->way_out, 1);
+}
+
+void arena_free(struct arena *arena) {
+    while (arena->newest) {
+        struct arena_block *older = arena->newest->older;
+        free(arena->newest);
+        arena->newest = older;
+    }
+}
+
+void *arena_allocate(struct arena *arena, size_t count, size_t size) {
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
+        arena_fail(arena, TILEROW_ERROR_MEMORY, "out of memory");
+    bytes += -bytes % _Alignof(max_align_t);
+
+    struct arena_block *block = arena->newest;
+    if (!block || block->capacity - block->used < bytes) {
+        size_t capacity = bytes > BLOCK_BYTES ? bytes : BLOCK_BYTES;
+        block = malloc(sizeof *block + capacity);
+        if (!block)
+            arena_fail(arena, TILEROW_ERROR_MEMORY, "out of memory");
+        *block = (struct arena_block){.older = arena->newest, .capacity = capacity};
+        arena->newest = block;
+    }
+    char *memory = (char *)block->memory + block->used;
+    block->used += bytes;
+    return memset(memory, 0, bytes);
+}
+
+char *arena_copy_string(struct arena *arena, const char *start, size_t length) {
+    return memcpy(arena_allocate(arena, length + 1, 1), start, length);
+}
+
+void *arena_grow(struct arena *arena, void *items, int count, size_t size) {
+    if (count == 0)
+        return arena_allocate(arena, FIRST_CAPACITY, size);
+    // The capacity doubles, so the array is full exactly when its count is a power of two.
+    if (count < FIRST_CAPACITY || (count & (count - 1)) != 0)
+        return items;
+    return memcpy(arena_allocate(arena, 2 * (size_t)count, size), items, (size_t)count * size);
+}

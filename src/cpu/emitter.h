@@ -1,0 +1,63 @@
+// What the parts of the CPU emitter share.
+#ifndef TILEROW_CPU_EMITTER_H
+#define TILEROW_CPU_EMITTER_H
+
+#include "cpu/emit.h"
+#include "schedule/schedule.h"
+
+// Where a value is being printed, which decides its C type and how it reaches its operands.
+enum place {
+    PLACE_STEP,   // a vector of one row's elements; per-row values are members of `row`
+    PLACE_DRIVER, // an f64 vector with a lane for each row of a group
+    PLACE_REDO    // one double
+};
+
+struct emitter {
+    struct text *out;
+    struct arena *arena;
+    const struct graph *graph;
+    const struct schedule *schedule;
+    const struct variant_info *variant;
+    const char *prefix; // of every name at file scope
+    const char *vector; // the elements' vector type: "vf" or "vd"
+    const char *lanes;  // the name of its lane count
+    const char *block;  // and of four times that
+    tilerow_dtype arithmetic;
+};
+
+// ---- spelling.c
+
+// A safe C name from a user's name: lower case, short, and with no leading underscore.
+const char *spell_identifier(struct arena *arena, const char *name);
+
+// A node's variable. The id at its end keeps it apart from every other name, C's own included.
+const char *spell_name(const struct emitter *emitter, node_id id);
+
+const char *spell_c_type(tilerow_dtype dtype);
+const char *spell_format(tilerow_dtype dtype);
+const char *spell_combine(const struct node *reduction);
+const char *spell_double(struct arena *arena, double number);
+
+// The C type of a node's variable, which for a comparison of vectors is a mask.
+const char *spell_type(const struct emitter *emitter, enum place place, node_id id);
+const char *spell_as_number(const struct emitter *emitter, enum place place, node_id id);
+const char *spell_as_mask(const struct emitter *emitter, enum place place, node_id id);
+
+// The expression for a node that has operands and is no reduction.
+const char *spell_operation(const struct emitter *emitter, enum place place, node_id id);
+
+// The type in memory of a full or per-column parameter.
+tilerow_dtype stored_type(const struct emitter *emitter, node_id parameter);
+
+// ---- emit_pass.c
+
+// The structs and the function through which passes reach a row.
+void emit_row_access(const struct emitter *emitter);
+void emit_pass(const struct emitter *emitter, int index);
+bool is_broadcast(const struct emitter *emitter, node_id id);
+
+// ---- emit_redo.c
+
+void emit_redo(const struct emitter *emitter, const struct graph *source);
+
+#endif

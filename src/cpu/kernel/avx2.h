@@ -1,0 +1,152 @@
+// AVX2, with FMA and F16C.
+#ifndef TILEROW_CPU_KERNEL_AVX2_H
+#define TILEROW_CPU_KERNEL_AVX2_H
+
+#include <immintrin.h>
+
+#define VECTOR_BYTES 32
+#include "cpu/kernel/types.h"
+
+#include "cpu/kernel/lane_masks.h"
+
+KERNEL_INLINE vf vf_fma(vf a, vf b, vf c) {
+    return _mm256_fmadd_ps(a, b, c);
+}
+
+KERNEL_INLINE vf vf_sqrt(vf a) {
+    return _mm256_sqrt_ps(a);
+}
+
+// The instruction passes on a NaN in b alone. For one in a, the mask's ones are a NaN too.
+KERNEL_INLINE vf vf_maximum(vf a, vf b) {
+    return _mm256_or_ps(_mm256_max_ps(a, b), _mm256_cmp_ps(a, a, _CMP_UNORD_Q));
+}
+
+KERNEL_INLINE vf vf_minimum(vf a, vf b) {
+    return _mm256_or_ps(_mm256_min_ps(a, b), _mm256_cmp_ps(a, a, _CMP_UNORD_Q));
+}
+
+KERNEL_INLINE vd vd_fma(vd a, vd b, vd c) {
+    return _mm256_fmadd_pd(a, b, c);
+}
+
+KERNEL_INLINE vd vd_sqrt(vd a) {
+    return _mm256_sqrt_pd(a);
+}
+
+KERNEL_INLINE vd vd_maximum(vd a, vd b) {
+    return _mm256_or_pd(_mm256_max_pd(a, b), _mm256_cmp_pd(a, a, _CMP_UNORD_Q));
+}
+
+KERNEL_INLINE vd vd_minimum(vd a, vd b) {
+    return _mm256_or_pd(_mm256_min_pd(a, b), _mm256_cmp_pd(a, a, _CMP_UNORD_Q));
+}
+
+KERNEL_INLINE unsigned vd_mask_bits(vd_mask mask) {
+    return (unsigned)_mm256_movemask_pd((vd)mask);
+}
+
+KERNEL_INLINE vd vf_widen_low(vf a) {
+    return _mm256_cvtps_pd(_mm256_castps256_ps128(a));
+}
+
+KERNEL_INLINE vd vf_widen_high(vf a) {
+    return _mm256_cvtps_pd(_mm256_extractf128_ps(a, 1));
+}
+
+KERNEL_INLINE vd vd_widen(vf_half a) {
+    return _mm256_cvtps_pd(a);
+}
+
+KERNEL_INLINE vd vd_even_lanes(vd a, vd b) {
+    return _mm256_permute4x64_pd(_mm256_unpacklo_pd(a, b), _MM_SHUFFLE(3, 1, 2, 0));
+}
+
+KERNEL_INLINE vd vd_odd_lanes(vd a, vd b) {
+    return _mm256_permute4x64_pd(_mm256_unpackhi_pd(a, b), _MM_SHUFFLE(3, 1, 2, 0));
+}
+
+KERNEL_INLINE vf vf_load_f32(const void *from, int count) {
+    if (count == VF_LANES)
+        return _mm256_loadu_ps(from);
+    return _mm256_maskload_ps(from, (__m256i)vf_first_lanes(count));
+}
+
+KERNEL_INLINE void vf_store_f32(void *to, vf value, int count, bool stream) {
+    if (stream)
+        _mm256_stream_ps(to, value);
+    else if (count == VF_LANES)
+        _mm256_storeu_ps(to, value);
+    else
+        _mm256_maskstore_ps(to, (__m256i)vf_first_lanes(count), value);
+}
+
+KERNEL_INLINE vd vd_load_f64(const void *from, int count) {
+    if (count == VD_LANES)
+        return _mm256_loadu_pd(from);
+    return _mm256_maskload_pd(from, (__m256i)vd_first_lanes(count));
+}
+
+KERNEL_INLINE void vd_store_f64(void *to, vd value, int count, bool stream) {
+    if (stream)
+        _mm256_stream_pd(to, value);
+    else if (count == VD_LANES)
+        _mm256_storeu_pd(to, value);
+    else
+        _mm256_maskstore_pd(to, (__m256i)vd_first_lanes(count), value);
+}
+
+// Masks come no finer than 32 bits, so 16-bit elements go in pairs, and the last one by itself.
+KERNEL_INLINE __m128i first_pairs(int count) {
+    return _mm256_castsi256_si128((__m256i)vf_first_lanes(count / 2));
+}
+
+KERNEL_INLINE __m128i load_halves(const void *from, int count) {
+    if (count == VF_LANES)
+        return _mm_loadu_si128(from);
+    int16_t last;
+    __builtin_memcpy(&last, (const char *)from + 2 * (int64_t)(count - 1), sizeof last);
+    __m128i at_last =
+        _mm_cmpeq_epi16(_mm_setr_epi16(1, 2, 3, 4, 5, 6, 7, 8), _mm_set1_epi16((int16_t)count));
+    return _mm_blendv_epi8(_mm_maskload_epi32(from, first_pairs(count)), _mm_set1_epi16(last),
+                           at_last);
+}
+
+KERNEL_INLINE void store_halves(void *to, __m128i halves, int count, bool stream) {
+    if (stream) {
+        _mm_stream_si128(to, halves);
+    } else if (count == VF_LANES) {
+        _mm_storeu_si128(to, halves);
+    } else {
+        int64_t last = 2 * (int64_t)(count - 1);
+        _mm_maskstore_epi32(to, first_pairs(count), halves);
+        __builtin_memcpy((char *)to + last, (const char *)&halves + last, 2);
+    }
+}
+
+KERNEL_INLINE vf vf_load_bf16(const void *from, int count) {
+    return (vf)((vf_bits)_mm256_cvtepu16_epi32(load_halves(from, count)) << 16);
+}
+
+KERNEL_INLINE vf vf_load_f16(const void *from, int count) {
+    return _mm256_cvtph_ps(load_halves(from, count));
+}
+
+KERNEL_INLINE void vf_store_bf16(void *to, vf value, int count, bool stream) {
+    vf_bits bits = (vf_bits)value;
+    vf_bits rounded = (bits + 0x7fff + (bits >> 16 & 1)) | (vf_bits)vf_not_equal(value, value);
+    __m256i words = (__m256i)(rounded >> 16);
+    __m128i halves =
+        _mm_packus_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
+    store_halves(to, halves, count, stream);
+}
+
+KERNEL_INLINE void vf_store_f16(void *to, vf value, int count, bool stream) {
+    store_halves(to, _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT), count, stream);
+}
+
+KERNEL_INLINE void finish_streaming(void) {
+    _mm_sfence();
+}
+
+#endif

@@ -1,0 +1,55 @@
+// What a CPU kernel is called with.
+#ifndef TILEROW_CPU_KERNEL_CALL_H
+#define TILEROW_CPU_KERNEL_CALL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    CACHE_LINE = 64,
+    // A kernel reads at most this far into an input whose column mask is 0.
+    REPEATED_BLOCK_BYTES = 256,
+    // A wider row is summed in segments, whose bounds depend on its width alone, so that threads
+    // can share it and give the same bits.
+    SEGMENT_WIDTH = 16384
+};
+
+// Full and per-column operands are dense along the row, and have the type that the kernel was built
+// for. Per-row operands and scalars may have any type.
+struct operand {
+    char *data;
+    int64_t row_step;    // in bytes
+    int64_t column_mask; // -1; or 0 for an input, not the first, that is one block of one number
+    int format;
+};
+
+typedef void segment_task(void *argument, size_t index);
+
+struct kernel_call {
+    int64_t rows;
+    int64_t width;
+    const struct operand *inputs;
+    const struct operand *outputs;
+    // NULL, or kept_bytes(...) of scratch, for costly values that would otherwise be computed
+    // again.
+    void *kept;
+    bool stream; // whether to store past the cache
+    // NULL, or a loop that shares the segments of a wide row among threads.
+    void (*share)(const void *threads, size_t count, segment_task *task, void *argument);
+    const void *threads;
+};
+
+struct kernel {
+    void (*run)(const struct kernel_call *call);
+    int kept_column_bytes; // what the kernel would keep of each column of a row
+};
+
+// Rows go through the passes together while they have this many elements in all, which stay in L1.
+enum { GROUP_ELEMENTS = 2048 };
+
+static inline int64_t kept_bytes(const struct kernel *kernel, int64_t width) {
+    return kernel->kept_column_bytes * (width > GROUP_ELEMENTS ? width : GROUP_ELEMENTS);
+}
+
+#endif

@@ -1,0 +1,166 @@
+// The element-wise primitives on f32 vectors, over any instruction set's header.
+//
+// exp, log, tanh, sigmoid and erf are within 4 ulp. Their tables are Chebyshev fits, highest power
+// first, of the functions that the comments name.
+#ifndef TILEROW_CPU_KERNEL_MATH_F32_H
+#define TILEROW_CPU_KERNEL_MATH_F32_H
+
+#include <math.h>
+
+#define VF_MANTISSA_BITS 23
+#define VF_EXPONENT_BIAS 127
+#define VF_SMALLEST_NORMAL 0x1p-126
+#define VF_LN2_HIGH 0x1.63p-1 // so short that n times it is exact
+#define VF_LN2_LOW (-0x1.bd0105c610ca8p-13)
+#define VF_EXP_LAST_NORMAL (-87.3)
+#define VF_EXP_IS_ZERO (-104)
+#define VF_EXP_IS_INFINITE 89
+#define VF_ERF_IS_ONE 4
+
+static const double vf_exp_table[] = {1.392625e-03, 8.363233e-03, 4.1666552e-02, 1.6666576e-01,
+                                      0.5};
+static const double vf_log_table[] = {2.9580986e-01, 3.998876e-01, 6.6666687e-01};
+static const double vf_erf_near_table[] = {7.875875e-05,   -8.0168643e-04, 5.1890872e-03,
+                                           -2.6854211e-02, 1.1283594e-01,  -3.7612626e-01,
+                                           1.2837917e-01};
+static const double vf_erf_far_table[] = {-3.1158498e-03, -3.9863503e-03, 3.9964385e-02,
+                                          -1.2503017e-01, 2.517122e-01,   -3.717368e-01,
+                                          2.1080637e-01};
+
+KERNEL_INLINE vf vf_splat(double number) {
+    // Subtracting 0 keeps the sign of a zero, as adding it would not.
+    return (float)number - (vf){0};
+}
+
+KERNEL_INLINE vf vf_number(vf_mask mask) {
+    return vf_where(mask, vf_splat(1), vf_splat(0));
+}
+
+KERNEL_INLINE vf_mask vf_truth(vf value) {
+    return vf_not_equal(value, vf_splat(0));
+}
+
+// `updated` in the first `count` lanes, and `old` in the rest.
+KERNEL_INLINE vf vf_update(vf old, vf updated, int count) {
+    if (__builtin_constant_p(count) && count == VF_LANES)
+        return updated;
+    return vf_where(vf_first_lanes(count), updated, old);
+}
+
+KERNEL_INLINE vf vf_column(int64_t first) {
+    vf lanes = {0};
+    for (int lane = 0; lane < VF_LANES; lane++)
+        lanes[lane] = (float)lane;
+    return lanes + (float)first;
+}
+
+KERNEL_INLINE vf vf_abs(vf x) {
+    return (vf)((vf_bits)x & ~(vf_bits)vf_splat(-0.0));
+}
+
+KERNEL_INLINE vf vf_with_sign_of(vf size, vf x) {
+    return (vf)((vf_bits)vf_abs(size) | ((vf_bits)x & (vf_bits)vf_splat(-0.0)));
+}
+
+KERNEL_INLINE vf vf_rsqrt(vf x) {
+    return 1 / vf_sqrt(x);
+}
+
+KERNEL_OUTLINE vf vf_power(vf base, vf exponent) {
+    for (int lane = 0; lane < VF_LANES; lane++)
+        base[lane] = (float)pow((double)base[lane], (double)exponent[lane]);
+    return base;
+}
+
+KERNEL_INLINE vf vf_horner(vf x, const double *coefficients, int count) {
+    vf sum = vf_splat(coefficients[0]);
+#pragma GCC unroll 16
+    for (int i = 1; i < count; i++)
+        sum = vf_fma(sum, x, vf_splat(coefficients[i]));
+    return sum;
+}
+
+#define VF_POLYNOMIAL(x, table) vf_horner(x, table, (int)(sizeof(table) / sizeof((table)[0])))
+
+// Adding this rounds to a whole number, and leaves that, biased as an exponent, in the low bits.
+#define VF_ROUNDER vf_splat(1.5 * (double)(1ULL << VF_MANTISSA_BITS) + VF_EXPONENT_BIAS)
+#define VF_POWER_OF_TWO(rounded) ((vf)((vf_bits)(rounded) << VF_MANTISSA_BITS))
+
+// Splits x into n ln 2 + r, with |r| at most (ln 2) / 2. Returns r, and gives n + VF_ROUNDER.
+KERNEL_INLINE vf vf_split_exponent(vf x, vf *rounded) {
+    *rounded = vf_fma(x, vf_splat(0x1.71547652b82fep0), VF_ROUNDER);
+    vf n = *rounded - VF_ROUNDER;
+    return vf_fma(n, vf_splat(-(VF_LN2_LOW)), vf_fma(n, vf_splat(-(VF_LN2_HIGH)), x));
+}
+
+// The table is for (exp(r) - 1 - r) / r^2.
+KERNEL_INLINE vf vf_exp_near_zero(vf r) {
+    return vf_fma(vf_fma(VF_POLYNOMIAL(r, vf_exp_table), r, vf_splat(1)), r, vf_splat(1));
+}
+
+KERNEL_INLINE vf vf_exp_nonpositive(vf x) {
+    vf rounded;
+    vf r = vf_split_exponent(x, &rounded);
+    vf result = vf_exp_near_zero(r) * VF_POWER_OF_TWO(rounded);
+    return vf_where(vf_less(x, vf_splat(VF_EXP_LAST_NORMAL)), vf_splat(0), result);
+}
+
+KERNEL_INLINE vf vf_exp(vf x) {
+    // Lanes that will be 0 are set aside first, since an underflow is slow on many CPUs.
+    vf_mask vanishes = vf_less(x, vf_splat(VF_EXP_IS_ZERO));
+    x = vf_where(vf_less(vf_splat(VF_EXP_IS_INFINITE), x), vf_splat(VF_EXP_IS_INFINITE), x);
+    vf rounded;
+    vf r = vf_split_exponent(vf_where(vanishes, vf_splat(0), x), &rounded);
+    // 2^n is applied in halves, as it may lie outside the type's range when the result does not.
+    vf half = vf_fma(rounded - VF_ROUNDER, vf_splat(0.5), VF_ROUNDER);
+    vf result =
+        vf_exp_near_zero(r) * VF_POWER_OF_TWO(half) * VF_POWER_OF_TWO(rounded - half + VF_ROUNDER);
+    return vf_where(vanishes, vf_splat(0), result);
+}
+
+KERNEL_INLINE vf vf_sigmoid(vf x) {
+    vf small = vf_exp(-vf_abs(x));
+    return vf_where(vf_less(x, vf_splat(0)), small, vf_splat(1)) / (1 + small);
+}
+
+// tanh |x| = -e / (e + 2), with e = exp(-2 |x|) - 1 found without cancellation.
+KERNEL_INLINE vf vf_tanh(vf x) {
+    vf rounded;
+    vf r = vf_split_exponent(-2 * vf_minimum(vf_splat(20), vf_abs(x)), &rounded);
+    vf scale = VF_POWER_OF_TWO(rounded);
+    vf e = vf_fma(vf_fma(VF_POLYNOMIAL(r, vf_exp_table) * r, r, r), scale, scale - 1);
+    return vf_with_sign_of(e / (e + 2), x);
+}
+
+// x = 2^n (1 + f), with 1 + f between sqrt(1/2) and sqrt(2). With s = f / (2 + f), the table is for
+// (log(1 + f) / s - 2) / s^2, in s^2.
+KERNEL_INLINE vf vf_log(vf x) {
+    const vf whole = vf_splat((double)(1ULL << VF_MANTISSA_BITS));
+    const vf_bits one = (vf_bits)vf_splat(1);
+    vf_mask subnormal = vf_less(x, vf_splat(VF_SMALLEST_NORMAL));
+    vf_bits bits = (vf_bits)vf_where(subnormal, x * whole, x);
+    vf_bits biased = (bits + one - (vf_bits)vf_splat(0x1.6a09e667f3bcdp-1)) >> VF_MANTISSA_BITS;
+    vf n = (vf)(biased | (vf_bits)whole) - (whole + VF_EXPONENT_BIAS) -
+           vf_where(subnormal, vf_splat(VF_MANTISSA_BITS), vf_splat(0));
+    vf f = (vf)(bits - (biased << VF_MANTISSA_BITS) + one) - 1;
+    vf s = f / (2 + f);
+    vf rest = vf_fma(s * s, VF_POLYNOMIAL(s * s, vf_log_table), -f);
+    vf result = vf_fma(n, vf_splat(VF_LN2_HIGH), f + vf_fma(s, rest, n * vf_splat(VF_LN2_LOW)));
+
+    result = vf_where(vf_less(x, vf_splat(HUGE_VAL)), result, x);
+    result = vf_where(vf_equal(x, vf_splat(0)), vf_splat(-HUGE_VAL), result);
+    return vf_where(vf_less(x, vf_splat(0)), vf_splat((double)NAN), result);
+}
+
+// The near table is for erf(x) / x - 1, in x^2, below 1. The far one is for erfc(x) exp(x^2), in
+// (x - 2.5) / (x + 2.5), from 1 to where erf rounds to 1.
+KERNEL_INLINE vf vf_erf(vf x) {
+    vf size = vf_minimum(vf_splat(VF_ERF_IS_ONE), vf_abs(x));
+    vf square = size * size;
+    vf near = vf_fma(size, VF_POLYNOMIAL(square, vf_erf_near_table), size);
+    vf t = (size - vf_splat(2.5)) / (size + vf_splat(2.5));
+    vf far = vf_fma(-vf_exp_nonpositive(-square), VF_POLYNOMIAL(t, vf_erf_far_table), vf_splat(1));
+    return vf_with_sign_of(vf_where(vf_less(size, vf_splat(1)), near, far), x);
+}
+
+#endif

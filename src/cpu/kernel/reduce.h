@@ -1,0 +1,89 @@
+// The order of summation. It depends on the width and the instruction set, and on nothing else.
+//
+// A row is read in blocks of four vectors, each with a partial result of its own. After CHAIN
+// blocks the four are paired and folded into an f64 total, so no f32 lane adds more than CHAIN
+// terms in turn. Last, the totals' lanes are paired, for all the rows of a group at once.
+#ifndef TILEROW_CPU_KERNEL_REDUCE_H
+#define TILEROW_CPU_KERNEL_REDUCE_H
+
+#include "cpu/kernel/vector.h"
+
+enum { CHAIN = 4, VF_BLOCK = 4 * VF_LANES, VD_BLOCK = 4 * VD_LANES };
+
+enum combine { COMBINE_ADD, COMBINE_MAXIMUM, COMBINE_MINIMUM };
+
+// Only sums of f64 elements use `error`, for what their additions have rounded away.
+struct total {
+    vd value;
+    vd error;
+};
+
+KERNEL_INLINE vf vf_combine(enum combine how, vf a, vf b) {
+    if (how == COMBINE_ADD)
+        return a + b;
+    return how == COMBINE_MAXIMUM ? vf_maximum(a, b) : vf_minimum(a, b);
+}
+
+KERNEL_INLINE vd vd_combine(enum combine how, vd a, vd b) {
+    if (how == COMBINE_ADD)
+        return a + b;
+    return how == COMBINE_MAXIMUM ? vd_maximum(a, b) : vd_minimum(a, b);
+}
+
+KERNEL_INLINE double identity_of(enum combine how) {
+    if (how == COMBINE_ADD)
+        return 0;
+    return how == COMBINE_MAXIMUM ? -HUGE_VAL : HUGE_VAL;
+}
+
+KERNEL_INLINE struct total total_start(enum combine how) {
+    return (struct total){vd_splat(identity_of(how)), vd_splat(0)};
+}
+
+KERNEL_INLINE vf vf_pair(enum combine how, vf a, vf b, vf c, vf d) {
+    return vf_combine(how, vf_combine(how, a, b), vf_combine(how, c, d));
+}
+
+KERNEL_INLINE vd vd_pair(enum combine how, vd a, vd b, vd c, vd d) {
+    return vd_combine(how, vd_combine(how, a, b), vd_combine(how, c, d));
+}
+
+KERNEL_INLINE void vf_fold(enum combine how, struct total *total, vf partial) {
+    vd wide = vd_combine(how, vf_widen_low(partial), vf_widen_high(partial));
+    total->value = vd_combine(how, total->value, wide);
+}
+
+KERNEL_INLINE void vd_fold(enum combine how, struct total *total, vd partial) {
+    vd next = vd_combine(how, total->value, partial);
+    if (how == COMBINE_ADD) {
+        vd added = next - total->value;
+        total->error += (total->value - (next - added)) + (partial - added);
+    }
+    total->value = next;
+}
+
+KERNEL_INLINE vd vf_finish(enum combine how, struct total total) {
+    (void)how;
+    return total.value;
+}
+
+// An infinite sum leaves a NaN for its error.
+KERNEL_INLINE vd vd_finish(enum combine how, struct total total) {
+    if (how != COMBINE_ADD)
+        return total.value;
+    return vd_where(vd_equal(total.error, total.error), total.value + total.error, total.value);
+}
+
+// Lane r of the result is the reduction of rows[r], by the same tree for every r. `rows` is spent.
+KERNEL_INLINE vd reduce_lanes(enum combine how, vd rows[VD_LANES], int count) {
+    for (int left = VD_LANES; left > 1; left /= 2, count = (count + 1) / 2) {
+        for (int i = 0; i < count; i += 2) {
+            vd a = rows[i];
+            vd b = rows[i + 1 < count ? i + 1 : i];
+            rows[i / 2] = vd_combine(how, vd_even_lanes(a, b), vd_odd_lanes(a, b));
+        }
+    }
+    return rows[0];
+}
+
+#endif

@@ -1,0 +1,29 @@
+// What a kernel needs to be built and run without the library.
+#ifndef TILEROW_CPU_KERNEL_STANDALONE_H
+#define TILEROW_CPU_KERNEL_STANDALONE_H
+
+// Every fused multiply-add is written out, and the compiler is to make no others.
+#if defined(__clang__)
+#pragma STDC FP_CONTRACT OFF
+#else
+#pragma GCC optimize("fp-contract=off")
+#endif
+#if defined(__FAST_MATH__)
+#error "-ffast-math would undo this kernel's accuracy"
+#endif
+
+#include "cpu/kernel/driver.h"
+
+enum { STANDALONE_KEPT_BYTES = 32768 };
+
+KERNEL_INLINE void run_standalone(const struct kernel *kernel, int64_t rows, int64_t width,
+                                  const struct operand *inputs, const struct operand *outputs) {
+    vd kept[STANDALONE_KEPT_BYTES / sizeof(vd)];
+    struct kernel_call call = {.rows = rows, .width = width, .inputs = inputs, .outputs = outputs};
+    if (kept_bytes(kernel, width) <= STANDALONE_KEPT_BYTES)
+        call.kept = kept;
+    if (width > 0)
+        kernel->run(&call);
+}
+
+#endif

@@ -1,0 +1,28 @@
+#include "cpu/variant.h"
+
+const struct variant_info variants[VARIANT_COUNT] = {
+    [VARIANT_F32] = {"f32", TILEROW_F32, TILEROW_F32, PRECISION_SINGLE},
+    [VARIANT_BF16] = {"bf16", TILEROW_BF16, TILEROW_BF16, PRECISION_SINGLE},
+    [VARIANT_BF16_F32_COLUMNS] = {"bf16_f32", TILEROW_BF16, TILEROW_F32, PRECISION_SINGLE},
+    [VARIANT_F16] = {"f16", TILEROW_F16, TILEROW_F16, PRECISION_SINGLE},
+    [VARIANT_F16_F32_COLUMNS] = {"f16_f32", TILEROW_F16, TILEROW_F32, PRECISION_SINGLE},
+    [VARIANT_F64] = {"f64", TILEROW_F64, TILEROW_F64, PRECISION_DOUBLE},
+    [VARIANT_F64_WIDENED] = {"f64_widened", TILEROW_F64, TILEROW_F64, PRECISION_WIDENED},
+};
+
+enum variant variant_of_dtype(tilerow_dtype dtype) {
+    enum variant variant = 0;
+    while (variants[variant].full != dtype)
+        variant++;
+    return variant;
+}
+
+enum variant variant_canonical(const struct graph *graph, enum variant variant) {
+    bool differs = false;
+    if (variants[variant].precision == PRECISION_WIDENED)
+        differs = numerics_adds_tensors(graph);
+    else
+        for (int i = 0; i < graph_parameter_count(graph); i++)
+            differs |= graph->nodes[i].kind == TILEROW_PER_COLUMN;
+    return differs ? variant : variant_of_dtype(variants[variant].full);
+}

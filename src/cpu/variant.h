@@ -1,0 +1,33 @@
+// The mixes of types that get a kernel of their own. Any other mix is converted to one of these.
+#ifndef TILEROW_CPU_VARIANT_H
+#define TILEROW_CPU_VARIANT_H
+
+#include "numerics/numerics.h"
+
+enum variant {
+    VARIANT_F32,
+    VARIANT_BF16,
+    VARIANT_BF16_F32_COLUMNS,
+    VARIANT_F16,
+    VARIANT_F16_F32_COLUMNS,
+    VARIANT_F64,
+    VARIANT_F64_WIDENED, // for f64 results from narrower data, whose range f32 could not span
+    VARIANT_COUNT
+};
+
+struct variant_info {
+    const char *name;
+    tilerow_dtype full;   // of full inputs and outputs
+    tilerow_dtype column; // of per-column inputs
+    enum precision precision;
+};
+
+extern const struct variant_info variants[VARIANT_COUNT];
+
+// The variant in which every tensor has this type.
+enum variant variant_of_dtype(tilerow_dtype dtype);
+
+// The first variant whose kernel for this op is the same as that of `variant`.
+enum variant variant_canonical(const struct graph *graph, enum variant variant);
+
+#endif

@@ -1,0 +1,106 @@
+// Compiles the built-in ops ahead of time. The build runs it as:
+//
+//     generator functions FILE    the public function of each op
+//     generator VARIANT FILE      one variant's kernels, for any instruction set
+#include "cpu/emit.h"
+#include "lang/library.h"
+#include "lang/lower.h"
+
+#include <stdio.h>
+#include <string.h>
+
+struct request {
+    const char *what;
+    const char *text;
+};
+
+static void print_kernels(struct text *out, enum variant variant) {
+    struct text table = {.arena = out->arena, .depth = 1};
+    text_line(out, "#include \"cpu/kernel/driver.h\"\n");
+    for (int i = 0; builtin_ops[i].name; i++) {
+        const struct graph *graph = lower_builtin(out->arena, i);
+        bool is_needed = variant_canonical(graph, variant) == variant;
+        text_line(&table, "%s,", is_needed ? emit_kernel(out, graph, variant) : "{NULL, 0}");
+    }
+    text_line(out, "// The build names this table for the instruction set.");
+    text_line(out, "extern const struct kernel BUILTIN_KERNELS[];");
+    text_line(out, "const struct kernel BUILTIN_KERNELS[] = {");
+    text_print(out, "%s", text_string(&table));
+    text_line(out, "};");
+}
+
+static void print_function(struct text *out, int index) {
+    const tilerow_op_info *info = lower_builtin(out->arena, index)->info;
+    struct text parameters = {.arena = out->arena};
+    struct text inputs = {.arena = out->arena};
+    struct text outputs = {.arena = out->arena};
+    for (size_t i = 0; i < info->parameter_count; i++) {
+        const char *name = info->parameters[i]->name;
+        if (info->parameters[i]->kind == TILEROW_SCALAR) {
+            text_print(&parameters, ", double %s", name);
+            text_item(&inputs, ", ", "&(tilerow_tensor){.data = &%s, .dtype = TILEROW_F64}", name);
+        } else {
+            text_print(&parameters, ", const tilerow_tensor *%s", name);
+            text_item(&inputs, ", ", "%s", name);
+        }
+    }
+    for (size_t i = 0; i < info->result_count; i++) {
+        text_print(&parameters, ", const tilerow_tensor *out%zu", i);
+        text_item(&outputs, ", ", "out%zu", i);
+    }
+    text_line(out, "tilerow_status tilerow_%s(const tilerow_context *context%s) {", info->name,
+              text_string(&parameters));
+    text_line(out, "const tilerow_tensor *arguments[] = {%s};", text_string(&inputs));
+    text_line(out, "const tilerow_tensor *outputs[] = {%s};", text_string(&outputs));
+    text_line(out, "return run_builtin(context, %d, arguments, outputs);", index);
+    text_line(out, "}\n");
+}
+
+static void print_functions(struct text *out) {
+    text_line(out, "#include \"runtime/op.h\"\n");
+    int count = 0;
+    while (builtin_ops[count].name)
+        print_function(out, count++);
+    text_line(out, "tilerow_op *_Atomic builtin_handles[%d];", count);
+}
+
+static void generate(struct arena *arena, void *argument) {
+    struct request *request = argument;
+    struct text out = {.arena = arena};
+    text_line(&out, "// Generated from ops/ by src/generator/main.c.");
+    enum variant variant = 0;
+    while (variant < VARIANT_COUNT && strcmp(variants[variant].name, request->what) != 0)
+        variant++;
+    if (variant < VARIANT_COUNT)
+        print_kernels(&out, variant);
+    else if (strcmp(request->what, "functions") == 0)
+        print_functions(&out);
+    else
+        arena_fail(arena, TILEROW_ERROR_VALUE, "there is no variant named '%s'", request->what);
+    request->text = text_string(&out);
+}
+
+static bool write_file(const char *path, const char *text) {
+    FILE *file = fopen(path, "w");
+    bool written = file && fputs(text, file) >= 0;
+    if ((file && fclose(file) != 0) || !written) {
+        perror(path);
+        return false;
+    }
+    return true;
+}
+
+int main(int argc, char **argv) {
+    if (argc != 3) {
+        fprintf(stderr, "usage: %s functions|VARIANT FILE\n", argv[0]);
+        return 2;
+    }
+    struct arena arena = {0};
+    struct request request = {.what = argv[1]};
+    bool generated = arena_run(&arena, generate, &request) == TILEROW_OK;
+    if (!generated)
+        fprintf(stderr, "%s\n", tilerow_last_error());
+    bool written = generated && write_file(argv[2], request.text);
+    arena_free(&arena);
+    return written ? 0 : 1;
+}

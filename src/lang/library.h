@@ -1,0 +1,14 @@
+// The built-in ops' text, from ops/.
+#ifndef TILEROW_LANG_LIBRARY_H
+#define TILEROW_LANG_LIBRARY_H
+
+#include "base/embedded.h"
+#include "lang/syntax.h"
+
+// In alphabetical order, each under its op's name.
+extern const struct embedded_file builtin_ops[];
+
+// Parses and resolves builtin_ops[index].
+const struct definition *library_definition(struct arena *arena, int index);
+
+#endif

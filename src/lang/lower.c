@@ -1,0 +1,292 @@
+// Runs a definition on symbolic values, which inlines its calls, and checks kinds on the way.
+#include "lang/lower.h"
+
+#include "base/name_table.h"
+#include "lang/library.h"
+
+#include <string.h>
+
+// The kind is the language's, which can be wider than the node's: `x ** 0` is a full 1.
+struct value {
+    node_id node;
+    tilerow_kind kind;
+};
+
+struct lowering {
+    struct graph *graph;
+    // Variables and operands of all open calls. It moves as it grows, so positions are kept.
+    struct value *stack;
+    int height;
+    int reached; // the greatest height so far
+    int terms_run;
+};
+
+struct frame {
+    const struct definition *definition;
+    const struct frame *caller;
+    const struct term *call; // in the caller
+    int variables;           // where they start in the stack
+    int depth;
+};
+
+static void run_definition(struct lowering *lowering, const struct frame *frame);
+
+// An error inside a built-in op is shown at the user's call of it.
+static _Noreturn void error_in(const struct frame *frame, struct span span, const char *message) {
+    const struct term *call = NULL;
+    for (; frame->definition->source->built_in && frame->caller; frame = frame->caller)
+        call = frame->call;
+    if (call)
+        source_error(frame->definition->source, call->span, "in '%s': %s", call->name, message);
+    source_error(frame->definition->source, span, "%s", message);
+}
+
+static void push(struct lowering *lowering, struct value value) {
+    if (lowering->height == lowering->reached)
+        ARENA_APPEND(lowering->graph->arena, lowering->stack, lowering->reached, value);
+    lowering->stack[lowering->height++] = value;
+}
+
+// Takes a call's arguments off the stack, in the order of the callee's parameters.
+static void pop_arguments(struct lowering *lowering, const struct term *call, struct value *out) {
+    lowering->height -= call->count;
+    for (int i = 0; i < call->count; i++)
+        out[call->arguments[i].position] = lowering->stack[lowering->height + i];
+}
+
+static struct value apply(struct lowering *lowering, enum primitive primitive,
+                          const struct value *operands) {
+    node_id nodes[MAX_OPERANDS] = {0};
+    tilerow_kind kind = TILEROW_SCALAR;
+    for (int i = 0; i < primitives[primitive].arity; i++) {
+        nodes[i] = operands[i].node;
+        kind = kind_join(kind, operands[i].kind);
+    }
+    if (primitives[primitive].class == CLASS_REDUCTION)
+        kind = TILEROW_PER_ROW;
+    return (struct value){graph_apply(lowering->graph, primitive, nodes), kind};
+}
+
+static void run_operator(struct lowering *lowering, const struct term *term) {
+    struct value operands[MAX_OPERANDS] = {{0}};
+    int arity = primitives[term->primitive].arity;
+    lowering->height -= arity;
+    for (int i = 0; i < arity; i++)
+        operands[term->swapped ? arity - 1 - i : i] = lowering->stack[lowering->height + i];
+    push(lowering, apply(lowering, term->primitive, operands));
+}
+
+static void call_primitive(struct lowering *lowering, const struct frame *frame,
+                           const struct term *call) {
+    struct graph *graph = lowering->graph;
+    struct value operands[MAX_OPERANDS] = {{0}};
+    enum primitive_class class = primitives[call->primitive].class;
+    pop_arguments(lowering, call, operands);
+    if ((class == CLASS_REDUCTION || class == CLASS_LEAF) && !kind_has_columns(operands[0].kind))
+        error_in(frame, call->arguments[0].span,
+                 arena_print(graph->arena,
+                             "%s() needs a full or PerColumn value, but was given a %s value",
+                             call->name, kind_name(operands[0].kind)));
+    if (class == CLASS_LEAF) {
+        node_id leaf = graph_leaf(graph, call->primitive);
+        push(lowering, (struct value){leaf, graph->nodes[leaf].kind});
+    } else {
+        push(lowering, apply(lowering, call->primitive, operands));
+    }
+}
+
+static void call_definition(struct lowering *lowering, const struct frame *frame,
+                            const struct term *call) {
+    const struct definition *callee = call->callee;
+    if (frame->depth == MAX_NESTING)
+        error_in(frame, call->span,
+                 arena_print(lowering->graph->arena, "calls are nested deeper than the limit of %d",
+                             MAX_NESTING));
+    struct value arguments[MAX_PARAMETERS];
+    for (int i = 0; i < callee->parameter_count; i++)
+        arguments[i].node = NO_NODE;
+    pop_arguments(lowering, call, arguments);
+
+    struct frame inner = {callee, frame, call, lowering->height, frame->depth + 1};
+    for (int i = 0; i < callee->parameter_count; i++) {
+        const struct parameter *parameter = &callee->parameters[i];
+        if (arguments[i].node == NO_NODE)
+            arguments[i] = (struct value){graph_constant(lowering->graph, parameter->default_value),
+                                          parameter->kind};
+        push(lowering, arguments[i]);
+    }
+    run_definition(lowering, &inner);
+}
+
+static void run_term(struct lowering *lowering, const struct frame *frame,
+                     const struct term *term) {
+    struct graph *graph = lowering->graph;
+    if (term->kind == TERM_NUMBER)
+        push(lowering, (struct value){graph_constant(graph, term->number), TILEROW_SCALAR});
+    else if (term->kind == TERM_VARIABLE)
+        push(lowering, lowering->stack[frame->variables + term->slot]);
+    else if (term->kind == TERM_OPERATOR)
+        run_operator(lowering, term);
+    else if (term->kind == TERM_CALL && term->callee)
+        call_definition(lowering, frame, term);
+    else if (term->kind == TERM_CALL)
+        call_primitive(lowering, frame, term);
+
+    if (graph->count > MAX_GRAPH_NODES || ++lowering->terms_run > MAX_INLINED_TERMS)
+        error_in(
+            frame, term->span,
+            arena_print(graph->arena,
+                        "the op is too large: with its calls inlined, the limit is %d distinct "
+                        "values and %d terms",
+                        MAX_GRAPH_NODES, MAX_INLINED_TERMS));
+}
+
+// Replaces the arguments on top of the stack with the results.
+static void run_definition(struct lowering *lowering, const struct frame *frame) {
+    const struct definition *definition = frame->definition;
+    for (int i = definition->parameter_count; i < definition->slot_count; i++)
+        push(lowering, (struct value){0});
+    for (int i = 0; i < definition->statement_count; i++) {
+        const struct statement *statement = &definition->statements[i];
+        for (int j = 0; j < statement->value.count; j++)
+            run_term(lowering, frame, &statement->value.terms[j]);
+        lowering->height -= statement->target_count;
+        for (int j = 0; j < statement->target_count; j++) {
+            struct value value = lowering->stack[lowering->height + j];
+            lowering->stack[frame->variables + statement->targets[j].slot] = value;
+            graph_name(lowering->graph, value.node, statement->targets[j].name.text);
+        }
+    }
+    for (int i = 0; i < definition->result_count; i++)
+        lowering->stack[frame->variables + i] =
+            lowering->stack[frame->variables + definition->slot_count + i];
+    lowering->height = frame->variables + definition->result_count;
+}
+
+static const char *describe_signature(struct arena *arena, const struct definition *definition) {
+    struct text list = {.arena = arena};
+    for (int i = 0; i < definition->parameter_count; i++) {
+        const struct parameter *parameter = &definition->parameters[i];
+        if (parameter->keyword_only && (i == 0 || !parameter[-1].keyword_only))
+            text_item(&list, ", ", "*");
+        text_item(&list, ", ", "%s", parameter->name.text);
+        if (parameter->default_expression.count)
+            text_print(&list, "=%s", number_to_string(arena, parameter->default_value));
+    }
+    return arena_print(arena, "%s(%s)", definition->name.text, text_string(&list));
+}
+
+// All but the results, which are known only once the definition has run.
+static tilerow_op_info *describe(struct arena *arena, const struct definition *definition) {
+    int count = definition->parameter_count;
+    tilerow_parameter_info *infos = ARENA_NEW(arena, tilerow_parameter_info, count);
+    const tilerow_parameter_info **list = ARENA_NEW(arena, const tilerow_parameter_info *, count);
+    for (int i = 0; i < count; i++) {
+        const struct parameter *parameter = &definition->parameters[i];
+        infos[i] = (tilerow_parameter_info){.name = parameter->name.text,
+                                            .kind = parameter->kind,
+                                            .keyword_only = parameter->keyword_only,
+                                            .has_default = parameter->default_expression.count > 0,
+                                            .default_value = parameter->default_value};
+        list[i] = &infos[i];
+    }
+    tilerow_op_info *info = ARENA_NEW(arena, tilerow_op_info, 1);
+    *info = (tilerow_op_info){.name = definition->name.text,
+                              .signature = describe_signature(arena, definition),
+                              .doc = definition->doc ? definition->doc : "",
+                              .text = definition->source->text,
+                              .parameter_count = (size_t)count,
+                              .parameters = list};
+    return info;
+}
+
+// The last term of the returned expression that gives result `position`.
+static const struct term *returned_term(const struct definition *definition, int position) {
+    const struct expression *value = &definition->statements[definition->statement_count - 1].value;
+    const struct term *last = &value->terms[value->count - 1];
+    if (last->kind != TERM_TUPLE)
+        return last;
+    const struct term *found = last;
+    int height = 0;
+    for (const struct term *term = value->terms; term < last; term++) {
+        height +=
+            1 - (term->kind == TERM_OPERATOR ? primitives[term->primitive].arity : term->count);
+        if (height == position + 1)
+            found = term;
+    }
+    return found;
+}
+
+static void describe_results(struct arena *arena, const struct definition *definition,
+                             const struct value *values, tilerow_op_info *info) {
+    int count = definition->result_count;
+    tilerow_result_info *infos = ARENA_NEW(arena, tilerow_result_info, count);
+    const tilerow_result_info **list = ARENA_NEW(arena, const tilerow_result_info *, count);
+    struct name_table taken = {.arena = arena};
+    for (int i = 0; i < count; i++)
+        name_table_set(&taken, infos[i].name = arena_print(arena, "result%d", i), i);
+    for (int i = 0; i < count; i++) {
+        const struct term *term = returned_term(definition, i);
+        if (values[i].kind != TILEROW_FULL && values[i].kind != TILEROW_PER_ROW)
+            source_error(definition->source, term->span,
+                         "a result must be a full or PerRow value, but this is a %s value",
+                         kind_name(values[i].kind));
+        if (term->kind == TERM_VARIABLE && name_table_find(&taken, term->name) == NAME_NOT_FOUND)
+            name_table_set(&taken, infos[i].name = term->name, i);
+        infos[i].kind = values[i].kind;
+        list[i] = &infos[i];
+    }
+    info->result_count = (size_t)count;
+    info->results = list;
+}
+
+static void check_reduction_count(const struct graph *graph, const struct definition *definition) {
+    int count = 0;
+    for (node_id id = 0; id < graph->count; id++)
+        count += node_is_reduction(&graph->nodes[id]);
+    if (count > MAX_REDUCTIONS)
+        source_error(definition->source, definition->name.span,
+                     "the op has %d distinct reductions, and the limit is %d", count,
+                     MAX_REDUCTIONS);
+}
+
+static struct graph *lower_definition(struct arena *arena, const struct definition *definition) {
+    const struct parameter *first = definition->parameters;
+    if (!first || first->kind != TILEROW_FULL || first->default_expression.count ||
+        first->keyword_only)
+        source_error(definition->source, first ? first->name.span : definition->name.span,
+                     "the first parameter of '%s' sets the shape, so it must be a plain name: "
+                     "no kind, no default, and not keyword-only",
+                     definition->name.text);
+    tilerow_op_info *info = describe(arena, definition);
+    struct lowering lowering = {.graph = graph_create(arena, info)};
+    for (int i = 0; i < definition->parameter_count; i++)
+        push(&lowering, (struct value){i, definition->parameters[i].kind});
+    run_definition(&lowering, &(struct frame){.definition = definition});
+    describe_results(arena, definition, lowering.stack, info);
+    check_reduction_count(lowering.graph, definition);
+    for (int i = 0; i < definition->result_count; i++)
+        lowering.graph->results[i] = lowering.stack[i].node;
+    return lowering.graph;
+}
+
+struct graph *lower_text(struct arena *arena, const char *file_name, const char *text,
+                         size_t length, const char *op_name) {
+    struct module *module = parse_module(source_create(arena, file_name, text, length));
+    resolve_module(module);
+    if (!op_name)
+        return lower_definition(arena, &module->definitions[module->count - 1]);
+
+    struct text names = {.arena = arena};
+    for (int i = 0; i < module->count; i++) {
+        if (strcmp(module->definitions[i].name.text, op_name) == 0)
+            return lower_definition(arena, &module->definitions[i]);
+        text_item(&names, ", ", "%s", module->definitions[i].name.text);
+    }
+    arena_fail(arena, TILEROW_ERROR_SOURCE, "%s: error: there is no op named '%s' here, only: %s",
+               file_name, op_name, text_string(&names));
+}
+
+struct graph *lower_builtin(struct arena *arena, int index) {
+    return lower_definition(arena, library_definition(arena, index));
+}

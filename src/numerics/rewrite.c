@@ -1,0 +1,268 @@
+// Copies a graph node by node, and replaces the patterns that are inaccurate or slow as written.
+#include "numerics/numerics.h"
+
+#include <math.h>
+
+// Sums about a shift lose accuracy as the mean's distance from it grows. They are kept while that
+// distance, squared, is within this share of the variance.
+#define LARGEST_OFFSET_SHARE 0.125
+
+struct rewriter {
+    const struct graph *source;
+    struct numerics *numerics;
+    struct graph *graph;
+    enum precision precision;
+    bool fast;
+    int *uses;        // of the source's nodes
+    node_id *map;     // from the source's nodes to the new ones
+    node_id *squares; // for a source node v - mean(v): the sum of its squares, else NO_NODE
+};
+
+static const struct node *source_node(const struct rewriter *rewriter, node_id id) {
+    return &rewriter->source->nodes[id];
+}
+
+static node_id mean_of(struct graph *graph, node_id sum) {
+    return graph_binary(graph, PRIMITIVE_DIVIDE, sum, graph_leaf(graph, PRIMITIVE_WIDTH));
+}
+
+static node_id is_finite(struct graph *graph, node_id value) {
+    node_id size = graph_unary(graph, PRIMITIVE_ABS, value);
+    return graph_binary(graph, PRIMITIVE_LESS, size, graph_constant(graph, HUGE_VAL));
+}
+
+// A shift of 0 lets a row with an infinity come out as the formula as written would have it.
+static node_id finite_or_zero(struct graph *graph, node_id value) {
+    node_id finite = is_finite(graph, value);
+    return graph_where(graph, finite, value, graph_constant(graph, 0));
+}
+
+static node_id to_element_precision(const struct rewriter *rewriter, node_id value) {
+    return rewriter->numerics->single ? graph_unary(rewriter->graph, PRIMITIVE_NARROW, value)
+                                      : value;
+}
+
+static bool is_reduction_of(const struct rewriter *rewriter, node_id id, enum primitive reduction,
+                            node_id value) {
+    const struct node *node = source_node(rewriter, id);
+    return node->primitive == reduction && node->operands[0] == value;
+}
+
+static bool is_mean_of(const struct rewriter *rewriter, node_id id, node_id value) {
+    const struct node *node = source_node(rewriter, id);
+    return node->primitive == PRIMITIVE_DIVIDE &&
+           is_reduction_of(rewriter, node->operands[0], PRIMITIVE_SUM, value) &&
+           source_node(rewriter, node->operands[1])->primitive == PRIMITIVE_WIDTH;
+}
+
+// v - mean(v), with a second pass that finds what the first mean missed.
+static node_id center_in_two_steps(struct graph *graph, node_id value) {
+    node_id mean = graph_name(graph, graph_unary(graph, PRIMITIVE_MEAN, value), "rough_mean");
+    node_id shift = graph_name(graph, finite_or_zero(graph, mean), "shift");
+    node_id shifted =
+        graph_name(graph, graph_binary(graph, PRIMITIVE_SUBTRACT, value, shift), "shifted");
+    node_id offset = graph_name(graph, graph_unary(graph, PRIMITIVE_MEAN, shifted), "offset");
+    return graph_binary(graph, PRIMITIVE_SUBTRACT, shifted, offset);
+}
+
+static node_id guess_mean(const struct rewriter *rewriter, node_id value) {
+    struct graph *graph = rewriter->graph;
+    node_id width = graph_leaf(graph, PRIMITIVE_WIDTH);
+    node_id count =
+        graph_binary(graph, PRIMITIVE_MINIMUM, width, graph_constant(graph, SAMPLE_WIDTH));
+    node_id sum = graph_unary(graph, PRIMITIVE_SAMPLE_SUM, value);
+    node_id mean = graph_name(graph, graph_binary(graph, PRIMITIVE_DIVIDE, sum, count), "guess");
+    node_id guess = to_element_precision(rewriter, finite_or_zero(graph, mean));
+    return graph_name(graph, graph_unary(graph, PRIMITIVE_SHIFT, guess), "shift");
+}
+
+// v - mean(v), and the sum of its squares, from one pass about a guess of the mean.
+static node_id center_in_one_pass(struct rewriter *rewriter, node_id value, node_id *squares) {
+    struct graph *graph = rewriter->graph;
+    struct numerics *numerics = rewriter->numerics;
+    node_id shift = guess_mean(rewriter, value);
+    node_id shifted =
+        graph_name(graph, graph_binary(graph, PRIMITIVE_SUBTRACT, value, shift), "shifted");
+    node_id sum = graph_unary(graph, PRIMITIVE_SUM, shifted);
+    node_id offset = graph_name(graph, mean_of(graph, sum), "offset");
+    node_id excess =
+        graph_name(graph, graph_binary(graph, PRIMITIVE_MULTIPLY, sum, offset), "excess");
+    node_id dot = graph_binary(graph, PRIMITIVE_DOT, shifted, shifted);
+    node_id rest = graph_binary(graph, PRIMITIVE_SUBTRACT, dot, excess);
+    *squares = graph_binary(graph, PRIMITIVE_MAXIMUM, rest, graph_constant(graph, 0));
+    graph_name(graph, *squares, "squares");
+
+    node_id allowed = graph_binary(graph, PRIMITIVE_MULTIPLY, *squares,
+                                   graph_constant(graph, LARGEST_OFFSET_SHARE));
+    node_id too_far = graph_binary(graph, PRIMITIVE_LESS, allowed, excess);
+    node_id mean =
+        to_element_precision(rewriter, graph_binary(graph, PRIMITIVE_ADD, shift, offset));
+    struct recentering recentering = {
+        shift, graph_name(graph, graph_where(graph, too_far, mean, shift), "better_shift")};
+    ARENA_APPEND(graph->arena, numerics->recenterings, numerics->recentering_count, recentering);
+    return graph_binary(graph, PRIMITIVE_SUBTRACT, shifted, offset);
+}
+
+static node_id rewrite_centering(struct rewriter *rewriter, node_id id) {
+    const struct node *node = source_node(rewriter, id);
+    for (int side = 0; side < 2 && node->primitive == PRIMITIVE_SUBTRACT; side++) {
+        if (!is_mean_of(rewriter, node->operands[!side], node->operands[side]))
+            continue;
+        node_id value = rewriter->map[node->operands[side]];
+        node_id centered = rewriter->fast
+                               ? center_in_one_pass(rewriter, value, &rewriter->squares[id])
+                               : center_in_two_steps(rewriter->graph, value);
+        return side ? graph_unary(rewriter->graph, PRIMITIVE_NEGATE, centered) : centered;
+    }
+    return NO_NODE;
+}
+
+static bool adds_tensors(const struct graph *graph, const struct node *node) {
+    return (node->primitive == PRIMITIVE_ADD || node->primitive == PRIMITIVE_SUBTRACT) &&
+           node->operands[0] < graph_parameter_count(graph) &&
+           node->operands[1] < graph_parameter_count(graph) &&
+           node_is_element(&graph->nodes[node->operands[0]]) &&
+           node_is_element(&graph->nodes[node->operands[1]]);
+}
+
+bool numerics_adds_tensors(const struct graph *graph) {
+    for (node_id id = 0; id < graph->count; id++)
+        if (adds_tensors(graph, &graph->nodes[id]))
+            return true;
+    return false;
+}
+
+// Rounds as f32 would, but keeps a sum that f32 cannot hold.
+static node_id add_at_single_precision(struct graph *graph, const struct node *node) {
+    node_id a = graph_unary(graph, PRIMITIVE_NARROW, node->operands[0]);
+    node_id b = graph_unary(graph, PRIMITIVE_NARROW, node->operands[1]);
+    node_id exact = graph_binary(graph, node->primitive, a, b);
+    node_id rounded = graph_unary(graph, PRIMITIVE_NARROW, exact);
+    return graph_where(graph, is_finite(graph, rounded), rounded, exact);
+}
+
+static node_id rewrite_sum(const struct rewriter *rewriter, node_id term_id) {
+    const struct node *term = source_node(rewriter, term_id);
+    if (term->primitive != PRIMITIVE_MULTIPLY)
+        return NO_NODE;
+    node_id a = term->operands[0];
+    node_id b = term->operands[1];
+    if (a == b && rewriter->squares[a] != NO_NODE)
+        return rewriter->squares[a];
+    return graph_binary(rewriter->graph, PRIMITIVE_DOT, rewriter->map[a], rewriter->map[b]);
+}
+
+static node_id rewrite_exp(const struct rewriter *rewriter, node_id exponent_id) {
+    const struct node *exponent = source_node(rewriter, exponent_id);
+    if (exponent->primitive != PRIMITIVE_SUBTRACT ||
+        !is_reduction_of(rewriter, exponent->operands[1], PRIMITIVE_MAX, exponent->operands[0]))
+        return NO_NODE;
+    return graph_unary(rewriter->graph, PRIMITIVE_EXP_NONPOSITIVE, rewriter->map[exponent_id]);
+}
+
+// One division for the row in place of one for each element. The reciprocal is found in f64 and is
+// guarded, which f64 elements could not have.
+static node_id rewrite_division(const struct rewriter *rewriter, const struct node *node) {
+    struct graph *graph = rewriter->graph;
+    const struct node *divisor = source_node(rewriter, node->operands[1]);
+    if (!rewriter->numerics->single || node_is_element(divisor) ||
+        divisor->primitive == PRIMITIVE_CONSTANT)
+        return NO_NODE;
+    node_id reciprocal = graph_binary(graph, PRIMITIVE_DIVIDE, graph_constant(graph, 1),
+                                      rewriter->map[node->operands[1]]);
+    return graph_binary(graph, PRIMITIVE_MULTIPLY, rewriter->map[node->operands[0]],
+                        graph_name(graph, reciprocal, "reciprocal"));
+}
+
+// A product with another use is not fused: both uses must see the same rounding.
+static node_id rewrite_addition(const struct rewriter *rewriter, const struct node *node) {
+    for (int side = 0; side < 2; side++) {
+        const struct node *product = source_node(rewriter, node->operands[side]);
+        if (product->primitive != PRIMITIVE_MULTIPLY || !node_is_element(product) ||
+            rewriter->uses[node->operands[side]] > 1)
+            continue;
+        node_id operands[] = {rewriter->map[product->operands[0]],
+                              rewriter->map[product->operands[1]],
+                              rewriter->map[node->operands[!side]]};
+        return graph_apply(rewriter->graph, PRIMITIVE_FMA, operands);
+    }
+    return NO_NODE;
+}
+
+static node_id rewrite_for_speed(const struct rewriter *rewriter, const struct node *node) {
+    if (node->primitive == PRIMITIVE_SUM)
+        return rewrite_sum(rewriter, node->operands[0]);
+    if (node->primitive == PRIMITIVE_EXP)
+        return rewrite_exp(rewriter, node->operands[0]);
+    if (node->primitive == PRIMITIVE_DIVIDE && node_is_element(node))
+        return rewrite_division(rewriter, node);
+    if (node->primitive == PRIMITIVE_ADD)
+        return rewrite_addition(rewriter, node);
+    return NO_NODE;
+}
+
+static node_id rewrite_node(struct rewriter *rewriter, node_id id) {
+    struct graph *graph = rewriter->graph;
+    const struct node *node = source_node(rewriter, id);
+    if (node->primitive == PRIMITIVE_PARAMETER && node->kind == TILEROW_PER_ROW &&
+        rewriter->precision != PRECISION_DOUBLE)
+        return graph_unary(graph, PRIMITIVE_NARROW, id);
+
+    node_id rewritten = rewrite_centering(rewriter, id);
+    if (rewriter->precision == PRECISION_WIDENED && adds_tensors(rewriter->source, node))
+        rewritten = add_at_single_precision(graph, node);
+    if (rewritten == NO_NODE && rewriter->fast)
+        rewritten = rewrite_for_speed(rewriter, node);
+    return rewritten == NO_NODE ? graph_copy_node(graph, node, rewriter->map) : rewritten;
+}
+
+static struct numerics *rewrite(struct arena *arena, const struct graph *source,
+                                enum precision precision, bool fast) {
+    struct numerics *numerics = ARENA_NEW(arena, struct numerics, 1);
+    numerics->graph = graph_create(arena, source->info);
+    numerics->single = precision == PRECISION_SINGLE;
+    struct rewriter rewriter = {.source = source,
+                                .numerics = numerics,
+                                .graph = numerics->graph,
+                                .precision = precision,
+                                .fast = fast,
+                                .uses = graph_count_uses(arena, source, NULL),
+                                .map = ARENA_NEW(arena, node_id, source->count),
+                                .squares = ARENA_NEW(arena, node_id, source->count)};
+    for (node_id id = 0; id < source->count; id++) {
+        rewriter.squares[id] = NO_NODE;
+        if (rewriter.uses[id])
+            rewriter.map[id] =
+                graph_name(numerics->graph, rewrite_node(&rewriter, id), source->nodes[id].name);
+    }
+    for (int i = 0; i < graph_result_count(source); i++)
+        numerics->graph->results[i] = rewriter.map[source->results[i]];
+    return numerics;
+}
+
+struct numerics *numerics_fast(struct arena *arena, const struct graph *graph,
+                               enum precision precision) {
+    struct numerics *numerics = rewrite(arena, graph, precision, true);
+    if (numerics->single)
+        numerics_add_guards(numerics);
+    return numerics;
+}
+
+struct numerics *numerics_plain(struct arena *arena, const struct graph *graph,
+                                enum precision precision) {
+    return rewrite(arena, graph, precision == PRECISION_SINGLE ? PRECISION_WIDENED : precision,
+                   false);
+}
+
+struct node_list numerics_roots(const struct numerics *numerics, bool with_excuses) {
+    struct arena *arena = numerics->graph->arena;
+    struct node_list roots = {0};
+    for (int i = 0; i < numerics->recentering_count; i++)
+        node_list_add(arena, &roots, numerics->recenterings[i].better);
+    for (int i = 0; i < numerics->guard_count; i++) {
+        node_list_add(arena, &roots, numerics->guards[i].suspect);
+        if (with_excuses && numerics->guards[i].excuse != NO_NODE)
+            node_list_add(arena, &roots, numerics->guards[i].excuse);
+    }
+    return roots;
+}

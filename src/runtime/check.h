@@ -1,0 +1,19 @@
+// Checks a call's arguments, once for every caller and target.
+#ifndef TILEROW_RUNTIME_CHECK_H
+#define TILEROW_RUNTIME_CHECK_H
+
+#include "runtime/layout.h"
+
+struct call {
+    const tilerow_op_info *info;
+    int axis;
+    const tilerow_tensor *const *arguments;
+    size_t argument_count;
+    const tilerow_tensor *const *outputs;
+    size_t output_count;
+};
+
+// On success the layout describes the call. It may have no rows.
+tilerow_status check_call(const struct call *call, struct layout *layout);
+
+#endif

@@ -1,0 +1,179 @@
+#include "runtime/cpu_plan.h"
+
+#include "base/float_formats.h"
+
+#include <stdlib.h>
+
+enum {
+    // Less work than this takes about as long as handing it to another thread.
+    ELEMENTS_PER_THREAD = 16384,
+    // What a row costs beyond its elements, in elements.
+    ROW_OVERHEAD = 48,
+    // A staged panel stays in L1 if it can.
+    PANEL_BYTES = 16 << 10,
+    // A transposed one needs enough rows to use whole cache lines, and may grow to this for them.
+    TRANSPOSED_PANEL_BYTES = 8 << 20,
+    LARGEST_KEPT_BYTES = 512 << 10,
+    // Outputs of this size would leave the cache before anyone read them.
+    LEAST_STREAMED_BYTES = 16 << 20
+};
+
+static bool has_columns(const struct view *view) {
+    return kind_has_columns(view->kind);
+}
+
+// Whether a kernel that reads this view as `format` sees what f32 arithmetic is meant to.
+static bool fits(const struct view *view, int format) {
+    if (view->format == format || !view->is_number)
+        return view->format == format;
+    double number = (double)(float)format_load(view->format, view->data);
+    char stored[sizeof(double)];
+    format_store(format, stored, number);
+    return format_load(format, stored) == number;
+}
+
+enum variant choose_variant(const struct layout *layout) {
+    const int format = layout->views[0].format;
+    if (format == FORMAT_F64)
+        return VARIANT_F64;
+    bool full_fits = true;
+    bool columns_fit = true;
+    for (int i = 1; i < layout->count; i++) {
+        const struct view *view = &layout->views[i];
+        if (i >= layout->input_count && view->kind == TILEROW_FULL && view->format == FORMAT_F64)
+            return VARIANT_F64_WIDENED;
+        if (has_columns(view) && format != FORMAT_F32 && !fits(view, format))
+            *(view->kind == TILEROW_FULL ? &full_fits : &columns_fit) = false;
+    }
+    if (format == FORMAT_F32 || !full_fits)
+        return VARIANT_F32;
+    if (format == FORMAT_BF16)
+        return columns_fit ? VARIANT_BF16 : VARIANT_BF16_F32_COLUMNS;
+    return columns_fit ? VARIANT_F16 : VARIANT_F16_F32_COLUMNS;
+}
+
+int choose_thread_count(const struct layout *layout, int threads) {
+    int64_t worth = layout->rows * (layout->width + ROW_OVERHEAD) / ELEMENTS_PER_THREAD;
+    if (worth < 1)
+        return 1;
+    return worth < threads ? (int)worth : threads;
+}
+
+static int64_t whole_lines(int64_t bytes) {
+    return (bytes + CACHE_LINE - 1) & -(int64_t)CACHE_LINE;
+}
+
+// An odd number of lines, so that a panel's rows do not compete for the same cache sets.
+int64_t staged_row_step(const struct layout *layout, int format) {
+    return whole_lines(layout->width * format_size(format)) | CACHE_LINE;
+}
+
+static bool is_same_for_every_row(const struct layout *layout, const struct view *view) {
+    for (int axis = 0; axis < layout->rank; axis++)
+        if (view->steps[axis] != 0)
+            return false;
+    return true;
+}
+
+static enum access choose_access(const struct layout *layout, int index, int format) {
+    const struct view *view = &layout->views[index];
+    const int64_t size = format_size(format);
+    const bool is_dense = view->column_step == size || layout->width == 1;
+    if (!has_columns(view) || (view->format == format && is_dense &&
+                               ((uintptr_t)view->data & (uintptr_t)(size - 1)) == 0))
+        return ACCESS_DIRECT;
+    if (index >= layout->input_count || !is_same_for_every_row(layout, view))
+        return ACCESS_STAGED;
+    return index > 0 && view->column_step == 0 ? ACCESS_REPEATED : ACCESS_SHARED;
+}
+
+// With few rows, threads do better to share each row than to take uneven numbers of rows.
+static void share_work(const struct layout *layout, int threads, struct cpu_plan *plan) {
+    threads = choose_thread_count(layout, threads);
+    bool within_rows = threads > 1 && layout->width > SEGMENT_WIDTH &&
+                       layout->rows < 4 * (int64_t)threads && layout->rows % threads != 0;
+    plan->threads_per_row = within_rows ? threads : 1;
+    plan->task_count = within_rows ? 1 : (int)(threads < layout->rows ? threads : layout->rows);
+}
+
+static int64_t choose_panel_rows(const struct layout *layout, const struct cpu_plan *plan) {
+    int64_t row_bytes = 0;
+    int64_t rows_in_a_line = 1;
+    for (int i = 0; i < layout->count; i++) {
+        const struct view *view = &layout->views[i];
+        if (plan->routes[i].access != ACCESS_STAGED)
+            continue;
+        row_bytes += staged_row_step(layout, plan->routes[i].format);
+        int64_t row_step = llabs(layout_row_step(layout, view));
+        if (row_step > 0 && row_step < llabs(view->column_step) &&
+            2 * CACHE_LINE / row_step > rows_in_a_line)
+            rows_in_a_line = 2 * CACHE_LINE / row_step;
+    }
+    if (row_bytes == 0)
+        return layout->rows;
+    int64_t rows = PANEL_BYTES / row_bytes;
+    if (rows < rows_in_a_line)
+        rows = TRANSPOSED_PANEL_BYTES / row_bytes < rows_in_a_line
+                   ? TRANSPOSED_PANEL_BYTES / row_bytes
+                   : rows_in_a_line;
+    int64_t task_rows = (layout->rows - 1) / plan->task_count + 1;
+    if (rows < 1)
+        return 1;
+    return rows < task_rows ? rows : task_rows;
+}
+
+// Saturates, so that an impossible size fails to be allocated and does not wrap around.
+static int64_t reserve(int64_t *used, int64_t bytes) {
+    int64_t offset = *used;
+    if (__builtin_add_overflow(offset, whole_lines(bytes), used))
+        *used = INT64_MAX;
+    return offset;
+}
+
+static bool is_worth_streaming(const struct layout *layout, const struct cpu_plan *plan) {
+    for (int output = layout->input_count; output < layout->count; output++) {
+        const struct view *view = &layout->views[output];
+        if (!has_columns(view))
+            continue;
+        if (plan->routes[output].access != ACCESS_DIRECT ||
+            layout->rows * layout->width * format_size(view->format) < LEAST_STREAMED_BYTES)
+            return false;
+        // In place, the lines are in cache already, and streaming would only evict them early.
+        for (int input = 0; input < layout->input_count; input++)
+            if (layout->views[input].data == view->data)
+                return false;
+    }
+    return true;
+}
+
+void plan_cpu_call(const struct layout *layout, enum variant variant, const struct kernel *kernel,
+                   int threads, struct cpu_plan *plan) {
+    for (int i = 0; i < layout->count; i++) {
+        const struct view *view = &layout->views[i];
+        struct route *route = &plan->routes[i];
+        route->format = view->format;
+        if (has_columns(view))
+            route->format = (int)(view->kind == TILEROW_FULL ? variants[variant].full
+                                                             : variants[variant].column);
+        route->access = choose_access(layout, i, route->format);
+    }
+    share_work(layout, threads, plan);
+    plan->panel_rows = choose_panel_rows(layout, plan);
+    plan->stream = is_worth_streaming(layout, plan);
+
+    plan->shared_bytes = 0;
+    plan->task_bytes = 0;
+    for (int i = 0; i < layout->count; i++) {
+        struct route *route = &plan->routes[i];
+        if (route->access == ACCESS_REPEATED)
+            route->offset = reserve(&plan->shared_bytes, REPEATED_BLOCK_BYTES);
+        else if (route->access == ACCESS_SHARED)
+            route->offset = reserve(&plan->shared_bytes, staged_row_step(layout, route->format));
+        else if (route->access == ACCESS_STAGED)
+            route->offset = reserve(&plan->task_bytes,
+                                    plan->panel_rows * staged_row_step(layout, route->format));
+    }
+    bool keeps = kernel->kept_column_bytes > 0 && layout->width <= LARGEST_KEPT_BYTES &&
+                 kept_bytes(kernel, layout->width) <= LARGEST_KEPT_BYTES;
+    plan->kept_offset = keeps ? reserve(&plan->task_bytes, kept_bytes(kernel, layout->width)) : -1;
+}

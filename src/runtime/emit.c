@@ -1,0 +1,53 @@
+// The public way to an op's source code.
+#include "cpu/emit.h"
+#include "runtime/op.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct emit_request {
+    const struct graph *graph;
+    tilerow_dtype dtype;
+    const double *const *fixed;
+    size_t fixed_count;
+    char **text;
+};
+
+static void emit(struct arena *arena, void *argument) {
+    const struct emit_request *request = argument;
+    char *text = strdup(emit_standalone_file(arena, request->graph, request->dtype, request->fixed,
+                                             request->fixed_count));
+    if (!text)
+        arena_fail(arena, TILEROW_ERROR_MEMORY, "out of memory");
+    *request->text = text;
+}
+
+tilerow_status tilerow_op_emit(const tilerow_op *op, tilerow_target target, tilerow_dtype dtype,
+                               const double *const *fixed, size_t fixed_count, char **text) {
+    if (!op || !text)
+        return fail(TILEROW_ERROR_VALUE, "tilerow_op_emit: %s is NULL", op ? "text" : "op");
+    const tilerow_op_info *info = op->graph->info;
+    if (target != TILEROW_TARGET_C)
+        return fail(TILEROW_ERROR_UNSUPPORTED, "%s: there is no target %d", info->name,
+                    (int)target);
+    if (!tilerow_dtype_name(dtype))
+        return fail(TILEROW_ERROR_TYPE, "%s: there is no dtype %d", info->name, (int)dtype);
+    if (fixed_count > 0 && !fixed)
+        return fail(TILEROW_ERROR_VALUE, "%s: fixed is NULL, but its count is %zu", info->name,
+                    fixed_count);
+    if (fixed_count > info->parameter_count)
+        return fail(TILEROW_ERROR_TYPE, "%s: has %zu parameters, but fixed has %zu entries",
+                    info->name, info->parameter_count, fixed_count);
+    if (fixed_count > 0 && fixed[0])
+        return fail(TILEROW_ERROR_VALUE, "%s: %s sets the shape, so it cannot be fixed to a number",
+                    info->name, info->parameters[0]->name);
+    struct arena arena = {0};
+    tilerow_status status =
+        arena_run(&arena, emit, &(struct emit_request){op->graph, dtype, fixed, fixed_count, text});
+    arena_free(&arena);
+    return status;
+}
+
+void tilerow_free(void *memory) {
+    free(memory);
+}

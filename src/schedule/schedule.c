@@ -1,0 +1,154 @@
+// Each reduction goes into the first pass that has what it needs, which gives as many passes as the
+// longest chain of reductions has links.
+#include "schedule/schedule.h"
+
+struct scheduler {
+    struct arena *arena;
+    const struct graph *graph;
+    struct schedule *schedule;
+    // The first step at which each node is known. Even steps are sample passes and odd steps are
+    // whole ones, so a sample never holds a whole pass back.
+    int *ready;
+};
+
+static int step_of(const struct scheduler *scheduler, node_id reduction) {
+    return scheduler->ready[reduction] - 1;
+}
+
+static int find_ready_steps(struct scheduler *scheduler) {
+    int step_count = 0;
+    for (node_id id = 0; id < scheduler->graph->count; id++) {
+        const struct node *node = &scheduler->graph->nodes[id];
+        int ready = 0;
+        for (int i = 0; i < node_arity(node); i++)
+            if (scheduler->ready[node->operands[i]] > ready)
+                ready = scheduler->ready[node->operands[i]];
+        if (node_is_reduction(node))
+            ready += ready % 2 == (node->primitive != PRIMITIVE_SAMPLE_SUM) ? 1 : 2;
+        scheduler->ready[id] = ready;
+        step_count = ready > step_count ? ready : step_count;
+    }
+    return step_count;
+}
+
+// Marks what a pass needs for its reductions or results, without looking below a node in `stop`.
+static bool *mark_needed(const struct scheduler *scheduler, const struct pass *pass,
+                         const bool *stop) {
+    const struct graph *graph = scheduler->graph;
+    bool *needed = ARENA_NEW(scheduler->arena, bool, graph->count);
+    for (int i = 0; i < pass->reductions.count; i++) {
+        const struct node *reduction = &graph->nodes[pass->reductions.ids[i]];
+        for (int j = 0; j < node_arity(reduction); j++)
+            needed[reduction->operands[j]] = true;
+    }
+    for (int i = 0; pass->kind == PASS_STORE && i < graph_result_count(graph); i++)
+        needed[graph->results[i]] |= graph_result_is_full(graph, i);
+    for (node_id id = graph->count - 1; id >= 0; id--) {
+        const struct node *node = &graph->nodes[id];
+        if (needed[id] && node_is_element(node) && !(stop && stop[id]))
+            for (int i = 0; i < node_arity(node); i++)
+                needed[node->operands[i]] = true;
+    }
+    return needed;
+}
+
+static void add_pass(struct scheduler *scheduler, struct pass pass) {
+    const bool *needed = mark_needed(scheduler, &pass, NULL);
+    for (node_id id = 0; id < scheduler->graph->count; id++) {
+        const struct node *node = &scheduler->graph->nodes[id];
+        if (needed[id] && node->primitive != PRIMITIVE_CONSTANT)
+            node_list_add(scheduler->arena,
+                          node_is_element(node) ? &pass.elements : &pass.broadcasts, id);
+    }
+    ARENA_APPEND(scheduler->arena, scheduler->schedule->passes, scheduler->schedule->pass_count,
+                 pass);
+}
+
+// Files a per-row node under the pass's reductions or under what follows from them.
+static void add_row_node(const struct scheduler *scheduler, struct pass *pass, node_id id) {
+    const struct node *node = &scheduler->graph->nodes[id];
+    if (!node_is_element(node) && node->primitive != PRIMITIVE_CONSTANT)
+        node_list_add(scheduler->arena,
+                      node_is_reduction(node) ? &pass->reductions : &pass->row_values, id);
+}
+
+// Step -1 stands for what comes before any pass.
+static struct pass gather_step(const struct scheduler *scheduler, const int *uses, int step) {
+    struct pass pass = {.kind = step % 2 ? PASS_REDUCE : PASS_SAMPLE};
+    for (node_id id = 0; id < scheduler->graph->count; id++)
+        if (uses[id] && step_of(scheduler, id) == step)
+            add_row_node(scheduler, &pass, id);
+    return pass;
+}
+
+static struct pass gather_probe(const struct scheduler *scheduler, const int *uses) {
+    struct node_list roots = numerics_roots(scheduler->schedule->numerics, true);
+    const int *all_uses = graph_count_uses(scheduler->arena, scheduler->graph, &roots);
+    struct pass pass = {.kind = PASS_PROBE};
+    for (node_id id = 0; id < scheduler->graph->count; id++)
+        if (all_uses[id] && !uses[id])
+            add_row_node(scheduler, &pass, id);
+    return pass;
+}
+
+// Keeps the last costly elements that a pass shares with an earlier one.
+static void choose_kept(const struct scheduler *scheduler) {
+    const struct graph *graph = scheduler->graph;
+    struct schedule *schedule = scheduler->schedule;
+    bool *costly = ARENA_NEW(scheduler->arena, bool, graph->count);
+    for (node_id id = 0; id < graph->count; id++) {
+        const struct node *node = &graph->nodes[id];
+        costly[id] = node_is_element(node) && primitives[node->primitive].costly;
+        for (int i = 0; node_is_element(node) && i < node_arity(node); i++)
+            costly[id] |= costly[node->operands[i]];
+    }
+
+    bool *available = ARENA_NEW(scheduler->arena, bool, graph->count);
+    struct pass **maker = ARENA_NEW(scheduler->arena, struct pass *, graph->count);
+    for (struct pass *pass = schedule->passes; pass < schedule->passes + schedule->pass_count;
+         pass++) {
+        if (pass->kind != PASS_REDUCE && pass->kind != PASS_STORE)
+            continue;
+        const bool *needed = mark_needed(scheduler, pass, available);
+        for (node_id id = 0; id < graph->count; id++) {
+            if (needed[id] && available[id]) {
+                node_list_add(scheduler->arena, &pass->restores, id);
+                if (!node_list_has(&schedule->kept, id)) {
+                    node_list_add(scheduler->arena, &schedule->kept, id);
+                    node_list_add(scheduler->arena, &maker[id]->saves, id);
+                }
+            } else if (needed[id] && costly[id]) {
+                available[id] = true;
+                maker[id] = pass;
+            }
+        }
+    }
+}
+
+struct schedule *schedule_passes(struct arena *arena, const struct numerics *numerics) {
+    const struct graph *graph = numerics->graph;
+    struct schedule *schedule = ARENA_NEW(arena, struct schedule, 1);
+    schedule->numerics = numerics;
+    schedule->graph = graph;
+    struct scheduler scheduler = {arena, graph, schedule, ARENA_NEW(arena, int, graph->count)};
+    struct node_list roots = numerics_roots(numerics, false);
+    const int *uses = graph_count_uses(arena, graph, &roots);
+
+    int step_count = find_ready_steps(&scheduler);
+    schedule->row_values = gather_step(&scheduler, uses, -1).row_values;
+    for (int step = 0; step < step_count; step++) {
+        struct pass pass = gather_step(&scheduler, uses, step);
+        if (pass.reductions.count > 0)
+            add_pass(&scheduler, pass);
+    }
+    struct pass probe = gather_probe(&scheduler, uses);
+    if (probe.reductions.count + probe.row_values.count > 0)
+        add_pass(&scheduler, probe);
+    bool has_full_result = false;
+    for (int i = 0; i < graph_result_count(graph); i++)
+        has_full_result |= graph_result_is_full(graph, i);
+    if (has_full_result)
+        add_pass(&scheduler, (struct pass){.kind = PASS_STORE});
+    choose_kept(&scheduler);
+    return schedule;
+}
