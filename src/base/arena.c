@@ -1,7 +1,6 @@
 #include "base/arena.h"
 
-#include "base/float_mode.h"
-
+#include <fenv.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,13 +16,16 @@ struct arena_block {
 tilerow_status arena_run(struct arena *arena, arena_work *work, void *argument) {
     jmp_buf way_out;
     jmp_buf *const outer = arena->way_out;
-    const float_mode callers_mode = float_mode_enter();
+    // The whole environment, since on x86 strtod and printf round as the x87 unit is set to.
+    fenv_t callers_mode;
+    fegetenv(&callers_mode);
+    fesetenv(FE_DFL_ENV);
     arena->way_out = &way_out;
     arena->status = TILEROW_OK;
     if (setjmp(way_out) == 0)
         work(arena, argument);
     arena->way_out = outer;
-    float_mode_leave(callers_mode);
+    fesetenv(&callers_mode);
     return arena->status;
 }
 

@@ -28,7 +28,7 @@ static tilerow_context *or_default(tilerow_context *context) {
 
 tilerow_status tilerow_context_create(tilerow_context **context) {
     if (!context)
-        return fail(TILEROW_ERROR_VALUE, "tilerow_context_create: context is NULL");
+        return fail(TILEROW_ERROR_TYPE, "tilerow_context_create: context is NULL");
     tilerow_context *created = calloc(1, sizeof *created);
     if (!created)
         return fail_out_of_memory();
@@ -53,7 +53,7 @@ tilerow_status tilerow_context_set_threads(tilerow_context *context, int threads
 
 tilerow_status tilerow_context_get_threads(const tilerow_context *context, int *threads) {
     if (!threads)
-        return fail(TILEROW_ERROR_VALUE, "tilerow_context_get_threads: threads is NULL");
+        return fail(TILEROW_ERROR_TYPE, "tilerow_context_get_threads: threads is NULL");
     context = context ? context : &default_context;
     int count = context->threads;
     count = count ? count : context->found->threads;
@@ -80,7 +80,7 @@ tilerow_status tilerow_context_set_isa(tilerow_context *context, tilerow_isa isa
 
 tilerow_status tilerow_context_get_isa(const tilerow_context *context, tilerow_isa *isa) {
     if (!isa)
-        return fail(TILEROW_ERROR_VALUE, "tilerow_context_get_isa: isa is NULL");
+        return fail(TILEROW_ERROR_TYPE, "tilerow_context_get_isa: isa is NULL");
     context = context ? context : &default_context;
     tilerow_isa chosen = (tilerow_isa)context->isa;
     chosen = chosen != TILEROW_ISA_AUTO ? chosen : (tilerow_isa)context->found->isa;

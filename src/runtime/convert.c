@@ -1,7 +1,7 @@
 // tilerow_convert, which is checked as if it were the op `def convert(source): return source`.
-#include "base/float_mode.h"
 #include "cpu/isa.h"
 #include "runtime/check.h"
+#include "runtime/float_mode.h"
 
 static const tilerow_parameter_info source_info = {.name = "source", .kind = TILEROW_FULL};
 static const tilerow_result_info out_info = {.name = "out", .kind = TILEROW_FULL};

@@ -25,7 +25,7 @@ static void emit(struct arena *arena, void *argument) {
 tilerow_status tilerow_op_emit(const tilerow_op *op, tilerow_target target, tilerow_dtype dtype,
                                const double *const *fixed, size_t fixed_count, char **text) {
     if (!op || !text)
-        return fail(TILEROW_ERROR_VALUE, "tilerow_op_emit: %s is NULL", op ? "text" : "op");
+        return fail(TILEROW_ERROR_TYPE, "tilerow_op_emit: %s is NULL", op ? "text" : "op");
     const tilerow_op_info *info = op->graph->info;
     if (target != TILEROW_TARGET_C)
         return fail(TILEROW_ERROR_UNSUPPORTED, "%s: there is no target %d", info->name,
@@ -33,7 +33,7 @@ tilerow_status tilerow_op_emit(const tilerow_op *op, tilerow_target target, tile
     if (!tilerow_dtype_name(dtype))
         return fail(TILEROW_ERROR_TYPE, "%s: there is no dtype %d", info->name, (int)dtype);
     if (fixed_count > 0 && !fixed)
-        return fail(TILEROW_ERROR_VALUE, "%s: fixed is NULL, but its count is %zu", info->name,
+        return fail(TILEROW_ERROR_TYPE, "%s: fixed is NULL, but its count is %zu", info->name,
                     fixed_count);
     if (fixed_count > info->parameter_count)
         return fail(TILEROW_ERROR_TYPE, "%s: has %zu parameters, but fixed has %zu entries",

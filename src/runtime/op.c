@@ -62,7 +62,7 @@ static tilerow_status create_op(struct op_request request, tilerow_op **op) {
 tilerow_status tilerow_op_compile(const char *text, size_t length, const char *file_name,
                                   const char *op_name, tilerow_op **op) {
     if (!text || !op)
-        return fail(TILEROW_ERROR_VALUE, "tilerow_op_compile: %s is NULL", text ? "op" : "text");
+        return fail(TILEROW_ERROR_TYPE, "tilerow_op_compile: %s is NULL", text ? "op" : "text");
     return create_op((struct op_request){NULL, NOT_BUILT_IN, text, length,
                                          file_name ? file_name : "<op>", op_name},
                      op);
@@ -75,7 +75,7 @@ void tilerow_op_free(tilerow_op *op) {
 
 tilerow_status tilerow_op_describe(const tilerow_op *op, const tilerow_op_info **info) {
     if (!op || !info)
-        return fail(TILEROW_ERROR_VALUE, "tilerow_op_describe: %s is NULL", op ? "info" : "op");
+        return fail(TILEROW_ERROR_TYPE, "tilerow_op_describe: %s is NULL", op ? "info" : "op");
     *info = op->graph->info;
     return TILEROW_OK;
 }
@@ -118,7 +118,7 @@ static void refuse_unknown_builtin(struct arena *arena, void *name) {
 
 tilerow_status tilerow_op_builtin(const char *name, tilerow_op **op) {
     if (!name || !op)
-        return fail(TILEROW_ERROR_VALUE, "tilerow_op_builtin: %s is NULL", name ? "op" : "name");
+        return fail(TILEROW_ERROR_TYPE, "tilerow_op_builtin: %s is NULL", name ? "op" : "name");
     int builtin = embedded_find(builtin_ops, name);
     if (builtin >= 0)
         return find_builtin(builtin, op);

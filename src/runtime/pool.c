@@ -1,8 +1,8 @@
 #include "runtime/pool.h"
 
-#include "base/float_mode.h"
 #include "cpu/kernel/call.h"
 #include "runtime/environment.h"
+#include "runtime/float_mode.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 // The path of every call: check it, find what can run it, and run it.
-#include "base/float_mode.h"
 #include "runtime/check.h"
 #include "runtime/cpu_run.h"
+#include "runtime/float_mode.h"
 #include "runtime/op.h"
 
 #include <stdio.h>
@@ -47,7 +47,7 @@ tilerow_status tilerow_op_run_axis(const tilerow_context *context, const tilerow
                                    const tilerow_tensor *const *arguments, size_t argument_count,
                                    const tilerow_tensor *const *outputs, size_t output_count) {
     if (!op)
-        return fail(TILEROW_ERROR_VALUE, "tilerow_op_run: op is NULL");
+        return fail(TILEROW_ERROR_TYPE, "tilerow_op_run: op is NULL");
     const struct call call = {op->graph->info, axis,    arguments,
                               argument_count,  outputs, output_count};
     struct settings settings;

@@ -4,11 +4,6 @@
 
 #include <immintrin.h>
 
-#define VECTOR_BYTES 32
-#include "cpu/kernel/types.h"
-
-#include "cpu/kernel/lane_masks.h"
-
 KERNEL_INLINE vf vf_fma(vf a, vf b, vf c) {
     return _mm256_fmadd_ps(a, b, c);
 }

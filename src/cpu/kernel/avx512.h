@@ -4,9 +4,6 @@
 
 #include <immintrin.h>
 
-#define VECTOR_BYTES 64
-#include "cpu/kernel/types.h"
-
 typedef __mmask16 vf_mask;
 typedef __mmask8 vd_mask;
 

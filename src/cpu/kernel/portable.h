@@ -4,11 +4,6 @@
 
 #include "base/float_formats.h"
 
-#define VECTOR_BYTES 16
-#include "cpu/kernel/types.h"
-
-#include "cpu/kernel/lane_masks.h"
-
 // Not fused: without the instruction, that would be a slow library call for each lane.
 KERNEL_INLINE vf vf_fma(vf a, vf b, vf c) {
     return a * b + c;

@@ -6,12 +6,25 @@
 
 #if !defined(TILEROW_KERNEL_PORTABLE) && !defined(TILEROW_KERNEL_AVX2) && defined(__AVX512F__) && \
     defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__BMI2__)
-#include "cpu/kernel/avx512.h"
+#define VECTOR_BYTES 64
 #elif !defined(TILEROW_KERNEL_PORTABLE) && defined(__AVX2__) && defined(__FMA__) && \
     defined(__F16C__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
+// These headers are pasted into one file, each where it is first named, so each is named only once.
+#include "cpu/kernel/types.h"
+#if VECTOR_BYTES == 64
+#include "cpu/kernel/avx512.h"
+#else
+#include "cpu/kernel/lane_masks.h"
+#if VECTOR_BYTES == 32
 #include "cpu/kernel/avx2.h"
 #else
 #include "cpu/kernel/portable.h"
+#endif
 #endif
 
 #include "cpu/kernel/math_f32.h"

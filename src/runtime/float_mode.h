@@ -1,7 +1,7 @@
 // Enters the default floating-point mode (round to nearest, subnormals kept, no traps), and gives
 // the caller's mode back with its flags as they were.
-#ifndef TILEROW_BASE_FLOAT_MODE_H
-#define TILEROW_BASE_FLOAT_MODE_H
+#ifndef TILEROW_RUNTIME_FLOAT_MODE_H
+#define TILEROW_RUNTIME_FLOAT_MODE_H
 
 #if defined(__x86_64__)
 
