@@ -63,8 +63,9 @@ add_c_test(special_values)
 add_c_test(threads)
 add_c_test(user_ops)
 
+register_test(accuracy_long_part test_accuracy long_part)
 add_c_test(four_gibibytes)
-set_tests_properties(four_gibibytes PROPERTIES LABELS slow)
+set_tests_properties(accuracy_long_part four_gibibytes PROPERTIES LABELS slow)
 
 find_program(TILEROW_TEST_CXX NAMES c++ g++ clang++)
 add_test(NAME header_as_cpp

@@ -9,7 +9,7 @@ static tilerow_status run_on_cpu(const void *context, const op_call *call) {
     return status;
 }
 
-static void check_on_each_isa(tilerow_dtype type) {
+static void check_on_each_isa(table_part part, tilerow_dtype type) {
     back_end back_ends[16];
     size_t count = 0;
     for (tilerow_isa isa = TILEROW_ISA_EVALUATOR; tilerow_isa_name(isa); isa++) {
@@ -19,7 +19,7 @@ static void check_on_each_isa(tilerow_dtype type) {
             back_ends[count++] = (back_end){tilerow_isa_name(isa), run_on_cpu, context,
                                             .is_slow = isa == TILEROW_ISA_EVALUATOR};
     }
-    check_accuracy_table(type, back_ends, count);
+    check_accuracy_table(part, type, back_ends, count);
 }
 
 static void the_table_covers_every_built_in_op(void) {
@@ -29,19 +29,24 @@ static void the_table_covers_every_built_in_op(void) {
 }
 
 static void results_for_f32_are_within_their_bounds(void) {
-    check_on_each_isa(TILEROW_F32);
+    check_on_each_isa(USUAL_PART, TILEROW_F32);
 }
 
 static void results_for_bf16_are_within_their_bounds(void) {
-    check_on_each_isa(TILEROW_BF16);
+    check_on_each_isa(USUAL_PART, TILEROW_BF16);
 }
 
 static void results_for_f16_are_within_their_bounds(void) {
-    check_on_each_isa(TILEROW_F16);
+    check_on_each_isa(USUAL_PART, TILEROW_F16);
 }
 
 static void results_for_f64_are_within_their_bounds(void) {
-    check_on_each_isa(TILEROW_F64);
+    check_on_each_isa(USUAL_PART, TILEROW_F64);
+}
+
+static void the_long_part_is_within_its_bounds_in_every_type(void) {
+    for (tilerow_dtype type = FIRST_TYPE; type <= LAST_TYPE; type++)
+        check_on_each_isa(LONG_PART, type);
 }
 
 int main(int argc, char **argv) {
@@ -51,6 +56,7 @@ int main(int argc, char **argv) {
         TEST(results_for_bf16_are_within_their_bounds),
         TEST(results_for_f16_are_within_their_bounds),
         TEST(results_for_f64_are_within_their_bounds),
+        TEST(the_long_part_is_within_its_bounds_in_every_type),
     };
     return run_tests(tests, COUNT(tests), argc, argv);
 }

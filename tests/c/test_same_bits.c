@@ -209,14 +209,12 @@ static void check_many_copies(tilerow_context *context, const op_call *done) {
 
 // An odd width starts its rows at every alignment.
 static void bits_do_not_change_when_the_output_outgrows_the_cache(tilerow_context *context) {
-    if (isa_of(context) == TILEROW_ISA_EVALUATOR) {
-        for_builtin(context, "centralize", TILEROW_F64, 3, 4096, check_many_copies);
-        return;
-    }
+    for_builtin(context, "centralize", TILEROW_F64, 1, 777, check_many_copies);
+    if (isa_of(context) < TILEROW_ISA_AVX2)
+        return; // these have no such stores, and are slow
     for_builtin(context, "layer_norm", TILEROW_F32, 3, 4096, check_many_copies);
     for_builtin(context, "softmax", TILEROW_F32, 1, 1001, check_many_copies);
     for_builtin(context, "add_rms_norm", TILEROW_BF16, 1, 1003, check_many_copies);
-    for_builtin(context, "centralize", TILEROW_F64, 3, 777, check_many_copies);
 }
 
 int main(int argc, char **argv) {

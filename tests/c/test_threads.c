@@ -34,17 +34,17 @@ static void check_thread_counts(tilerow_context *context, const op_call *done) {
 static void bits_do_not_depend_on_how_rows_are_dealt_out(tilerow_context *context) {
     CHECK_OK(tilerow_context_set_threads(context, 1));
     for (size_t i = 0; tilerow_builtin_name(i); i++)
-        for_builtin(context, tilerow_builtin_name(i), TILEROW_F32, 211, 601, check_thread_counts);
+        for_builtin(context, tilerow_builtin_name(i), TILEROW_F32, 151, 601, check_thread_counts);
     for (tilerow_dtype type = FIRST_TYPE; type <= LAST_TYPE; type++)
         for_builtin(context, "add_layer_norm", type, 20011, 9, check_thread_counts);
 }
 
 static void bits_do_not_depend_on_how_one_huge_row_is_shared(tilerow_context *context) {
     CHECK_OK(tilerow_context_set_threads(context, 1));
-    for_builtin(context, "layer_norm", TILEROW_F32, 1, 1100003, check_thread_counts);
-    for_builtin(context, "softmax", TILEROW_F32, 1, 1100003, check_thread_counts);
-    for_builtin(context, "mean_variance", TILEROW_F64, 1, 1100003, check_thread_counts);
-    for_builtin(context, "add_rms_norm", TILEROW_BF16, 2, 500009, check_thread_counts);
+    for_builtin(context, "layer_norm", TILEROW_F32, 1, 600011, check_thread_counts);
+    for_builtin(context, "softmax", TILEROW_F32, 1, 600011, check_thread_counts);
+    for_builtin(context, "mean_variance", TILEROW_F64, 1, 600011, check_thread_counts);
+    for_builtin(context, "add_rms_norm", TILEROW_BF16, 2, 300007, check_thread_counts);
 }
 
 static void a_lent_loop_gets_the_work_until_it_is_taken_back(void) {

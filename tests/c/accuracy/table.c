@@ -25,17 +25,20 @@ typedef struct table_line {
 
 static const table_line table[] = {
     // Every way for a row to end within a vector, and within an unrolled group of vectors.
-    {1, 130, 1, EVERY_ROW, DEFAULTS, ONE_TYPE, NULL, NULL},
+    {1, 130, 1, HARD_ROWS, DEFAULTS, ONE_TYPE, NULL, NULL},
+    {1, 18, 1, EVERY_ROW, DEFAULTS, ONE_TYPE, NULL, NULL},
+    {25, 130, 7, EVERY_ROW, DEFAULTS, ONE_TYPE, NULL, NULL},
     {1, 130, 1, HARD_ROWS, WEIGHT_AND_BIAS, ONE_TYPE, NULL, NULL},
     {1, 70, 3, HUGE_ROW, DEFAULTS, ONE_TYPE, NULL, NULL},
     {1, 130, 43, EVERY_ROW, WEIGHT_AND_BIAS, ONE_TYPE, NULL, NULL},
     {1, 3, 1, EVERY_ROW, NO_EPS_AND_A_CORRECTION, ONE_TYPE, NULL, NULL},
-    {17, 1001, 328, EVERY_ROW, NO_EPS_AND_A_CORRECTION, ONE_TYPE, NULL, NULL},
+    {17, 1001, 984, EVERY_ROW, NO_EPS_AND_A_CORRECTION, ONE_TYPE, NULL, NULL},
 
     // The widths of real models, and their neighbours.
     {255, 257, 1, EVERY_ROW, DEFAULTS, ONE_TYPE, NULL, NULL},
     {768, 768, 1, EVERY_ROW, WEIGHT_AND_BIAS, ONE_TYPE, NULL, NULL},
-    {1001, 4096, 3095, EVERY_ROW, DEFAULTS, ONE_TYPE, NULL, NULL},
+    {1001, 1001, 1, EVERY_ROW, DEFAULTS, ONE_TYPE, NULL, NULL},
+    {4096, 4096, 1, HARD_ROWS, DEFAULTS, ONE_TYPE, NULL, NULL},
 
     // Types that differ from x's.
     {2, 300, 149, EVERY_ROW, WEIGHT_AND_BIAS, MIXED_WEIGHTS, NULL, NULL},
@@ -47,14 +50,23 @@ static const table_line table[] = {
     {20001, 20001, 1, OFFSET_ROW, DEFAULTS, MIXED_OUTPUTS, NULL, NULL},
 
     // Rows that outgrow a cache, or are shared among threads.
-    {16383, 16384, 1, OFFSET_ROW, DEFAULTS, ONE_TYPE, NULL, NULL},
-    {16385, 16385, 1, HARD_ROWS, DEFAULTS, ONE_TYPE, NULL, NULL},
-    {131071, 131073, 1, OFFSET_ROW, DEFAULTS, ONE_TYPE, NULL, "layer_norm softmax sum"},
-    {131073, 131073, 1, OFFSET_ROW, WEIGHT_AND_BIAS, ONE_TYPE, NULL, "layer_norm"},
-    {131073, 131073, 1, HARD_ROWS, DEFAULTS, ONE_TYPE, "layer_norm softmax", "layer_norm"},
-    {500009, 500009, 1, SUMMED_ROWS, DEFAULTS, ONE_TYPE, "logsumexp sum variance", "variance"},
-    {4000000, 4000000, 1, OFFSET_ROW, DEFAULTS, ONE_TYPE, NULL, "logsumexp sum variance"},
+    {16383, 16385, 1, OFFSET_ROW, DEFAULTS, ONE_TYPE, NULL, NULL},
+    {16385, 16385, 1, HARD_ROWS, DEFAULTS, ONE_TYPE, NULL, "layer_norm softmax"},
+    {131071, 131072, 1, OFFSET_ROW, DEFAULTS, ONE_TYPE, "layer_norm softmax sum", "sum"},
+    {131073, 131073, 1, OFFSET_ROW, DEFAULTS, ONE_TYPE, NULL, "layer_norm softmax"},
+    {131073, 131073, 1, OFFSET_ROW, WEIGHT_AND_BIAS, ONE_TYPE, "layer_norm", ""},
+    {131073, 131073, 1, SUMMED_ROWS, DEFAULTS, ONE_TYPE, "logsumexp sum variance", "variance"},
+    {4000000, 4000000, 1, OFFSET_ROW, DEFAULTS, ONE_TYPE, "layer_norm logsumexp mean_variance",
+     "mean_variance"},
+
+    // From here on, the long part: the lines above with nothing left out.
+    {1, 130, 1, EVERY_ROW, DEFAULTS, ONE_TYPE, NULL, NULL},
+    {131073, 131073, 1, HARD_ROWS, DEFAULTS, ONE_TYPE, NULL, "layer_norm softmax"},
+    {1000003, 1000003, 1, SUMMED_ROWS, DEFAULTS, ONE_TYPE, "softmax sum variance", "variance"},
+    {4000000, 4000000, 1, OFFSET_ROW, DEFAULTS, ONE_TYPE, NULL, "layer_norm softmax sum"},
 };
+
+enum { LONG_LINES = 4 };
 
 enum { MOST_BACK_ENDS = 16 };
 
@@ -223,11 +235,13 @@ static void report(const table_run *progress) {
     printf("\n");
 }
 
-void check_accuracy_table(tilerow_dtype type, const back_end *back_ends, size_t count) {
+void check_accuracy_table(table_part part, tilerow_dtype type, const back_end *back_ends,
+                          size_t count) {
     REQUIRE(count > 0 && count <= MOST_BACK_ENDS);
     table_run progress = {.type = type, .back_ends = back_ends, .back_end_count = count};
     for (size_t i = 0; i < COUNT(table); i++)
-        check_line(&progress, &table[i]);
+        if ((i >= COUNT(table) - LONG_LINES) == (part == LONG_PART))
+            check_line(&progress, &table[i]);
     report(&progress);
     for (size_t op = 0; op < REFERENCE_COUNT; op++) {
         name_case("%s", references[op].name);

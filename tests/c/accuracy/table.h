@@ -14,7 +14,11 @@ typedef struct back_end {
     bool is_slow; // it is spared most of the longest rows
 } back_end;
 
-// Checks every case whose x has this type on each back end, and prints each op's worst error.
-void check_accuracy_table(tilerow_dtype type, const back_end *back_ends, size_t count);
+// The usual part takes seconds. The long part repeats its largest cases with every op and row.
+typedef enum table_part { USUAL_PART, LONG_PART } table_part;
+
+// Checks the cases whose x has this type on each back end, and prints each op's worst error.
+void check_accuracy_table(table_part part, tilerow_dtype type, const back_end *back_ends,
+                          size_t count);
 
 #endif

@@ -12,26 +12,49 @@ typedef struct mapping {
     size_t size;
 } mapping;
 
-static void unmap(void *resource) {
-    const mapping *pages = resource;
-    REQUIRE(munmap(pages->start, pages->size) == 0);
+// Released mappings wait here to be used again: mapping and faulting cost more than most ops.
+enum { MOST_SPARES = 24, LARGEST_SPARE = 40 << 20 };
+static mapping spares[MOST_SPARES];
+static size_t next_spare;
+
+static void release_mapping(void *resource) {
+    mapping unwanted = *(mapping *)resource;
+    if (unwanted.size <= LARGEST_SPARE) {
+        mapping *slot = &spares[next_spare++ % MOST_SPARES];
+        mapping oldest = *slot;
+        *slot = unwanted;
+        unwanted = oldest;
+    }
+    REQUIRE(unwanted.size == 0 || munmap(unwanted.start, unwanted.size) == 0);
+}
+
+// `usable` bytes, a whole number of pages, with a guard page on either side.
+static mapping take_mapping(size_t usable, size_t page) {
+    mapping pages = {NULL, usable + 2 * page};
+    for (size_t i = 0; i < MOST_SPARES; i++) {
+        if (spares[i].size == pages.size) {
+            spares[i].size = 0;
+            pages.start = spares[i].start;
+            return pages;
+        }
+    }
+    pages.start = mmap(NULL, pages.size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(pages.start != MAP_FAILED);
+    REQUIRE(mprotect(pages.start + page, usable, PROT_READ | PROT_WRITE) == 0);
+#ifdef MADV_HUGEPAGE
+    if (usable >= (size_t)2 << 20)
+        (void)madvise(pages.start + page, usable, MADV_HUGEPAGE); // only a hint
+#endif
+    return pages;
 }
 
 static void *map_guarded(size_t size, guarded_end end) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     size_t usable = (size + page - 1) / page * page;
     mapping *pages = allocate(1, sizeof *pages);
-    pages->size = usable + 2 * page;
-    pages->start = mmap(NULL, pages->size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    REQUIRE(pages->start != MAP_FAILED);
-    defer(unmap, pages);
+    *pages = take_mapping(usable, page);
+    defer(release_mapping, pages);
     char *first = pages->start + page;
-    REQUIRE(mprotect(first, usable, PROT_READ | PROT_WRITE) == 0);
-#ifdef MADV_HUGEPAGE
-    // Only a hint: page faults are most of the cost of a large tensor.
-    if (usable >= (size_t)2 << 20)
-        (void)madvise(first, usable, MADV_HUGEPAGE);
-#endif
     memset(first, UNTOUCHED_BYTE, usable);
     return end == GUARD_BEFORE ? first : first + usable - size;
 }
