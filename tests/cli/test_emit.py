@@ -1,0 +1,80 @@
+"""The C that `emit` writes builds alone, without warnings, and gives right answers."""
+
+import ctypes
+import re
+import subprocess
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+from command_line import assert_accurate, random_array, refuse, standardize, succeed, variance
+
+STRICT_FLAGS = ["-std=c11", "-O2", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
+
+
+def build_kernel(*words, flags=("-march=native",)):
+    """Return the emitted function, typed by the signature in the file's first comment."""
+    succeed("emit", *words, "--target", "c", "-o", "kernel.c")
+    # The loader knows a library by its path, which is another for each test.
+    library = Path("kernel.so").resolve()
+    subprocess.run(["cc", *STRICT_FLAGS, *flags, "kernel.c", "-o", library, "-lm"], check=True)
+
+    comment = Path("kernel.c").read_text().split("\n\n")[0]
+    name, parameters = re.search(r"void (\w+)\((.*?)\);", comment, re.DOTALL).groups()
+    function = getattr(ctypes.CDLL(library), name)
+    function.restype = None
+    function.argtypes = [ctype_of(parameter) for parameter in parameters.split(",")]
+    return function
+
+
+def ctype_of(parameter):
+    if "*" in parameter:
+        return ctypes.c_void_p
+    return ctypes.c_int64 if "int64_t" in parameter else ctypes.c_double
+
+
+def call(kernel, x, *rest):
+    values = [each.ctypes.data if isinstance(each, np.ndarray) else each for each in (x, *rest)]
+    assert len(kernel.argtypes) == 2 + len(values)
+    kernel(*x.shape, *values)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [("f32", np.float32), ("bf16", ml_dtypes.bfloat16), ("f16", np.float16), ("f64", np.float64)],
+)
+def test_layer_norm_runs_in_each_type(name, dtype):
+    kernel = build_kernel("layer_norm", "--dtype", name)
+    x = (random_array(21, 131) + 30).astype(dtype)
+    weight, bias = random_array(2, 131, dtype=dtype, seed=1)
+    y = np.zeros_like(x)
+    call(kernel, x, weight, bias, 1e-3, y)
+    assert_accurate(y, standardize(x, 1e-3), weight, bias)
+
+
+def test_a_fixed_parameter_is_built_in_and_no_cpu_flags_are_needed():
+    kernel = build_kernel("variance", "correction=1", flags=())
+    x = random_array(21, 131) + 1000
+    y = np.zeros((21, 1), np.float32)
+    call(kernel, x, y)
+    assert_accurate(y, variance(x, 1))
+
+
+def test_a_users_op_with_two_results_is_emitted():
+    Path("f.row").write_text("def f(x, by: PerRow):\n    return x + by, max(x)\n")
+    kernel = build_kernel("f.row")
+    x, by = random_array(21, 131), random_array(21, 1, seed=1)
+    moved, peak = np.zeros_like(x), np.zeros_like(by)
+    call(kernel, x, by, moved, peak)
+    np.testing.assert_array_equal(moved, x + by)
+    np.testing.assert_array_equal(peak, x.max(-1, keepdims=True))
+
+
+def test_standard_output_gets_the_same_text_as_a_file():
+    succeed("emit", "softmax", "--target", "c", "-o", "kernel.c")
+    assert succeed("emit", "softmax", "--target=c") == Path("kernel.c").read_text()
+
+
+def test_the_first_parameter_cannot_be_fixed():
+    assert re.search(r"\bx\b", refuse("emit", "softmax", "--target", "c", "x=1", "-o", "kernel.c"))
