@@ -8,7 +8,7 @@
 
 #include "timing/race.h"
 
-enum { ROWS = 4096, WIDTH = 4096, CHECKED_ROW_STEP = 64 };
+enum { ROWS = 4096, WIDTH = 4000, CHECKED_ROW_STEP = 64 };
 
 static const double row_offset = 10000;
 static const double error_bound = 1e-6;
