@@ -72,7 +72,7 @@ def long_run(*words):
         [COMMAND, "run", "logsumexp", "huge.npy", *words],
         stderr=device,
         # A shell starts its background jobs, such as this test run, with SIGINT ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             yield process, terminal, read_terminal(terminal, b"left")

@@ -13,7 +13,7 @@ MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 def download(name):
     try:
         return hf_hub_download(MODEL, name)
-    except Exception as error:  # noqa: BLE001 - the hub's failures have no common base class
+    except Exception as error:  # The hub's failures have no common base class.
         pytest.skip(f"cannot download {name} of {MODEL}: {error!r}")
 
 
