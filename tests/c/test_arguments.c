@@ -171,7 +171,7 @@ static void gaps_between_an_outputs_elements_stay_untouched(tilerow_context *con
 }
 
 static void the_view_makers_describe_row_major_memory(void) {
-    float data[24];
+    float data[24] = {0};
     tilerow_tensor dense = tilerow_dense(data, TILEROW_F32, SHAPE(2, 3, 4));
     CHECK(dense.data == data && dense.dtype == TILEROW_F32 && dense.rank == 3);
     CHECK(dense.device.kind == TILEROW_DEVICE_CPU && dense.device.index == 0);
