@@ -27,6 +27,13 @@
 #define TILEROW_API
 #endif
 
+// Keeps gcc from warning about a view of memory that is yet to be written.
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 11
+#define TILEROW_VIEW_API TILEROW_API __attribute__((access(none, 1)))
+#else
+#define TILEROW_VIEW_API TILEROW_API
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -84,14 +91,15 @@ typedef struct tilerow_tensor {
 } tilerow_tensor;
 
 // Views of dense, row-major CPU memory. They check nothing: the call that uses the view does.
-TILEROW_API tilerow_tensor tilerow_dense(const void *data, tilerow_dtype dtype, int rank,
-                                         const int64_t *shape);
-TILEROW_API tilerow_tensor tilerow_matrix(const void *data, tilerow_dtype dtype, int64_t rows,
-                                          int64_t width);
-TILEROW_API tilerow_tensor tilerow_vector(const void *data, tilerow_dtype dtype, int64_t length);
+TILEROW_VIEW_API tilerow_tensor tilerow_dense(const void *data, tilerow_dtype dtype, int rank,
+                                              const int64_t *shape);
+TILEROW_VIEW_API tilerow_tensor tilerow_matrix(const void *data, tilerow_dtype dtype, int64_t rows,
+                                               int64_t width);
+TILEROW_VIEW_API tilerow_tensor tilerow_vector(const void *data, tilerow_dtype dtype,
+                                               int64_t length);
 
 // A view of one number, which fits a parameter of any kind.
-TILEROW_API tilerow_tensor tilerow_number(const double *value);
+TILEROW_VIEW_API tilerow_tensor tilerow_number(const double *value);
 
 // The bytes in an element, and a name such as "bf16". 0 and NULL for an unknown type.
 TILEROW_API size_t tilerow_dtype_size(tilerow_dtype dtype);

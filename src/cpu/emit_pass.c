@@ -288,6 +288,13 @@ static void emit_storing_row(const struct emitter *emitter, const char *name,
     text_line(out, "i = aligned;");
     text_line(out, "const unsigned stream = %s;", text_string(&streams));
     text_line(out, "for (; i <= end - %s; i += %s) {", emitter->block, emitter->block);
+    for (int i = 0; i < graph_result_count(emitter->graph); i++) {
+        if (!graph_result_is_full(emitter->graph, i))
+            continue;
+        text_line(out, "if (!(stream & %u))", 1U << i);
+        text_line(out, "    prefetch(row.out%d, i, PREFETCH_BYTES, %s, sizeof *row.out%d);", i,
+                  emitter->block, i);
+    }
     emit_block(emitter, name, prefetched, "stream");
     text_line(out, "}");
     emit_edge(emitter, name, "end", "0");

@@ -3,6 +3,7 @@
 // Written by the build, from cmake/kernels.cmake: each set's flags, kernels and copy function.
 #include "built_isas.h"
 
+#include <limits.h>
 #if defined(__x86_64__)
 #include <cpuid.h>
 #endif
@@ -44,10 +45,24 @@ static tilerow_isa detect(void) {
     return converts ? TILEROW_ISA_AVX512_BF16 : TILEROW_ISA_AVX512;
 }
 
+// On Skylake and Cascade Lake servers, one core streams more slowly than it stores through the
+// cache. There streaming can pay only when the cores together come near the memory's own limit.
+static int detect_least_streaming_threads(void) {
+    enum { FAMILY_AND_MODEL = 0x0fff0ff0, SKYLAKE_SERVER = 0x00050650 };
+    unsigned signature = 0;
+    unsigned ignored = 0;
+    __get_cpuid(1, &signature, &ignored, &ignored, &ignored);
+    return (signature & FAMILY_AND_MODEL) == SKYLAKE_SERVER ? 8 : 1;
+}
+
 #else
 
 static tilerow_isa detect(void) {
     return TILEROW_ISA_PORTABLE;
+}
+
+static int detect_least_streaming_threads(void) {
+    return INT_MAX;
 }
 
 #endif
@@ -62,6 +77,13 @@ tilerow_isa isa_best(void) {
         best = (int)isa;
     }
     return (tilerow_isa)best;
+}
+
+bool isa_gains_by_streaming(int threads) {
+    static _Atomic int least;
+    if (least == 0)
+        least = detect_least_streaming_threads();
+    return threads >= least;
 }
 
 bool isa_is_available(tilerow_isa isa) {

@@ -18,6 +18,9 @@ struct built_isa {
 bool isa_is_available(tilerow_isa isa);
 tilerow_isa isa_best(void);
 
+// Whether a large output is better stored past the cache, with this many threads at work.
+bool isa_gains_by_streaming(int threads);
+
 // The first instruction set whose kernels for this variant are the same as those of `isa`.
 tilerow_isa isa_canonical(tilerow_isa isa, enum variant variant);
 

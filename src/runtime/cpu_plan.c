@@ -143,7 +143,7 @@ static bool is_worth_streaming(const struct layout *layout, const struct cpu_pla
             if (layout->views[input].data == view->data)
                 return false;
     }
-    return true;
+    return isa_gains_by_streaming(plan->task_count * plan->threads_per_row);
 }
 
 void plan_cpu_call(const struct layout *layout, enum variant variant, const struct kernel *kernel,
