@@ -1,0 +1,11 @@
+"""PyTorch's norm modules on tilerow's kernels, and `patch`, which puts them into a model.
+
+Importing this also lets every tilerow op work inside torch.compile(fullgraph=True).
+"""
+
+from tilerow._torch import custom_op as _custom_op  # noqa: F401 - registers the op
+from tilerow.torch._modules import LayerNorm, RMSNorm
+from tilerow.torch._patch import patch
+from tilerow.torch._report import PatchReport
+
+__all__ = ["LayerNorm", "PatchReport", "RMSNorm", "patch"]

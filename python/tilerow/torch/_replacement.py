@@ -1,0 +1,97 @@
+"""Choosing the module that can stand in for a norm."""
+
+import inspect
+import re
+
+from torch import nn
+from torch.nn.utils import parametrize
+
+from tilerow.torch import _transformers
+from tilerow.torch._modules import FLOAT_TYPES, LayerNorm, RMSNorm
+from tilerow.torch._probe import find_difference
+
+_NORM_NAME = re.compile("(layer|rms)_?norm", re.IGNORECASE)
+_HOOK_TABLES = tuple(name for name in vars(nn.Module()) if name.endswith("_hooks"))
+
+
+class NoReplacementError(Exception):
+    """A norm has to stay. The message is the reason."""
+
+
+def is_foreign_norm(module: nn.Module) -> bool:
+    """Whether this looks like a layer norm or an RMS norm, and is not yet tilerow's."""
+    if isinstance(module, (nn.LayerNorm, nn.RMSNorm)):
+        return not isinstance(module, (LayerNorm, RMSNorm))
+    # Whole blocks are named after their norms too, as in Wav2Vec2EncoderStableLayerNorm.
+    is_leaf = parametrize.is_parametrized(module) or not any(True for _ in module.children())
+    return is_leaf and _NORM_NAME.search(type(module).__name__) is not None
+
+
+def replacement_for(norm: nn.Module) -> nn.Module:
+    """A module of tilerow's that behaves as `norm` does, and shares its parameters."""
+    if obstacle := _find_obstacle(norm):
+        raise NoReplacementError(obstacle)
+    differences = []
+    for candidate in _candidates(norm):
+        _adopt_state(candidate, norm)
+        difference = find_difference(norm, candidate)
+        if difference is None:
+            return candidate
+        differences.append(difference)
+    raise NoReplacementError(differences[0])
+
+
+def _find_obstacle(norm: nn.Module) -> str | None:
+    """What a swap would lose that no probe can show."""
+    if parametrize.is_parametrized(norm):
+        return "it has a parametrization"
+    if any(getattr(norm, table) for table in _HOOK_TABLES):
+        return "it has hooks"
+    if "forward" in vars(norm) or norm._compiled_call_impl is not None:
+        return "its forward has been wrapped or compiled"
+    if type(norm).__call__ is not nn.Module.__call__:
+        return "it has its own __call__"
+    for base in (nn.LayerNorm, nn.RMSNorm):
+        if isinstance(norm, base) and type(norm).forward is not base.forward:
+            return f"it is a subclass of nn.{base.__name__} with its own forward"
+    arguments = list(inspect.signature(norm.forward).parameters.values())
+    if len(arguments) != 1 or arguments[0].kind is inspect.Parameter.VAR_POSITIONAL:
+        return "its forward takes more than the input"
+    for name, parameter in norm.named_parameters():
+        if not parameter.is_cpu:
+            return f"its {name} is on {parameter.device}, not the CPU"
+        if type(parameter) is not nn.Parameter or parameter.dtype not in FLOAT_TYPES:
+            return f"its {name} is not a plain parameter of f32, bf16, f16 or f64"
+    return None
+
+
+def _candidates(norm: nn.Module) -> list[LayerNorm | RMSNorm]:
+    """The modules that might do, likeliest first, with parameters that hold no memory."""
+    if isinstance(norm, nn.LayerNorm):
+        affine, bias = norm.weight is not None, norm.bias is not None
+        return [LayerNorm(list(norm.normalized_shape), norm.eps, affine, bias, device="meta")]
+    if isinstance(norm, nn.RMSNorm):
+        affine = norm.weight is not None
+        return [RMSNorm(list(norm.normalized_shape), norm.eps, affine, device="meta")]
+    weight = getattr(norm, "weight", None)
+    if not isinstance(weight, nn.Parameter) or weight.ndim != 1:
+        raise NoReplacementError("it has no weight of one dimension")
+    eps = getattr(norm, "variance_epsilon", getattr(norm, "eps", None))
+    if not isinstance(eps, (int, float)):
+        raise NoReplacementError("it has no number called variance_epsilon or eps")
+    return [kind(len(weight), float(eps), device="meta") for kind in _transformers.KINDS]
+
+
+def _adopt_state(candidate: nn.Module, norm: nn.Module) -> None:
+    parameters = dict(norm.named_parameters())
+    wanted = candidate.state_dict().keys()
+    extras = [*norm.buffers(), *norm.children()]
+    if extras or parameters.keys() != wanted or norm.state_dict().keys() != wanted:
+        raise NoReplacementError("it holds other state than tilerow's module would")
+    for name, parameter in parameters.items():
+        setattr(candidate, name, parameter)
+    candidate.train(norm.training)
+    # Libraries leave marks on modules, such as one that says the weights are loaded.
+    for name, value in vars(norm).items():
+        if not hasattr(candidate, name):
+            setattr(candidate, name, value)
