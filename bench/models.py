@@ -1,0 +1,104 @@
+"""Time three pretrained models end to end, before and after `patch`, and print a Markdown table."""
+
+import argparse
+import copy
+import platform
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import tilerow as tr
+import tilerow.torch
+import torch
+import transformers
+from transformers import AutoModel, AutoModelForCausalLM
+
+Task = Callable[[Any], object]
+
+
+def tokens(batch: int, length: int) -> torch.Tensor:
+    return torch.randint(100, 20_000, (batch, length), generator=torch.Generator().manual_seed(0))
+
+
+def forward(batch: int, length: int) -> tuple[str, Task]:
+    ids = tokens(batch, length)
+    return f"forward, {batch} x {length} tokens", lambda model: model(ids)
+
+
+def generate(count: int) -> tuple[str, Task]:
+    ids = tokens(1, 16)
+    return f"generate {count} tokens", lambda model: model.generate(
+        ids,
+        attention_mask=torch.ones_like(ids),
+        min_new_tokens=count,
+        max_new_tokens=count,
+        do_sample=False,
+        pad_token_id=0,
+    )
+
+
+MODELS: list[tuple[str, Any, list[tuple[str, Task]]]] = [
+    ("distilbert/distilgpt2", AutoModelForCausalLM, [forward(1, 128), generate(16)]),
+    ("sentence-transformers/all-MiniLM-L6-v2", AutoModel, [forward(1, 16), forward(8, 128)]),
+    ("HuggingFaceTB/SmolLM2-135M-Instruct", AutoModelForCausalLM, [forward(1, 128), generate(16)]),
+]
+
+
+def milliseconds(task: Task, model: Any) -> float:
+    start = time.perf_counter()
+    task(model)
+    return (time.perf_counter() - start) * 1e3
+
+
+@torch.inference_mode()
+def median_times(task: Task, models: tuple[Any, Any], rounds: int) -> list[float]:
+    """The models take turns, and turns at going first, so that drift touches both alike."""
+    for model in models:
+        task(model)
+    times: list[list[float]] = [[], []]
+    for turn in range(rounds):
+        for index in (turn % 2, 1 - turn % 2):
+            times[index].append(milliseconds(task, models[index]))
+    return [statistics.median(each) for each in times]
+
+
+def cpu_name() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    for line in cpuinfo.read_text().splitlines() if cpuinfo.exists() else []:
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.machine()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=15, help="timed runs of each model and task")
+    parser.add_argument("--threads", type=int, default=tr.get_num_threads())
+    options = parser.parse_args()
+    if min(options.rounds, options.threads) < 1:
+        parser.error("--rounds and --threads must be at least 1")
+    torch.set_num_threads(options.threads)
+    tr.set_num_threads(options.threads)
+
+    print("| model | norms swapped | task | before (ms) | after (ms) | change |")
+    print("|---|--:|---|--:|--:|--:|")
+    for name, loader, tasks in MODELS:
+        original = loader.from_pretrained(name, dtype=torch.float32)
+        # The two share their weights, so that neither gains from where its memory lies.
+        patched = copy.deepcopy(original, {id(each): each for each in original.parameters()})
+        count = len(tilerow.torch.patch(patched).swapped)
+        for label, task in tasks:
+            before, after = median_times(task, (original, patched), options.rounds)
+            figures = f"{before:.1f} | {after:.1f} | {after / before - 1:+.1%}"
+            print(f"| {name} | {count} | {label} | {figures} |", flush=True)
+    print(
+        f"\n{cpu_name()}, threads: {options.threads}; f32; medians of {options.rounds} interleaved "
+        f"runs. tilerow {tr.__version__}, PyTorch {torch.__version__}, "
+        f"transformers {transformers.__version__}, Python {platform.python_version()}."
+    )
+
+
+if __name__ == "__main__":
+    main()
