@@ -1,5 +1,4 @@
 # The tilerow command. It sees the library through include/tilerow.h alone.
-find_package(Threads REQUIRED)
 
 # The file formats stand apart, with no I/O and no call into the library, so that they can be fuzzed.
 add_library(tilerow_formats STATIC

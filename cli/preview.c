@@ -64,7 +64,7 @@ exit_status preview_append(preview *view, const tilerow_tensor *rows) {
         const tilerow_tensor source = tilerow_vector(stored, dtype, 1);
         const tilerow_tensor value =
             tilerow_vector(&view->values[view->values_gathered], TILEROW_F64, 1);
-        if (check_library(tilerow_convert(&source, &value)) != EXIT_OK)
+        if (check_library(tilerow_convert(NULL, &source, &value)) != EXIT_OK)
             return EXIT_FAILED;
     }
     view->elements_passed += count;

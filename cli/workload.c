@@ -60,7 +60,7 @@ static exit_status fill(unsigned char *memory, size_t bytes, tilerow_dtype dtype
     unsigned char pattern[sizeof values];
     const tilerow_tensor source = tilerow_vector(values, TILEROW_F64, PATTERN_ELEMENTS);
     const tilerow_tensor rounded = tilerow_vector(pattern, dtype, PATTERN_ELEMENTS);
-    if (check_library(tilerow_convert(&source, &rounded)) != EXIT_OK)
+    if (check_library(tilerow_convert(NULL, &source, &rounded)) != EXIT_OK)
         return EXIT_FAILED;
 
     const size_t period = PATTERN_ELEMENTS * tilerow_dtype_size(dtype);

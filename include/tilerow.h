@@ -105,9 +105,6 @@ TILEROW_VIEW_API tilerow_tensor tilerow_number(const double *value);
 TILEROW_API size_t tilerow_dtype_size(tilerow_dtype dtype);
 TILEROW_API const char *tilerow_dtype_name(tilerow_dtype dtype);
 
-// Copies `source` into `out`, which has the same shape, rounding once to nearest even.
-TILEROW_API tilerow_status tilerow_convert(const tilerow_tensor *source, const tilerow_tensor *out);
-
 // ---- Contexts
 // ------------------------------------------------------------------------------------
 
@@ -147,13 +144,21 @@ TILEROW_API tilerow_status tilerow_context_set_isa(tilerow_context *context, til
 TILEROW_API tilerow_status tilerow_context_get_isa(const tilerow_context *context,
                                                    tilerow_isa *isa);
 
-// The stream (a CUstream) for ops on device tensors. CPU ops ignore it.
+// The stream (a CUstream) for ops on device tensors. CPU ops ignore it. Threads that use
+// different streams need a context each.
 TILEROW_API tilerow_status tilerow_context_set_stream(tilerow_context *context, void *stream);
 
 // Runs ops on the host's threads in place of the library's pool; NULL goes back to the pool. Unlike
 // the other setters, this one must not be called while an op is running on the context.
 TILEROW_API tilerow_status tilerow_context_set_parallel_for(tilerow_context *context,
                                                             tilerow_parallel_for loop, void *host);
+
+// ---- Conversion
+// ----------------------------------------------------------------------------------
+
+// Copies `source` into `out`, which has the same shape, rounding once to nearest even.
+TILEROW_API tilerow_status tilerow_convert(const tilerow_context *context,
+                                           const tilerow_tensor *source, const tilerow_tensor *out);
 
 // ---- Built-in ops
 // --------------------------------------------------------------------------------
@@ -236,7 +241,8 @@ TILEROW_API tilerow_status tilerow_l2_normalize(const tilerow_context *context,
 typedef struct tilerow_op tilerow_op;
 
 // Reads `length` bytes of op text. `op_name` picks one of its ops (NULL: the last), and `file_name`
-// is what error messages call the text (NULL: "<op>"). Kernels are built when the op is first run.
+// is what error messages call the text (NULL: "<op>"). A kernel is built when the op is first run
+// on its types, so a run on one short row takes that cost ahead of time.
 TILEROW_API tilerow_status tilerow_op_compile(const char *text, size_t length,
                                               const char *file_name, const char *op_name,
                                               tilerow_op **op);

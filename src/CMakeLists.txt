@@ -2,7 +2,6 @@ include("${PROJECT_SOURCE_DIR}/cmake/embed.cmake")
 
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
-find_package(Threads REQUIRED)
 
 add_library(tilerow_internal INTERFACE)
 target_include_directories(tilerow_internal INTERFACE
@@ -33,6 +32,7 @@ add_dependencies(tilerow_runtime tilerow_generated)
 target_link_libraries(tilerow_runtime PRIVATE tilerow_internal)
 
 set(objects $<TARGET_OBJECTS:tilerow_compiler> $<TARGET_OBJECTS:tilerow_runtime> ${kernel_objects})
+set(tilerow_objects ${objects} PARENT_SCOPE)
 add_library(tilerow SHARED ${objects})
 # The pool's threads outlive any dlclose, so their code has to stay.
 target_link_options(tilerow PRIVATE LINKER:-z,nodelete)

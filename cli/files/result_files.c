@@ -119,7 +119,7 @@ exit_status result_files_append(result_files *outputs, size_t result, const tile
 
     tilerow_tensor widened = tilerow_dense(NULL, place->dtype, rows->rank, rows->shape);
     widened.data = allocate(dense_bytes(&widened), 1);
-    exit_status status = check_library(tilerow_convert(rows, &widened));
+    exit_status status = check_library(tilerow_convert(NULL, rows, &widened));
     if (status == EXIT_OK)
         status = append_as_stored(place, &widened);
     free(widened.data);

@@ -76,7 +76,9 @@ const char *name_table_suggest(const struct name_table *table, const char *name)
     size_t best_rank = SIZE_MAX;
     for (size_t i = 0; i < table->capacity; i++) {
         const char *candidate = table->entries[i].name;
-        size_t distance = candidate ? edit_distance(name, candidate) : SIZE_MAX;
+        if (!candidate)
+            continue;
+        size_t distance = edit_distance(name, candidate);
         if (distance > (strlen(name) + 1) / 3)
             continue;
         // Among equally near names, one with the same first letter is the likelier.

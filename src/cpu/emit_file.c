@@ -86,7 +86,9 @@ const char *emit_standalone_file(struct arena *arena, const struct graph *graph,
             add_operand(&wrapper, &inputs, spell_name(&namer, id), graph->nodes[id].kind, true);
     }
     for (int i = 0; i < graph_result_count(graph); i++)
-        add_operand(&wrapper, &outputs, arena_print(arena, "out%d", i),
+        add_operand(&wrapper, &outputs,
+                    arena_print(arena, "%s_out%d",
+                                spell_identifier(arena, graph->info->results[i]->name), i),
                     graph->info->results[i]->kind, false);
     const char *declaration =
         arena_print(arena, "void tilerow_%s_%s(int64_t rows, int64_t width%s)", graph->info->name,

@@ -342,7 +342,7 @@ void emit_pass(const struct emitter *emitter, int index) {
     static const char *const purposes[] = {
         [PASS_SAMPLE] = "over the start of a row, to guess a mean",
         [PASS_REDUCE] = "over a row",
-        [PASS_PROBE] = "only where a sum is tiny, to tell true zeros from an underflow",
+        [PASS_PROBE] = "only for a suspect row, to tell true zeros and masks from a lost range",
         [PASS_STORE] = "which stores the results"};
     struct text *out = emitter->out;
     const struct graph *graph = emitter->graph;

@@ -58,6 +58,6 @@ bool is_broadcast(const struct emitter *emitter, node_id id);
 
 // ---- emit_redo.c
 
-void emit_redo(const struct emitter *emitter, const struct graph *source);
+void emit_redo(const struct emitter *kernel, const struct graph *source);
 
 #endif

@@ -130,7 +130,7 @@ const char *spell_operation(const struct emitter *emitter, enum place place, nod
         operands[0] = spell_as_mask(emitter, place, node->operands[0]);
 
     struct text list = {.arena = arena};
-    for (int i = 0; i < info->arity; i++)
+    for (int i = 0; i < MAX_OPERANDS && *operands[i]; i++)
         text_item(&list, ", ", "%s", operands[i]);
     if (place == PLACE_REDO)
         return arena_print(arena, "%s(%s)", scalar_function(node->primitive), text_string(&list));

@@ -20,7 +20,7 @@ enum variant variant_of_dtype(tilerow_dtype dtype) {
 enum variant variant_canonical(const struct graph *graph, enum variant variant) {
     bool differs = false;
     if (variants[variant].precision == PRECISION_WIDENED)
-        differs = numerics_adds_tensors(graph);
+        differs = numerics_widening_matters(graph);
     else
         for (int i = 0; i < graph_parameter_count(graph); i++)
             differs |= graph->nodes[i].kind == TILEROW_PER_COLUMN;

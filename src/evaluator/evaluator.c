@@ -12,7 +12,6 @@ struct cell {
 };
 
 struct run {
-    const struct evaluator *evaluator;
     const struct graph *graph;
     const struct row_view *views;
     struct cell *cells;
@@ -21,8 +20,7 @@ struct run {
 
 struct evaluator evaluator_create(struct arena *arena, const struct graph *graph,
                                   enum precision precision) {
-    return (struct evaluator){schedule_passes(arena, numerics_plain(arena, graph, precision)),
-                              precision != PRECISION_DOUBLE};
+    return (struct evaluator){schedule_passes(arena, numerics_plain(arena, graph, precision))};
 }
 
 size_t evaluator_scratch_bytes(const struct evaluator *evaluator) {
@@ -38,8 +36,7 @@ static double read_leaf(const struct run *run, const struct node *node, int64_t 
     if (node->primitive != PRIMITIVE_PARAMETER)
         return (double)(node->primitive == PRIMITIVE_WIDTH ? run->width : column);
     const struct row_view *view = &run->views[node->parameter];
-    double value = format_load(view->format, view->data + column * view->step);
-    return run->evaluator->narrows_inputs && node_is_element(node) ? (double)(float)value : value;
+    return format_load(view->format, view->data + column * view->step);
 }
 
 static void compute(const struct run *run, node_id id, int64_t first, int count) {
@@ -117,7 +114,7 @@ static void run_pass(const struct run *run, const struct pass *pass) {
 void evaluator_run_row(const struct evaluator *evaluator, const struct row_view *views,
                        int64_t width, void *scratch) {
     const struct schedule *schedule = evaluator->schedule;
-    const struct run run = {evaluator, schedule->graph, views, scratch, width};
+    const struct run run = {schedule->graph, views, scratch, width};
     for (node_id id = 0; id < run.graph->count; id++)
         if (id == 0 || run.graph->nodes[id].primitive == PRIMITIVE_CONSTANT)
             fill(&run.cells[id], run.graph->nodes[id].number);

@@ -14,7 +14,6 @@ struct row_view {
 
 struct evaluator {
     const struct schedule *schedule;
-    bool narrows_inputs;
 };
 
 // `precision` is that of the op's arithmetic, which decides how tensors are read.

@@ -30,16 +30,16 @@ static node_id *bucket_for(const struct graph *graph, const struct node *node) {
     // Summed, so that the order of a commutative node's operands does not matter.
     for (int i = 0; i < node_arity(node); i++)
         hash += (uint64_t)node->operands[i] * mixer >> 20;
-    size_t index = (size_t)(hash * mixer >> 32) % graph->bucket_count;
+    size_t index = (size_t)(hash * mixer >> 32) & (graph->bucket_count - 1);
     while (graph->buckets[index] != NO_NODE &&
            !same_node(&graph->nodes[graph->buckets[index]], node))
-        index = (index + 1) % graph->bucket_count;
+        index = (index + 1) & (graph->bucket_count - 1);
     return &graph->buckets[index];
 }
 
 static node_id intern(struct graph *graph, struct node node) {
     if (2 * (size_t)graph->count >= graph->bucket_count) {
-        graph->bucket_count = 2 * graph->bucket_count + 61;
+        graph->bucket_count = graph->bucket_count ? 2 * graph->bucket_count : 64;
         graph->buckets = ARENA_NEW(graph->arena, node_id, graph->bucket_count);
         for (size_t i = 0; i < graph->bucket_count; i++)
             graph->buckets[i] = NO_NODE;
@@ -93,10 +93,10 @@ static node_id fold_constants(struct graph *graph, enum primitive primitive,
 }
 
 static node_id whole_power(struct graph *graph, node_id base, int exponent) {
-    if (exponent < 0)
-        return whole_power(graph,
-                           graph_binary(graph, PRIMITIVE_DIVIDE, graph_constant(graph, 1), base),
-                           -exponent);
+    if (exponent < 0) {
+        node_id power = whole_power(graph, base, -exponent);
+        return graph_binary(graph, PRIMITIVE_DIVIDE, graph_constant(graph, 1), power);
+    }
     if (exponent <= 1)
         return exponent ? base : graph_constant(graph, 1);
     node_id half = whole_power(graph, base, exponent / 2);

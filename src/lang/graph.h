@@ -32,8 +32,8 @@ struct graph {
     struct node *nodes;
     int count;
     node_id results[MAX_RESULTS];
-    node_id *buckets; // a hash table of the nodes
-    size_t bucket_count;
+    node_id *buckets;    // a hash table of the nodes
+    size_t bucket_count; // a power of two
 };
 
 // The kinds are bit sets: a value that varies with both the row and the column is full.

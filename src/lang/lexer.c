@@ -96,7 +96,7 @@ static long read_exponent(struct lexer *lexer) {
     struct text digits = {.arena = lexer->source->arena};
     lexer->next = sign + is_one_of(*sign, "+-");
     read_digits(lexer, decimal_digits, &digits);
-    long size = strtol(digits.data, NULL, 10);
+    long size = strtol(text_string(&digits), NULL, 10);
     size = size < limit ? size : limit;
     return *sign == '-' ? -size : size;
 }
@@ -162,6 +162,18 @@ static void read_name(struct lexer *lexer) {
                      "this name is longer than the limit of %d characters", MAX_NAME_LENGTH);
 }
 
+// For naming a character that may look like another, or like nothing.
+static unsigned code_point(const char *start) {
+    int length = __builtin_clz(~((unsigned)(unsigned char)*start << 24));
+    unsigned point = (unsigned char)*start & (0x7fU >> length);
+    for (int i = 1; i < length; i++) {
+        if ((start[i] & 0xc0) != 0x80)
+            return 0xfffd;
+        point = point << 6 | (start[i] & 0x3f);
+    }
+    return length >= 2 && length <= 4 ? point : 0xfffd;
+}
+
 static void read_symbol(struct lexer *lexer) {
     const char *start = lexer->next;
     for (int i = 0; i < COUNT_OF(symbols) && lexer->next == start; i++)
@@ -171,7 +183,8 @@ static void read_symbol(struct lexer *lexer) {
         struct span letter = {start, 1};
         if ((unsigned char)*start >= 0x80)
             source_error(lexer->source, letter,
-                         "a character that is not ASCII can stand only in a comment or docstring");
+                         "U+%04X is not ASCII, so it can stand only in a comment or docstring",
+                         code_point(start));
         if (*start < ' ' || *start == 0x7f)
             source_error(lexer->source, letter, "unexpected control character 0x%02x", *start);
         source_error(lexer->source, letter, "unexpected character '%c'", *start);

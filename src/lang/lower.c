@@ -42,16 +42,22 @@ static _Noreturn void error_in(const struct frame *frame, struct span span, cons
 }
 
 static void push(struct lowering *lowering, struct value value) {
-    if (lowering->height == lowering->reached)
+    if (!lowering->stack || lowering->height == lowering->reached)
         ARENA_APPEND(lowering->graph->arena, lowering->stack, lowering->reached, value);
     lowering->stack[lowering->height++] = value;
+}
+
+static struct value *stack_at(const struct lowering *lowering, int position) {
+    if (!lowering->stack)
+        __builtin_unreachable(); // the first parameter is pushed before anything is read
+    return &lowering->stack[position];
 }
 
 // Takes a call's arguments off the stack, in the order of the callee's parameters.
 static void pop_arguments(struct lowering *lowering, const struct term *call, struct value *out) {
     lowering->height -= call->count;
     for (int i = 0; i < call->count; i++)
-        out[call->arguments[i].position] = lowering->stack[lowering->height + i];
+        out[call->arguments[i].position] = *stack_at(lowering, lowering->height + i);
 }
 
 static struct value apply(struct lowering *lowering, enum primitive primitive,
@@ -72,7 +78,7 @@ static void run_operator(struct lowering *lowering, const struct term *term) {
     int arity = primitives[term->primitive].arity;
     lowering->height -= arity;
     for (int i = 0; i < arity; i++)
-        operands[term->swapped ? arity - 1 - i : i] = lowering->stack[lowering->height + i];
+        operands[term->swapped ? arity - 1 - i : i] = *stack_at(lowering, lowering->height + i);
     push(lowering, apply(lowering, term->primitive, operands));
 }
 
@@ -124,7 +130,7 @@ static void run_term(struct lowering *lowering, const struct frame *frame,
     if (term->kind == TERM_NUMBER)
         push(lowering, (struct value){graph_constant(graph, term->number), TILEROW_SCALAR});
     else if (term->kind == TERM_VARIABLE)
-        push(lowering, lowering->stack[frame->variables + term->slot]);
+        push(lowering, *stack_at(lowering, frame->variables + term->slot));
     else if (term->kind == TERM_OPERATOR)
         run_operator(lowering, term);
     else if (term->kind == TERM_CALL && term->callee)
@@ -152,14 +158,14 @@ static void run_definition(struct lowering *lowering, const struct frame *frame)
             run_term(lowering, frame, &statement->value.terms[j]);
         lowering->height -= statement->target_count;
         for (int j = 0; j < statement->target_count; j++) {
-            struct value value = lowering->stack[lowering->height + j];
-            lowering->stack[frame->variables + statement->targets[j].slot] = value;
+            struct value value = *stack_at(lowering, lowering->height + j);
+            *stack_at(lowering, frame->variables + statement->targets[j].slot) = value;
             graph_name(lowering->graph, value.node, statement->targets[j].name.text);
         }
     }
     for (int i = 0; i < definition->result_count; i++)
-        lowering->stack[frame->variables + i] =
-            lowering->stack[frame->variables + definition->slot_count + i];
+        *stack_at(lowering, frame->variables + i) =
+            *stack_at(lowering, frame->variables + definition->slot_count + i);
     lowering->height = frame->variables + definition->result_count;
 }
 

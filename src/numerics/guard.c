@@ -8,8 +8,7 @@
 #define SMALLEST_SAFE_TERM 0x1p-115
 // Above this, f32 does not hold every column's index.
 #define LAST_EXACT_INDEX 0x1p24
-// Twice the relative error of rounding to f32.
-#define NARROWING_ERROR 0x1p-23
+#define SMALLEST_NORMAL 0x1p-126
 
 // How far into a term the analyses look.
 enum { DEEPEST_LOOK = 6 };
@@ -23,28 +22,63 @@ static void add_guard(struct numerics *numerics, node_id suspect, node_id excuse
     ARENA_APPEND(graph->arena, numerics->guards, numerics->guard_count, guard);
 }
 
-// Whether the result is one of the operands, up to its sign.
-static bool passes_value_on(enum primitive primitive) {
-    return primitive == PRIMITIVE_WHERE || primitive == PRIMITIVE_ABS ||
-           primitive == PRIMITIVE_NEGATE || primitive == PRIMITIVE_MINIMUM ||
-           primitive == PRIMITIVE_MAXIMUM;
+// Whether the result is 0 wherever all its operands (but a condition) are.
+static bool keeps_zero(enum primitive primitive) {
+    static const bool keeps[PRIMITIVE_COUNT] = {
+        [PRIMITIVE_NEGATE] = true, [PRIMITIVE_ADD] = true,     [PRIMITIVE_SUBTRACT] = true,
+        [PRIMITIVE_WHERE] = true,  [PRIMITIVE_MINIMUM] = true, [PRIMITIVE_MAXIMUM] = true,
+        [PRIMITIVE_ABS] = true,    [PRIMITIVE_SQRT] = true,    [PRIMITIVE_TANH] = true,
+        [PRIMITIVE_ERF] = true};
+    return keeps[primitive];
 }
 
 static bool may_underflow(const struct graph *graph, node_id id, int depth) {
     const struct node *node = &graph->nodes[id];
-    if (!passes_value_on(node->primitive))
+    if (!node_is_element(node) || !keeps_zero(node->primitive))
         return node_is_element(node) && primitives[node->primitive].may_underflow;
     for (int i = node->primitive == PRIMITIVE_WHERE; i < node_arity(node); i++)
-        if (depth == DEEPEST_LOOK || may_underflow(graph, node->operands[i], depth + 1))
+        if (depth >= DEEPEST_LOOK || may_underflow(graph, node->operands[i], depth + 1))
             return true;
     return false;
+}
+
+static node_id witness_of(struct graph *graph, node_id id, int depth);
+
+static node_id is_subnormal(struct graph *graph, node_id id) {
+    node_id size = graph_unary(graph, PRIMITIVE_ABS, id);
+    return graph_binary(graph, PRIMITIVE_LESS, size, graph_constant(graph, SMALLEST_NORMAL));
+}
+
+// A value that is never negative, and is above 0 where the node has underflowed.
+static node_id underflow_of(struct graph *graph, node_id id, int depth) {
+    node_id subnormal = is_subnormal(graph, id);
+    node_id witness = witness_of(graph, id, depth);
+    return graph_where(graph, subnormal, witness, graph_constant(graph, 0));
+}
+
+// A computed 0 is a true one, unless an operand has underflowed.
+static node_id witness_by_operands(struct graph *graph, node_id id, int depth) {
+    struct node node = graph->nodes[id];
+    if (node.primitive == PRIMITIVE_FMA) {
+        node_id product =
+            graph_binary(graph, PRIMITIVE_MULTIPLY, node.operands[0], node.operands[1]);
+        node = (struct node){.primitive = PRIMITIVE_ADD, .operands = {product, node.operands[2]}};
+    }
+    node_id witness = graph_unary(graph, PRIMITIVE_ABS, id);
+    for (int i = 0; keeps_zero(node.primitive) && i < node_arity(&node); i++)
+        if (may_underflow(graph, node.operands[i], depth + 1))
+            witness = graph_binary(graph, PRIMITIVE_MAXIMUM, witness,
+                                   underflow_of(graph, node.operands[i], depth + 1));
+    return witness;
 }
 
 // A value that is never negative, and is 0 only where the node's exact value is.
 static node_id witness_of(struct graph *graph, node_id id, int depth) {
     const struct node node = graph->nodes[id];
     const node_id *operands = node.operands;
-    switch (depth < DEEPEST_LOOK ? node.primitive : PRIMITIVE_COUNT) {
+    if (depth >= DEEPEST_LOOK || (!node_is_element(&node) && depth > 0))
+        return graph_unary(graph, PRIMITIVE_ABS, id);
+    switch (node.primitive) {
     case PRIMITIVE_DOT:
     case PRIMITIVE_MULTIPLY: {
         node_id first = witness_of(graph, operands[0], depth + 1);
@@ -67,21 +101,56 @@ static node_id witness_of(struct graph *graph, node_id id, int depth) {
         return graph_binary(graph, PRIMITIVE_NOT_EQUAL, operands[0],
                             graph_constant(graph, -HUGE_VAL));
     default:
-        return graph_unary(graph, PRIMITIVE_ABS, id);
+        return witness_by_operands(graph, id, depth);
     }
+}
+
+// 1 where an infinity came in from outside, as a mask does, and 0 where it could only be an
+// overflow.
+static node_id given_infinity(struct graph *graph, node_id id, int depth) {
+    const struct node node = graph->nodes[id];
+    if (!node_is_element(&node) || node_arity(&node) == 0) {
+        node_id size = graph_unary(graph, PRIMITIVE_ABS, id);
+        return graph_binary(graph, PRIMITIVE_EQUAL, size, graph_constant(graph, HUGE_VAL));
+    }
+    if (depth >= DEEPEST_LOOK)
+        return graph_constant(graph, 0);
+    node_id found = given_infinity(graph, node.operands[node_arity(&node) - 1], depth + 1);
+    if (node.primitive == PRIMITIVE_WHERE)
+        return graph_where(graph, node.operands[0],
+                           given_infinity(graph, node.operands[1], depth + 1), found);
+    for (int i = 0; i < node_arity(&node) - 1; i++)
+        found = graph_binary(graph, PRIMITIVE_MAXIMUM, found,
+                             given_infinity(graph, node.operands[i], depth + 1));
+    return found;
+}
+
+static node_id is_zero_throughout(struct graph *graph, node_id witness, const char *name) {
+    node_id largest = graph_unary(graph, PRIMITIVE_MAX, witness);
+    return graph_name(
+        graph, graph_binary(graph, PRIMITIVE_EQUAL, largest, graph_constant(graph, 0)), name);
+}
+
+static bool needs_no_guard(const struct graph *graph, const struct node *sum) {
+    const struct node *term = &graph->nodes[sum->operands[0]];
+    if (sum->primitive != PRIMITIVE_SUM)
+        return false;
+    // exp(v - max(v)) is at most 1, and is 1 somewhere, unless the row holds an infinity or a NaN.
+    // Differences from a shift are also summed as squares, and those leave the range first.
+    return term->primitive == PRIMITIVE_EXP_NONPOSITIVE ||
+           (term->primitive == PRIMITIVE_SUBTRACT &&
+            graph->nodes[term->operands[1]].primitive == PRIMITIVE_SHIFT);
 }
 
 static void guard_sum(struct numerics *numerics, node_id sum) {
     struct graph *graph = numerics->graph;
     const struct node node = graph->nodes[sum];
-    // exp(v - max(v)) is at most 1, and is 1 somewhere, unless the row holds an infinity or a NaN.
-    if (node.primitive == PRIMITIVE_SUM &&
-        graph->nodes[node.operands[0]].primitive == PRIMITIVE_EXP_NONPOSITIVE)
+    if (needs_no_guard(graph, &node))
         return;
-    node_id zero = graph_constant(graph, 0);
     node_id zero_if_finite = graph_binary(graph, PRIMITIVE_SUBTRACT, sum, sum);
-    add_guard(numerics, graph_binary(graph, PRIMITIVE_NOT_EQUAL, zero_if_finite, zero), NO_NODE,
-              "overflowed");
+    add_guard(numerics,
+              graph_binary(graph, PRIMITIVE_NOT_EQUAL, zero_if_finite, graph_constant(graph, 0)),
+              NO_NODE, "overflowed");
     if (node.primitive != PRIMITIVE_DOT && !may_underflow(graph, node.operands[0], 0))
         return;
 
@@ -90,39 +159,30 @@ static void guard_sum(struct numerics *numerics, node_id sum) {
         graph_binary(graph, PRIMITIVE_MULTIPLY, width, graph_constant(graph, SMALLEST_SAFE_TERM));
     node_id tiny =
         graph_binary(graph, PRIMITIVE_LESS, graph_unary(graph, PRIMITIVE_ABS, sum), least);
-    node_id witness = graph_unary(graph, PRIMITIVE_MAX, witness_of(graph, sum, 0));
-    node_id all_zero = graph_binary(graph, PRIMITIVE_EQUAL, witness, zero);
-    add_guard(numerics, tiny, graph_name(graph, all_zero, "all_zero"), "underflowed");
+    add_guard(numerics, tiny, is_zero_throughout(graph, witness_of(graph, sum, 0), "all_zero"),
+              "underflowed");
 }
 
-// The other infinity is left alone: it is what a fully masked row gives.
 static void guard_extreme(struct numerics *numerics, node_id extreme) {
     struct graph *graph = numerics->graph;
-    const struct node node = graph->nodes[extreme];
-    if (node_arity(&graph->nodes[node.operands[0]]) == 0)
+    const node_id term = graph->nodes[extreme].operands[0];
+    if (node_arity(&graph->nodes[term]) == 0)
         return;
-    node_id overflow = graph_constant(graph, -reduction_identity(node.primitive));
-    add_guard(numerics, graph_binary(graph, PRIMITIVE_EQUAL, extreme, overflow), NO_NODE,
-              "overflowed");
+    node_id size = graph_unary(graph, PRIMITIVE_ABS, extreme);
+    node_id infinite = graph_binary(graph, PRIMITIVE_EQUAL, size, graph_constant(graph, HUGE_VAL));
+    node_id masked = graph_unary(graph, PRIMITIVE_MIN, given_infinity(graph, term, 0));
+    add_guard(numerics, infinite, graph_name(graph, masked, "all_masked"), "overflowed");
+    if (may_underflow(graph, term, 0)) {
+        node_id tiny = is_subnormal(graph, extreme);
+        add_guard(numerics, tiny, is_zero_throughout(graph, underflow_of(graph, term, 0), "exact"),
+                  "underflowed");
+    }
 }
 
 static bool is_single_already(const struct node *node) {
     return node->primitive == PRIMITIVE_NARROW || node->primitive == PRIMITIVE_SHIFT ||
            node->primitive == PRIMITIVE_MAX || node->primitive == PRIMITIVE_MIN ||
            primitives[node->primitive].class == CLASS_COMPARISON;
-}
-
-// An infinity or a NaN narrows to itself, and makes the comparison false.
-static void guard_narrowing(struct numerics *numerics, node_id value) {
-    struct graph *graph = numerics->graph;
-    node_id narrowed = graph_unary(graph, PRIMITIVE_NARROW, value);
-    node_id change = graph_binary(graph, PRIMITIVE_SUBTRACT, narrowed, value);
-    node_id size = graph_unary(graph, PRIMITIVE_ABS, value);
-    node_id allowed =
-        graph_binary(graph, PRIMITIVE_MULTIPLY, size, graph_constant(graph, NARROWING_ERROR));
-    node_id error = graph_unary(graph, PRIMITIVE_ABS, change);
-    add_guard(numerics, graph_binary(graph, PRIMITIVE_LESS, allowed, error), NO_NODE,
-              "out_of_range");
 }
 
 static void guard_column(struct numerics *numerics) {
@@ -155,5 +215,5 @@ void numerics_add_guards(struct numerics *numerics) {
     for (node_id id = 0; id < count; id++)
         if (narrowed[id] && !node_is_element(&graph->nodes[id]) &&
             !is_single_already(&graph->nodes[id]))
-            guard_narrowing(numerics, id);
+            add_guard(numerics, numerics_leaves_single_range(graph, id), NO_NODE, "out_of_range");
 }

@@ -32,9 +32,9 @@ struct numerics {
 
 enum precision {
     PRECISION_SINGLE,
-    // In f64, for data that is f32 or narrower. The sum or difference of two tensors is still
-    // rounded to f32's 24 bits, so that a row has the same x + residual whichever precision it is
-    // run in.
+    // In f64, for data that is f32 or narrower. What decides a row's values is still rounded to
+    // f32's 24 bits, so that the row is the same whichever precision it is run in: the other
+    // tensors, the sum or difference of two of them, and a scalar that data is compared with.
     PRECISION_WIDENED,
     PRECISION_DOUBLE
 };
@@ -49,12 +49,14 @@ struct numerics *numerics_plain(struct arena *arena, const struct graph *graph,
                                 enum precision precision);
 
 // Whether PRECISION_WIDENED and PRECISION_DOUBLE differ for this graph.
-bool numerics_adds_tensors(const struct graph *graph);
+bool numerics_widening_matters(const struct graph *graph);
 
 // What has to be computed besides the results: the recenterings and suspects, and maybe the
 // excuses.
 struct node_list numerics_roots(const struct numerics *numerics, bool with_excuses);
 
+// For the files of this folder. An infinity or a NaN narrows to itself, and so counts as in range.
+node_id numerics_leaves_single_range(struct graph *graph, node_id value);
 void numerics_add_guards(struct numerics *numerics);
 
 #endif

@@ -6,6 +6,8 @@
 // Sums about a shift lose accuracy as the mean's distance from it grows. They are kept while that
 // distance, squared, is within this share of the variance.
 #define LARGEST_OFFSET_SHARE 0.125
+// Twice the relative error of rounding to f32.
+#define NARROWING_ERROR 0x1p-23
 
 struct rewriter {
     const struct graph *source;
@@ -13,9 +15,10 @@ struct rewriter {
     struct graph *graph;
     enum precision precision;
     bool fast;
-    int *uses;        // of the source's nodes
-    node_id *map;     // from the source's nodes to the new ones
-    node_id *squares; // for a source node v - mean(v): the sum of its squares, else NO_NODE
+    int *uses;         // of the source's nodes
+    bool *follows_sum; // for a source node: whether it is per row, and made from a sum
+    node_id *map;      // from the source's nodes to the new ones
+    node_id *squares;  // for a source node v - mean(v): the sum of its squares, else NO_NODE
 };
 
 static const struct node *source_node(const struct rewriter *rewriter, node_id id) {
@@ -125,20 +128,56 @@ static bool adds_tensors(const struct graph *graph, const struct node *node) {
            node_is_element(&graph->nodes[node->operands[1]]);
 }
 
-bool numerics_adds_tensors(const struct graph *graph) {
-    for (node_id id = 0; id < graph->count; id++)
-        if (adds_tensors(graph, &graph->nodes[id]))
+// Which side of a comparison is a scalar that meets data, or -1. Column indices are no data.
+static int compared_scalar(const struct graph *graph, const struct node *node) {
+    for (int side = 0; side < 2 && primitives[node->primitive].class == CLASS_COMPARISON; side++) {
+        const struct node *other = &graph->nodes[node->operands[!side]];
+        if (graph->nodes[node->operands[side]].kind == TILEROW_SCALAR && node_is_element(other) &&
+            (other->kind == TILEROW_FULL || other->primitive == PRIMITIVE_PARAMETER))
+            return side;
+    }
+    return -1;
+}
+
+// The first parameter is f32 or narrower as it is.
+static bool is_second_tensor(const struct node *node) {
+    return node->primitive == PRIMITIVE_PARAMETER && node->parameter > 0 &&
+           node->kind != TILEROW_SCALAR;
+}
+
+bool numerics_widening_matters(const struct graph *graph) {
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+        if (is_second_tensor(node) || compared_scalar(graph, node) >= 0)
             return true;
     return false;
 }
 
-// Rounds as f32 would, but keeps a sum that f32 cannot hold.
-static node_id add_at_single_precision(struct graph *graph, const struct node *node) {
-    node_id a = graph_unary(graph, PRIMITIVE_NARROW, node->operands[0]);
-    node_id b = graph_unary(graph, PRIMITIVE_NARROW, node->operands[1]);
-    node_id exact = graph_binary(graph, node->primitive, a, b);
-    node_id rounded = graph_unary(graph, PRIMITIVE_NARROW, exact);
-    return graph_where(graph, is_finite(graph, rounded), rounded, exact);
+node_id numerics_leaves_single_range(struct graph *graph, node_id value) {
+    node_id narrowed = graph_unary(graph, PRIMITIVE_NARROW, value);
+    node_id change = graph_binary(graph, PRIMITIVE_SUBTRACT, narrowed, value);
+    node_id size = graph_unary(graph, PRIMITIVE_ABS, value);
+    node_id allowed =
+        graph_binary(graph, PRIMITIVE_MULTIPLY, size, graph_constant(graph, NARROWING_ERROR));
+    return graph_binary(graph, PRIMITIVE_LESS, allowed, graph_unary(graph, PRIMITIVE_ABS, change));
+}
+
+// Rounds as f32 would, but keeps a value that f32 cannot hold.
+static node_id round_within_range(struct graph *graph, node_id value) {
+    node_id outside = numerics_leaves_single_range(graph, value);
+    return graph_where(graph, outside, value, graph_unary(graph, PRIMITIVE_NARROW, value));
+}
+
+static node_id rewrite_for_widening(const struct rewriter *rewriter, const struct node *node) {
+    struct graph *graph = rewriter->graph;
+    if (adds_tensors(rewriter->source, node))
+        return round_within_range(graph, graph_copy_node(graph, node, rewriter->map));
+    int side = compared_scalar(rewriter->source, node);
+    if (side < 0)
+        return NO_NODE;
+    node_id operands[MAX_OPERANDS] = {rewriter->map[node->operands[0]],
+                                      rewriter->map[node->operands[1]]};
+    operands[side] = round_within_range(graph, operands[side]);
+    return graph_apply(graph, node->primitive, operands);
 }
 
 static node_id rewrite_sum(const struct rewriter *rewriter, node_id term_id) {
@@ -161,12 +200,11 @@ static node_id rewrite_exp(const struct rewriter *rewriter, node_id exponent_id)
 }
 
 // One division for the row in place of one for each element. The reciprocal is found in f64 and is
-// guarded, which f64 elements could not have.
+// guarded, which f64 elements could not have. Only a divisor that a sum has rounded already is
+// treated so: x / max(x) has to reach exactly 1.
 static node_id rewrite_division(const struct rewriter *rewriter, const struct node *node) {
     struct graph *graph = rewriter->graph;
-    const struct node *divisor = source_node(rewriter, node->operands[1]);
-    if (!rewriter->numerics->single || node_is_element(divisor) ||
-        divisor->primitive == PRIMITIVE_CONSTANT)
+    if (!rewriter->numerics->single || !rewriter->follows_sum[node->operands[1]])
         return NO_NODE;
     node_id reciprocal = graph_binary(graph, PRIMITIVE_DIVIDE, graph_constant(graph, 1),
                                       rewriter->map[node->operands[1]]);
@@ -204,16 +242,28 @@ static node_id rewrite_for_speed(const struct rewriter *rewriter, const struct n
 static node_id rewrite_node(struct rewriter *rewriter, node_id id) {
     struct graph *graph = rewriter->graph;
     const struct node *node = source_node(rewriter, id);
-    if (node->primitive == PRIMITIVE_PARAMETER && node->kind == TILEROW_PER_ROW &&
-        rewriter->precision != PRECISION_DOUBLE)
+    bool is_wide = rewriter->precision == PRECISION_WIDENED ||
+                   (rewriter->precision == PRECISION_SINGLE && node->kind == TILEROW_PER_ROW);
+    if (is_second_tensor(node) && is_wide)
         return graph_unary(graph, PRIMITIVE_NARROW, id);
 
     node_id rewritten = rewrite_centering(rewriter, id);
-    if (rewriter->precision == PRECISION_WIDENED && adds_tensors(rewriter->source, node))
-        rewritten = add_at_single_precision(graph, node);
+    if (rewritten == NO_NODE && rewriter->precision == PRECISION_WIDENED)
+        rewritten = rewrite_for_widening(rewriter, node);
     if (rewritten == NO_NODE && rewriter->fast)
         rewritten = rewrite_for_speed(rewriter, node);
     return rewritten == NO_NODE ? graph_copy_node(graph, node, rewriter->map) : rewritten;
+}
+
+static bool *find_sum_followers(struct arena *arena, const struct graph *graph) {
+    bool *follows = ARENA_NEW(arena, bool, graph->count);
+    for (node_id id = 0; id < graph->count; id++) {
+        const struct node *node = &graph->nodes[id];
+        follows[id] = node->primitive == PRIMITIVE_SUM;
+        for (int i = 0; !node_is_element(node) && i < node_arity(node); i++)
+            follows[id] |= follows[node->operands[i]];
+    }
+    return follows;
 }
 
 static struct numerics *rewrite(struct arena *arena, const struct graph *source,
@@ -227,6 +277,7 @@ static struct numerics *rewrite(struct arena *arena, const struct graph *source,
                                 .precision = precision,
                                 .fast = fast,
                                 .uses = graph_count_uses(arena, source, NULL),
+                                .follows_sum = find_sum_followers(arena, source),
                                 .map = ARENA_NEW(arena, node_id, source->count),
                                 .squares = ARENA_NEW(arena, node_id, source->count)};
     for (node_id id = 0; id < source->count; id++) {

@@ -49,16 +49,19 @@ static struct label shape_of(int rank, const int64_t *shape) {
 }
 
 // The message starts with the op's name and the tensor's.
-PRINTF_LIKE(4)
-static tilerow_status refuse(const struct checker *checker, int tensor, tilerow_status status,
-                             const char *format, ...) {
+PRINTF_LIKE(3)
+__attribute__((cold)) static void explain(const struct checker *checker, int tensor,
+                                          const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    fail_with_list(status, format, arguments);
+    fail_with_list(TILEROW_ERROR_VALUE, format, arguments);
     va_end(arguments);
-    return fail(status, "%s: %s %s", checker->call->info->name, name_of(checker, tensor).text,
-                tilerow_last_error());
+    fail(TILEROW_ERROR_VALUE, "%s: %s %s", checker->call->info->name, name_of(checker, tensor).text,
+         tilerow_last_error());
 }
+
+// A macro, so that compilers and analyzers see that the status is no success.
+#define REFUSE(checker, tensor, status, ...) (explain(checker, tensor, __VA_ARGS__), (status))
 
 // Returns false if the tensor is too large to exist.
 static bool find_extent(const tilerow_tensor *tensor, struct extent *extent) {
@@ -90,29 +93,29 @@ static bool find_extent(const tilerow_tensor *tensor, struct extent *extent) {
 static tilerow_status check_tensor(struct checker *checker, int index) {
     const tilerow_tensor *tensor = checker->tensors[index];
     if (tensor->dtype < TILEROW_F32 || tensor->dtype > TILEROW_F64)
-        return refuse(checker, index, TILEROW_ERROR_TYPE,
+        return REFUSE(checker, index, TILEROW_ERROR_TYPE,
                       "has dtype %d, which is none of f32, bf16, f16 and f64", tensor->dtype);
     if (tensor->rank < (index == 0) || tensor->rank > TILEROW_MAX_RANK)
-        return refuse(checker, index, TILEROW_ERROR_VALUE,
+        return REFUSE(checker, index, TILEROW_ERROR_VALUE,
                       "has rank %d, but its rank must be from %d to %d", tensor->rank, index == 0,
                       TILEROW_MAX_RANK);
     if (tensor->device.kind == TILEROW_DEVICE_CUDA)
-        return refuse(checker, index, TILEROW_ERROR_UNSUPPORTED,
+        return REFUSE(checker, index, TILEROW_ERROR_UNSUPPORTED,
                       "is on a CUDA device, and this build runs on the CPU only");
     if (tensor->device.kind != TILEROW_DEVICE_CPU)
-        return refuse(checker, index, TILEROW_ERROR_VALUE, "has device kind %d, which is unknown",
+        return REFUSE(checker, index, TILEROW_ERROR_VALUE, "has device kind %d, which is unknown",
                       tensor->device.kind);
     for (int axis = 0; axis < tensor->rank; axis++)
         if (tensor->shape[axis] < 0)
-            return refuse(checker, index, TILEROW_ERROR_VALUE, "has shape %s, with a negative size",
+            return REFUSE(checker, index, TILEROW_ERROR_VALUE, "has shape %s, with a negative size",
                           shape_of(tensor->rank, tensor->shape).text);
     if (!find_extent(tensor, &checker->extents[index]))
-        return refuse(checker, index, TILEROW_ERROR_VALUE,
+        return REFUSE(checker, index, TILEROW_ERROR_VALUE,
                       "has shape %s and strides %s, which are too large for any memory",
                       shape_of(tensor->rank, tensor->shape).text,
                       shape_of(tensor->rank, tensor->strides).text);
     if (!tensor->data && checker->extents[index].low != checker->extents[index].high)
-        return refuse(checker, index, TILEROW_ERROR_VALUE, "has elements, but its data is NULL");
+        return REFUSE(checker, index, TILEROW_ERROR_VALUE, "has elements, but its data is NULL");
     return TILEROW_OK;
 }
 
@@ -121,12 +124,12 @@ static tilerow_status check_rows(struct checker *checker) {
     struct layout *layout = checker->layout;
     int axis = checker->call->axis;
     if (axis < -first->rank || axis >= first->rank)
-        return refuse(checker, 0, TILEROW_ERROR_VALUE, "has rank %d, so axis %d is out of range",
+        return REFUSE(checker, 0, TILEROW_ERROR_VALUE, "has rank %d, so axis %d is out of range",
                       first->rank, axis);
     checker->axis = axis < 0 ? axis + first->rank : axis;
     layout->width = first->shape[checker->axis];
     if (layout->width == 0)
-        return refuse(checker, 0, TILEROW_ERROR_VALUE,
+        return REFUSE(checker, 0, TILEROW_ERROR_VALUE,
                       "has shape %s, so its rows have no columns; a row needs at least one element",
                       shape_of(first->rank, first->shape).text);
     layout->rank = first->rank;
@@ -145,18 +148,18 @@ static tilerow_status refuse_shape(const struct checker *checker, int index,
     tilerow_kind kind = layout->views[index].kind;
     struct label shape = shape_of(tensor->rank, tensor->shape);
     if (kind == TILEROW_SCALAR)
-        return refuse(checker, index, TILEROW_ERROR_VALUE, "has shape %s, but must be one number",
+        return REFUSE(checker, index, TILEROW_ERROR_VALUE, "has shape %s, but must be one number",
                       shape.text);
     if (kind == TILEROW_PER_COLUMN && tensor->rank == 1)
-        return refuse(checker, index, TILEROW_ERROR_VALUE,
+        return REFUSE(checker, index, TILEROW_ERROR_VALUE,
                       "has %" PRId64 " elements, but the rows of %s have %" PRId64,
                       tensor->shape[0], name_of(checker, 0).text, layout->width);
     if (kind == TILEROW_PER_COLUMN)
-        return refuse(checker, index, TILEROW_ERROR_VALUE,
+        return REFUSE(checker, index, TILEROW_ERROR_VALUE,
                       "has shape %s, but must have one value for each column of %s: shape [%" PRId64
                       "]",
                       shape.text, name_of(checker, 0).text, layout->width);
-    return refuse(checker, index, TILEROW_ERROR_VALUE, "has shape %s, but must %s %s, %s %s",
+    return REFUSE(checker, index, TILEROW_ERROR_VALUE, "has shape %s, but must %s %s, %s %s",
                   shape.text, index < layout->input_count ? "broadcast to" : "have shape",
                   shape_of(layout->rank, wanted).text,
                   kind == TILEROW_FULL ? "the shape of" : "one value for each row of",
@@ -209,7 +212,7 @@ static tilerow_status check_operand(struct checker *checker, int index) {
 
     if (!checker->tensors[index]) {
         if (!parameter || !parameter->has_default)
-            return refuse(checker, index, TILEROW_ERROR_TYPE, "is missing");
+            return REFUSE(checker, index, TILEROW_ERROR_TYPE, "is missing");
         view->data = (char *)(uintptr_t)&parameter->default_value;
         view->format = FORMAT_F64;
         view->is_number = true;
@@ -232,7 +235,7 @@ static tilerow_status check_overlaps(const struct checker *checker, int output) 
     const struct layout *layout = checker->layout;
     const tilerow_tensor *tensor = checker->tensors[output];
     if (tensor_overlaps_itself(tensor))
-        return refuse(checker, output, TILEROW_ERROR_VALUE,
+        return REFUSE(checker, output, TILEROW_ERROR_VALUE,
                       "has strides %s, so its elements overlap each other",
                       shape_of(tensor->rank, tensor->strides).text);
     for (int other = 0; other < output; other++) {
@@ -242,7 +245,7 @@ static tilerow_status check_overlaps(const struct checker *checker, int output) 
             continue;
         if (tensors_overlap(tensor, checker->extents[output], checker->tensors[other],
                             checker->extents[other]))
-            return refuse(checker, output, TILEROW_ERROR_VALUE, "overlaps %s; %s",
+            return REFUSE(checker, output, TILEROW_ERROR_VALUE, "overlaps %s; %s",
                           name_of(checker, other).text,
                           is_input
                               ? "an output may be exactly an input, or else must lie apart from it"

@@ -14,8 +14,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-extern char **environ;
-
 static void add_word(struct arena *arena, struct compiler *command, const char *start,
                      size_t length) {
     char *word = start ? arena_copy_string(arena, start, length) : NULL;

@@ -66,14 +66,14 @@ static struct operand operand_for(const struct job *job, int index, const struct
 }
 
 // Fills a staged input's panel, or empties a staged output's.
-static void copy_staged(const struct job *job, int index, const struct operand *operand,
-                        const struct row_run *run) {
+static void copy_staged(const struct job *job, int index, const struct row_run *run, size_t task) {
     const struct layout *layout = job->layout;
     if (job->plan.routes[index].access != ACCESS_STAGED)
         return;
+    const struct operand operand = operand_for(job, index, run, task);
     const struct panel own = layout_panel(layout, index, run);
-    const struct panel staged = {operand->data, operand->row_step, format_size(operand->format),
-                                 operand->format};
+    const struct panel staged = {operand.data, operand.row_step, format_size(operand.format),
+                                 operand.format};
     if (index < layout->input_count)
         job->copy(&staged, &own, run->count, layout->width);
     else
@@ -99,13 +99,14 @@ static void run_kernel_task(void *argument, size_t task) {
         struct row_run run =
             layout_run(layout, row, end - row < plan->panel_rows ? end - row : plan->panel_rows);
         call.rows = run.count;
-        for (int i = 0; i < layout->count; i++)
+        for (int i = 0; i < layout->count; i++) {
             operands[i] = operand_for(job, i, &run, task);
-        for (int i = 0; i < layout->input_count; i++)
-            copy_staged(job, i, &operands[i], &run);
+            if (i < layout->input_count)
+                copy_staged(job, i, &run, task);
+        }
         job->kernel->run(&call);
         for (int i = layout->input_count; i < layout->count; i++)
-            copy_staged(job, i, &operands[i], &run);
+            copy_staged(job, i, &run, task);
     }
 }
 

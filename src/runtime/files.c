@@ -3,8 +3,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 // No kernel comes near this, so a larger file is not one of ours.
@@ -58,6 +61,21 @@ void folder_remove(const char *path) {
     if (folder)
         closedir(folder);
     rmdir(path);
+}
+
+void folder_remove_old(const char *parent, const char *prefix, int seconds) {
+    DIR *folder = opendir(parent);
+    for (struct dirent *entry = folder ? readdir(folder) : NULL; entry; entry = readdir(folder)) {
+        char path[PATH_MAX];
+        struct stat status;
+        if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0 &&
+            snprintf(path, sizeof path, "%s/%s", parent, entry->d_name) < (int)sizeof path &&
+            lstat(path, &status) == 0 && S_ISDIR(status.st_mode) &&
+            time(NULL) - status.st_mtime > seconds)
+            folder_remove(path);
+    }
+    if (folder)
+        closedir(folder);
 }
 
 bool path_is_private(const char *path) {

@@ -12,6 +12,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    // Some forty times a built-in op's code. The C compiler's time grows faster than the size.
+    LARGEST_SOURCE_BYTES = 300000,
+    // A workshop this old was left by a process that was killed.
+    ABANDONED_SECONDS = 24 * 60 * 60
+};
+
+#define WORKSHOP_PREFIX "tilerow-build-"
+
 struct load {
     const struct graph *graph;
     tilerow_isa isa;
@@ -69,7 +78,7 @@ static bool entry_is_whole(struct arena *arena, const char *path) {
 }
 
 static bool open_workshop(struct arena *arena, struct load *load, const char *parent) {
-    const char *pattern = arena_print(arena, "%s/tilerow-build-XXXXXX", parent);
+    const char *pattern = arena_print(arena, "%s/" WORKSHOP_PREFIX "XXXXXX", parent);
     load->workshop = mkdtemp(arena_copy_string(arena, pattern, strlen(pattern)));
     return load->workshop != NULL;
 }
@@ -108,6 +117,7 @@ static void load_through_cache(struct arena *arena, struct load *load, const cha
     const char *entry = arena_print(arena, "%s/%s.so", folder, load->key);
     if (entry_is_whole(arena, entry) && open_library(load, entry))
         return;
+    folder_remove_old(folder, WORKSHOP_PREFIX, ABANDONED_SECONDS);
     const char *object = open_workshop(arena, load, folder) ? build(arena, load) : NULL;
     if (!object || !publish(arena, load, object, entry))
         load->cache_note = arena_print(arena, "the cache folder %s cannot be written to: %s",
@@ -118,6 +128,10 @@ static void load_kernel(struct arena *arena, void *argument) {
     struct load *load = argument;
     load->compiler = compiler_find(arena);
     load->source = emit_loadable_file(arena, load->graph, load->variant);
+    if (strlen(load->source) > LARGEST_SOURCE_BYTES)
+        arena_fail(arena, TILEROW_ERROR_UNSUPPORTED,
+                   "its kernel would be %zu bytes of C, and above %d the C compiler takes too long",
+                   strlen(load->source), LARGEST_SOURCE_BYTES);
     const char *identity =
         arena_print(arena, "%s\n%s\n%s\n%s", tilerow_version(), load->compiler.identity,
                     isa_compiler_flags(load->isa), load->source);

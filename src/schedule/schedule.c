@@ -81,9 +81,22 @@ static struct pass gather_step(const struct scheduler *scheduler, const int *use
     return pass;
 }
 
-static struct pass gather_probe(const struct scheduler *scheduler, const int *uses) {
-    struct node_list roots = numerics_roots(scheduler->schedule->numerics, true);
-    const int *all_uses = graph_count_uses(scheduler->arena, scheduler->graph, &roots);
+// What every row needs: all but the excuses. The per-row values that a probe reads count too, as
+// they have to be there before it.
+static const int *count_regular_uses(const struct scheduler *scheduler, const int *all_uses) {
+    const struct graph *graph = scheduler->graph;
+    struct node_list roots = numerics_roots(scheduler->schedule->numerics, false);
+    for (node_id id = 0; id < graph->count; id++) {
+        const struct node *node = &graph->nodes[id];
+        for (int i = 0; all_uses[id] && node_is_element(node) && i < node_arity(node); i++)
+            if (!node_is_element(&graph->nodes[node->operands[i]]))
+                node_list_add(scheduler->arena, &roots, node->operands[i]);
+    }
+    return graph_count_uses(scheduler->arena, graph, &roots);
+}
+
+static struct pass gather_probe(const struct scheduler *scheduler, const int *uses,
+                                const int *all_uses) {
     struct pass pass = {.kind = PASS_PROBE};
     for (node_id id = 0; id < scheduler->graph->count; id++)
         if (all_uses[id] && !uses[id])
@@ -131,8 +144,9 @@ struct schedule *schedule_passes(struct arena *arena, const struct numerics *num
     schedule->numerics = numerics;
     schedule->graph = graph;
     struct scheduler scheduler = {arena, graph, schedule, ARENA_NEW(arena, int, graph->count)};
-    struct node_list roots = numerics_roots(numerics, false);
-    const int *uses = graph_count_uses(arena, graph, &roots);
+    struct node_list roots = numerics_roots(numerics, true);
+    const int *all_uses = graph_count_uses(arena, graph, &roots);
+    const int *uses = count_regular_uses(&scheduler, all_uses);
 
     int step_count = find_ready_steps(&scheduler);
     schedule->row_values = gather_step(&scheduler, uses, -1).row_values;
@@ -141,7 +155,7 @@ struct schedule *schedule_passes(struct arena *arena, const struct numerics *num
         if (pass.reductions.count > 0)
             add_pass(&scheduler, pass);
     }
-    struct pass probe = gather_probe(&scheduler, uses);
+    struct pass probe = gather_probe(&scheduler, uses, all_uses);
     if (probe.reductions.count + probe.row_values.count > 0)
         add_pass(&scheduler, probe);
     bool has_full_result = false;

@@ -1,6 +1,5 @@
 # The C tests. They see the library only through its public header. A program takes part of a
 # test's name as its argument, to run that test alone.
-find_package(Threads REQUIRED)
 
 add_library(test_support STATIC
     support/calls.c
@@ -63,6 +62,7 @@ add_c_test(primitives)
 add_c_test(same_bits)
 add_c_test(special_values)
 add_c_test(threads)
+add_c_test(user_numerics)
 add_c_test(user_ops)
 
 register_test(accuracy_long_part test_accuracy long_part)

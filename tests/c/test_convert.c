@@ -20,7 +20,7 @@ static void check_rounded(tilerow_tensor source, tilerow_tensor got) {
 
 static void check_conversion(tilerow_tensor source, tilerow_dtype type) {
     tilerow_tensor out = new_guarded(type, source.rank, source.shape, GUARD_AFTER);
-    if (CHECK_OK(tilerow_convert(&source, &out)))
+    if (CHECK_OK(tilerow_convert(NULL, &source, &out)))
         check_rounded(source, out);
 }
 
@@ -102,7 +102,7 @@ static void conversion_follows_strides_and_leaves_gaps_alone(void) {
     tilerow_tensor source = transpose(fill_random(new_matrix(TILEROW_F64, 7, 5), 1, 0, 9), 0, 1);
     tilerow_tensor memory = new_matrix(TILEROW_F16, 5, 14);
     tilerow_tensor out = slice(memory, 1, 13, 7, -2);
-    CHECK_OK(tilerow_convert(&source, &out));
+    CHECK_OK(tilerow_convert(NULL, &source, &out));
     check_rounded(source, out);
     CHECK_UNTOUCHED(slice(memory, 1, 0, 7, 2));
 }
@@ -115,9 +115,9 @@ static void a_single_number_and_an_empty_tensor_convert(void) {
 static void a_bad_conversion_is_refused(void) {
     tilerow_tensor source = new_matrix(TILEROW_F32, 2, 3);
     tilerow_tensor out = new_matrix(TILEROW_F16, 3, 2);
-    CHECK_ERROR(tilerow_convert(&source, &out), TILEROW_ERROR_VALUE, "out");
-    CHECK_ERROR(tilerow_convert(NULL, &out), TILEROW_ERROR_TYPE, "source");
-    CHECK_ERROR(tilerow_convert(&source, NULL), TILEROW_ERROR_TYPE, "out");
+    CHECK_ERROR(tilerow_convert(NULL, &source, &out), TILEROW_ERROR_VALUE, "out");
+    CHECK_ERROR(tilerow_convert(NULL, NULL, &out), TILEROW_ERROR_TYPE, "source");
+    CHECK_ERROR(tilerow_convert(NULL, &source, NULL), TILEROW_ERROR_TYPE, "out");
     CHECK_UNTOUCHED(out);
 }
 

@@ -148,7 +148,7 @@ static void conversion_rounds_to_nearest_in_every_mode(void) {
             name_case("to %s, %s", format_of(type)->name, modes[i].name);
             tilerow_tensor out = new_matrix(type, 1, 60);
             mode_state before = enter_mode(&modes[i]);
-            tilerow_status status = tilerow_convert(&source, &out);
+            tilerow_status status = tilerow_convert(NULL, &source, &out);
             leave_mode(before);
             CHECK_OK(status);
             CHECK_SAME_BITS(out, matrix_of(type, 1, 60, values, COUNT(values)));

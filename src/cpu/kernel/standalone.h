@@ -5,11 +5,12 @@
 // Every fused multiply-add is written out, and the compiler is to make no others.
 #if defined(__clang__)
 #pragma STDC FP_CONTRACT OFF
+#pragma clang fp reassociate(off)
 #else
 #pragma GCC optimize("fp-contract=off")
 #endif
-#if defined(__FAST_MATH__)
-#error "-ffast-math would undo this kernel's accuracy"
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || __FINITE_MATH_ONLY__
+#error "-ffast-math and its parts would undo this kernel's accuracy"
 #endif
 
 #include "cpu/kernel/driver.h"
