@@ -163,7 +163,7 @@ def test_transformers_norms_keep_their_values_and_result_types(family, name):
         ("gemma", "GemmaRMSNorm", "another formula"),
         ("cohere", "CohereLayerNorm", "another formula"),
         ("convnext", "ConvNextLayerNorm", "its own forward"),
-        ("mamba2", "Mamba2RMSNormGated", "more than the input"),
+        ("qwen3_next", "Qwen3NextRMSNormGated", "more than the input"),
     ],
 )
 def test_other_norms_of_transformers_are_left(family, name, reason):
