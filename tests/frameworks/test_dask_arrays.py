@@ -1,0 +1,113 @@
+"""An op on a Dask array is lazy, and gives the bits of a local call."""
+
+import dask.array as da
+import numpy as np
+import pytest
+from dask.distributed import Client, LocalCluster
+
+import tilerow as tr
+
+X = np.random.default_rng(0).standard_normal((6, 6, 6)).astype(np.float32)
+
+
+@tr.op
+def every_kind(x, gate, row: tr.PerRow = 1, weight: tr.PerColumn = 1, gain: tr.Scalar = 2):
+    y = tr.softmax(x * gain) * gate * weight + row
+    return y, tr.mean(y)
+
+
+def assert_computes_to(lazy, local):
+    if isinstance(local, tuple):
+        assert isinstance(lazy, tuple)
+        for pair in zip(lazy, local, strict=True):
+            assert_computes_to(*pair)
+        return
+    assert isinstance(lazy, da.Array)
+    assert (lazy.shape, lazy.dtype) == (local.shape, local.dtype)
+    np.testing.assert_array_equal(lazy.compute(), local, strict=True)
+
+
+def test_nothing_is_computed_until_asked_and_then_once_for_all_results():
+    seen = []
+
+    def watch(block):
+        seen.append(block.shape)
+        return block
+
+    x = da.from_array(X, chunks=(2, 6, 6)).map_blocks(watch, meta=X[:0, :0, :0])
+    results = tr.mean_variance(x)
+    assert seen == []
+    assert results[0].chunks == ((2, 2, 2), (6,), (1,))
+    da.compute(*results)
+    assert seen == [(2, 6, 6)] * 3
+
+
+@pytest.mark.parametrize("chunks", [-1, (2, 4, 6), (4, 1, 4)])
+@pytest.mark.parametrize("axis", [0, 1, -1])
+@pytest.mark.parametrize("keepdims", [True, False])
+def test_any_chunks_work_along_any_axis(chunks, axis, keepdims):
+    x, options = da.from_array(X, chunks=chunks), {"axis": axis, "keepdims": keepdims}
+    assert_computes_to(tr.max(x, **options), X.max(**options))
+    assert_computes_to(every_kind(x, 3, **options), every_kind(X, 3, **options))
+
+
+@pytest.mark.parametrize("lazy", [[0], [1], [0, 1], [0, 2], [0, 3], [0, 4], [0, 1, 2, 3, 4]])
+@pytest.mark.parametrize("gate", [X[::-1], X[0, 0], X[:, :1]], ids=["whole", "1d", "broadcast"])
+@pytest.mark.parametrize("axis", [1, 2])
+def test_arguments_of_each_kind_may_be_lazy_or_local(lazy, gate, axis):
+    local = [X, gate, X.min(axis, keepdims=True), X[1, 2], np.array(0.5)]
+    mixed = [da.from_array(v, chunks=2 + i) if i in lazy else v for i, v in enumerate(local)]
+    assert_computes_to(every_kind(*mixed, axis=axis), every_kind(*local, axis=axis))
+
+
+def test_types_follow_the_local_rules():
+    integers = np.arange(12).reshape(3, 4)
+    assert_computes_to(tr.mean(da.from_array(integers, 2)), integers.mean(-1, keepdims=True))
+    dtype = (np.float16, None)
+    lazy = tr.mean_variance(da.from_array(X, 4), dtype=dtype)
+    assert_computes_to(lazy, tr.mean_variance(X, dtype=dtype))
+
+
+def test_different_calls_do_not_share_tasks():
+    x = da.from_array(X, 3)
+    ops = [tr.compile(f"def f(x, k: Scalar): return x {sign} k") for sign in "+-"]
+    results = da.compute(ops[0](x, 1), ops[0](x, 2), ops[1](x, 1))
+    np.testing.assert_array_equal(results, [X + 1, X + 2, X - 1])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: tr.layer_norm(x, np.ones(5)), "weight has 5 elements"),
+        (lambda x: tr.add_rms_norm(x, x[:4]), "residual"),
+        (lambda x: tr.softmax(x, axis=3), "axis"),
+        (lambda x: tr.softmax(x, out=X.copy()), "out"),
+        (lambda x: tr.softmax(x.astype(complex)), "complex"),
+        (lambda x: tr.softmax(da.ma.masked_less(x, 0)), "masked"),
+        (lambda x: tr.softmax(x[x > 0]), "unknown"),
+    ],
+)
+def test_a_wrong_call_fails_before_anything_is_computed(call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call(da.from_array(X, 4))
+
+
+def test_two_worker_processes_give_the_bits_of_a_local_call(tmp_path):
+    x = da.from_array(X, chunks=(1, 3, 4))
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            local_directory=str(tmp_path),
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        assert_computes_to(tr.layer_norm(x, X[0, 0]), tr.layer_norm(X, X[0, 0]))
+        assert_computes_to(every_kind(x, x), every_kind(X, X))
+        tasks_run = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert len(tasks_run) == 2
+    assert all(tasks_run.values())

@@ -1,0 +1,90 @@
+"""Gradients are right: by finite differences, and against PyTorch's own on hard rows."""
+
+import pytest
+import torch
+from torch.autograd import gradcheck, gradgradcheck
+from torch.testing import assert_close
+
+import tilerow as tr
+from torch_references import REFERENCES, as_tuple, every_kind, gradients, inputs_for, randoms
+
+
+@pytest.mark.parametrize("name", REFERENCES)
+def test_built_in_ops_pass_gradcheck(name):
+    op, inputs = getattr(tr, name), inputs_for(name, rows=2, width=4, requires_grad=True)
+    assert all(result.requires_grad for result in as_tuple(op(*inputs)))
+    assert gradcheck(op, inputs, check_forward_ad=True)
+    assert gradgradcheck(op, inputs)
+
+
+@pytest.mark.parametrize(
+    ("shapes", "options"),
+    [
+        ([(2, 3), (2, 3), (2, 1), (3,), ()], {}),
+        ([(2, 3), (2, 3)], {"keepdims": False}),
+        ([(2, 2, 3), (3,), (2, 1), (1,), (1,)], {}),
+        ([(3, 3), (3, 1), (1, 3), (3,), ()], {"axis": 0}),
+        ([(2, 3, 2), (2,), (), (3,), ()], {"axis": 1, "keepdims": False}),
+    ],
+)
+def test_every_kind_of_parameter_passes_gradcheck(shapes, options):
+    def function(*inputs):
+        return every_kind(*inputs, **options)
+
+    inputs = randoms(*shapes, requires_grad=True)
+    assert gradcheck(function, inputs, check_forward_ad=True)
+    assert gradgradcheck(function, inputs)
+
+
+def test_every_primitive_passes_gradcheck():
+    op = tr.compile("""def primitives(x, y, w: PerColumn, unused: PerRow):
+    a = abs(x) + 0.5
+    smooth = sqrt(a) + rsqrt(a) * log(a) - exp(-y) / a + tanh(x) * erf(y) + sigmoid(x) + a**y
+    pieces = minimum(x, y) + maximum(x, 0.1) * (x > y) + where(column(x) < 2, x**3, w)
+    return smooth, pieces, max(x * w) - min(y) + sum(w) / width(x), x
+""")
+    inputs = randoms((2, 4), (2, 4), (4,), (2, 1), requires_grad=True)
+    assert gradcheck(op, inputs, check_forward_ad=True)
+    assert gradgradcheck(op, inputs)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 1e6), (1e18, 0)])
+@pytest.mark.parametrize("name", ["layer_norm", "variance", "std", "softmax", "rms_norm"])
+def test_f32_gradients_are_right_on_offset_and_huge_rows(name, scale, offset):
+    x, *rest = inputs_for(name, width=64, dtype=torch.float32)
+    inputs = [x * scale + offset, *rest]
+    exact = gradients(REFERENCES[name], *[tensor.double() for tensor in inputs])
+    for actual, expected in zip(gradients(getattr(tr, name), *inputs), exact, strict=True):
+        assert_close(actual, expected.float(), rtol=0, atol=1e-6 * expected.abs().max().item())
+
+
+@pytest.mark.parametrize("value", [0.0, 3.0])
+@pytest.mark.parametrize("name", REFERENCES)
+def test_gradients_on_zero_and_constant_rows_are_pytorchs(name, value):
+    inputs = inputs_for(name, width=4)
+    for tensor in inputs:
+        if tensor.ndim == 2:
+            tensor[1] = value
+    expected = gradients(REFERENCES[name], *inputs)
+    assert all(gradient.isfinite().all() for gradient in expected)
+    assert_close(gradients(getattr(tr, name), *inputs), expected)
+
+
+@pytest.mark.parametrize("name", ["softmax", "log_softmax", "logsumexp", "max"])
+def test_gradients_on_partly_masked_rows_are_pytorchs(name):
+    (x,) = inputs_for(name)
+    x[1, 1:3] = x[2, 1:] = -torch.inf
+    assert_close(gradients(getattr(tr, name), x), gradients(REFERENCES[name], x))
+
+
+def test_a_branch_that_is_not_taken_does_not_spoil_the_gradient():
+    op = tr.compile("def f(x): return where(x > 0, sqrt(x), 0)")
+    x = torch.tensor([-1.0, 0.0, 4.0], requires_grad=True)
+    op(x).sum().backward()
+    assert x.grad.tolist() == [0, 0, 0.25]
+
+
+def test_each_gradient_has_the_type_of_its_input():
+    x, weight = inputs_for("rms_norm", dtype=torch.bfloat16)
+    exact = gradients(REFERENCES["rms_norm"], x.double(), weight.double())
+    assert_close(gradients(tr.rms_norm, x, weight.float()), (exact[0].bfloat16(), exact[1].float()))

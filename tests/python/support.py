@@ -1,0 +1,92 @@
+"""The built-in ops in plain NumPy, the accuracy bound, and child processes."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import ml_dtypes
+import numpy as np
+
+FLOAT_TYPES = [np.float32, np.float64, np.float16, ml_dtypes.bfloat16]
+
+
+def _rows(function, x, **options):
+    return function(x, axis=-1, keepdims=True, **options)
+
+
+def layer_norm(x, weight=1, bias=0, eps=1e-5):
+    return (x - _rows(np.mean, x)) / np.sqrt(_rows(np.var, x) + eps) * weight + bias
+
+
+def rms_norm(x, weight=1, eps=1e-6):
+    return x / np.sqrt(_rows(np.mean, x * x) + eps) * weight
+
+
+def logsumexp(x):
+    return np.log(_rows(np.sum, np.exp(x)))
+
+
+REFERENCES = {
+    "sum": lambda x: _rows(np.sum, x),
+    "mean": lambda x: _rows(np.mean, x),
+    "max": lambda x: _rows(np.max, x),
+    "min": lambda x: _rows(np.min, x),
+    "centralize": lambda x: x - _rows(np.mean, x),
+    "variance": lambda x, correction=0: _rows(np.var, x, ddof=correction),
+    "std": lambda x, correction=0: _rows(np.std, x, ddof=correction),
+    "mean_variance": lambda x, correction=0: (
+        _rows(np.mean, x),
+        _rows(np.var, x, ddof=correction),
+    ),
+    "standardize": lambda x, eps=1e-5: layer_norm(x, eps=eps),
+    "layer_norm": layer_norm,
+    "rms_norm": rms_norm,
+    "add_layer_norm": lambda x, residual, **rest: (layer_norm(x + residual, **rest), x + residual),
+    "add_rms_norm": lambda x, residual, **rest: (rms_norm(x + residual, **rest), x + residual),
+    "softmax": lambda x: np.exp(x) / _rows(np.sum, np.exp(x)),
+    "log_softmax": lambda x: x - logsumexp(x),
+    "logsumexp": logsumexp,
+    "l2_normalize": lambda x, eps=1e-12: x / np.maximum(_rows(np.linalg.norm, x), eps),
+}
+
+
+def as_tuple(results):
+    return results if isinstance(results, tuple) else (results,)
+
+
+def f64(array):
+    return np.asarray(array).astype(np.float64)
+
+
+def assert_accurate(actual, exact, floor=0.0):
+    """The bound of docs/accuracy.md, at a scale of at least `floor`, and one rounding."""
+    assert actual.shape == exact.shape
+    scale = np.maximum(np.abs(exact), np.sqrt(_rows(np.mean, exact**2)))
+    bound = (1e-14 if actual.itemsize == 8 else 1e-6) * np.maximum(scale, floor)
+    info = ml_dtypes.finfo(actual.dtype.type)
+    rounding = float(info.eps) / 2 * np.abs(exact) + float(info.smallest_subnormal)
+    assert np.all(np.abs(f64(actual) - exact) <= bound + rounding)
+
+
+def assert_same_bits(actual, expected):
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    assert actual.tobytes() == expected.tobytes()
+
+
+def run_python(*arguments, stdin=None, **environment):
+    """Run a fresh interpreter, which must succeed."""
+    child = subprocess.run(
+        [sys.executable, *arguments],
+        input=stdin,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert child.returncode == 0, child.stdout + child.stderr
+    return child
+
+
+def output_of(code, **environment):
+    return run_python("-c", textwrap.dedent(code), **environment).stdout.strip()
