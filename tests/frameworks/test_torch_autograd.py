@@ -8,8 +8,6 @@ from torch.testing import assert_close
 import tilerow as tr
 from torch_references import REFERENCES, every_kind, every_kind_reference, randoms
 
-REFUSALS = (TypeError, ValueError, RuntimeError)
-
 
 @pytest.mark.parametrize("index", range(5))
 def test_the_one_input_that_requires_a_gradient_gets_it(index):
@@ -43,21 +41,39 @@ def test_with_gradients_off_a_result_has_no_history(mode):
     assert_close(y, x.softmax(-1) - 0.2)
 
 
-def test_out_is_refused_where_a_gradient_would_be_lost():
+def test_gradients_flow_through_out_and_not_to_what_it_held():
+    x, old, mixture = randoms((3, 5), (3, 5), (3, 5), requires_grad=True)
+    out = old * 2
+    assert tr.softmax(x, out=out) is out
+    (expected,) = torch.autograd.grad(x.softmax(-1), x, mixture)
+    assert_close(torch.autograd.grad(out, (x, old), mixture), (expected, torch.zeros_like(old)))
+
+
+def test_gradients_flow_through_a_call_in_place():
+    def in_place(x):
+        y = x.clone()
+        return tr.softmax(y, out=y)
+
+    inputs = randoms((2, 3), requires_grad=True)
+    assert torch.autograd.gradcheck(in_place, inputs, check_forward_ad=True)
+
+
+def test_a_leaf_that_requires_a_gradient_cannot_be_out():
+    x, leaf = randoms((3, 5), (3, 5))
+    with pytest.raises(RuntimeError, match="leaf"):
+        tr.softmax(x, out=leaf.requires_grad_())
+
+
+def test_a_numpy_input_cannot_write_to_a_tensor_behind_autograds_back():
     x, out = randoms((3, 5), (3, 5))
-    with pytest.raises(REFUSALS, match="out"):
-        tr.softmax(x.clone().requires_grad_(), out=out)
-    with pytest.raises(REFUSALS, match="out"):
-        tr.softmax(x, out=out.clone().requires_grad_() * 2)
-    with forward_ad.dual_level(), pytest.raises(REFUSALS, match="out"):
-        tr.softmax(forward_ad.make_dual(x, x), out=out)
+    with pytest.raises(TypeError, match="out"):
+        tr.softmax(x.numpy(), out=out)
 
 
-@pytest.mark.parametrize("first", [torch.clone, torch.Tensor.numpy])
-def test_autograd_notices_that_out_overwrote_a_saved_tensor(first):
+def test_autograd_notices_that_out_overwrote_a_saved_tensor():
     x, saved, leaf = randoms((3, 5), (3, 5), (3, 5))
     loss = (saved * leaf.requires_grad_()).sum()
-    tr.softmax(first(x), out=saved)
+    tr.softmax(x, out=saved)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
 
