@@ -5,35 +5,46 @@ PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VENV ?= build/venv
 
+MAKEFLAGS += --no-print-directory
+COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 CTEST = cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
-PYTEST = TILEROW_BUILD_DIR=$(abspath $(BUILD)) $(VENV)/bin/python -m pytest
-C_FILES = $(shell find include src cli examples tests -name '*.[ch]' -o -name '*.cpp')
+RUN_PYTHON = TILEROW_BUILD_DIR=$(abspath $(BUILD)) PYTHONPATH=$(abspath $(BUILD))/python $(VENV)/bin/python
+C_FILES = $(shell find include src cli python examples tests -name '*.[ch]' -o -name '*.cpp')
 
-.PHONY: all demo test test-c test-slow lint format clean
+.PHONY: all demo python test test-c test-slow test-frameworks lint format clean
 
 all: $(BUILD)/CMakeCache.txt ## The libraries and the command.
-	cmake --build $(BUILD) --parallel $(JOBS) --target tilerow_command
+	$(COMPILE) --target tilerow_command
 
-demo: $(BUILD)/CMakeCache.txt ## Five ops, with their error and their speed.
-	cmake --build $(BUILD) --parallel $(JOBS) --target tilerow_command tilerow_demo
+demo: all ## Five ops, with their error and their speed.
+	$(COMPILE) --target tilerow_demo
 	$(BUILD)/tilerow_demo
 
-test: test-c $(VENV)/has-light ## The C tests, then the command's.
-	$(PYTEST) tests/cli
+python: all $(VENV)/has-light ## The Python package, under $(BUILD)/python.
+	cmake -S . -B $(BUILD) -DTILEROW_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
+	$(COMPILE) --target tilerow_python
+
+test: test-c python ## The library's, the command's and the package's tests.
+	$(RUN_PYTHON) -m pytest tests/cli tests/python
 
 test-c: $(BUILD)/CMakeCache.txt
-	cmake --build $(BUILD) --parallel $(JOBS)
+	$(COMPILE)
 	$(CTEST) --label-exclude slow
 
-test-slow: $(BUILD)/CMakeCache.txt ## The tests that need over 4 GiB of memory.
-	cmake --build $(BUILD) --parallel $(JOBS)
+test-slow: $(BUILD)/CMakeCache.txt ## The longest rows, and a tensor of 4 GiB.
+	$(COMPILE)
 	$(CTEST) --label-regex slow
 
-lint: all $(VENV)/has-lint ## clang-format, clang-tidy, ruff and mypy.
+test-frameworks: python $(VENV)/has-frameworks ## With PyTorch, transformers, onnx and Dask.
+	$(RUN_PYTHON) -m pytest tests/frameworks
+
+lint: python $(VENV)/has-lint $(VENV)/has-frameworks ## clang-format, clang-tidy, ruff and mypy.
 	$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)
-	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 clang-tidy -p $(BUILD) --quiet
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/ruff check .
+	$(VENV)/bin/mypy python/tilerow
+	$(VENV)/bin/mypy python/tilerow/__init__.py
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy -p $(BUILD) --quiet
 
 format: $(VENV)/has-lint
 	$(VENV)/bin/clang-format -i $(C_FILES)

@@ -9,11 +9,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import tilerow as tr
-import tilerow.torch
 import torch
 import transformers
 from transformers import AutoModel, AutoModelForCausalLM
+
+import tilerow as tr
+import tilerow.torch
 
 Task = Callable[[Any], object]
 

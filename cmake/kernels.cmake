@@ -1,8 +1,6 @@
 # Builds the built-in ops' kernels for each instruction set, and writes built_isas.h, through which
 # src/cpu/isa.c finds them. Users' kernels get the same flags at run time.
 
-include(CheckCCompilerFlag)
-
 set(kernel_flags -std=c11 -O2 -ffp-contract=off -fno-math-errno -fno-stack-protector)
 set(variants f32 bf16 bf16_f32 f16 f16_f32 f64 f64_widened) # in the order of `enum variant`
 set(kernel_objects "")

@@ -1,7 +1,8 @@
 """Swap a language model's norms for tilerow's, and see that it writes the same text."""
 
-import tilerow.torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
+
+import tilerow.torch
 
 NAME = "distilbert/distilgpt2"
 

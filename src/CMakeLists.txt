@@ -7,6 +7,13 @@ add_library(tilerow_internal INTERFACE)
 target_include_directories(tilerow_internal INTERFACE
   "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
 
+# gcc clears a small struct with `rep stos` on x86, whose start-up is a good part of a tiny call.
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-mstringop-strategy=libcall TILEROW_HAS_STRINGOP_STRATEGY)
+if(TILEROW_HAS_STRINGOP_STRATEGY)
+  target_compile_options(tilerow_internal INTERFACE -mstringop-strategy=libcall)
+endif()
+
 # The compiler proper, which the generator and the library share.
 file(GLOB op_files CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/ops/*.row")
 file(GLOB kernel_headers CONFIGURE_DEPENDS cpu/kernel/*.h base/float_formats.h)

@@ -135,6 +135,9 @@ static bool needs_no_guard(const struct graph *graph, const struct node *sum) {
     const struct node *term = &graph->nodes[sum->operands[0]];
     if (sum->primitive != PRIMITIVE_SUM)
         return false;
+    if (term->primitive == PRIMITIVE_WHERE && graph_is_constant(graph, term->operands[2], 0) &&
+        graph->nodes[term->operands[1]].primitive == PRIMITIVE_EXP_NONPOSITIVE)
+        return true;
     // exp(v - max(v)) is at most 1, and is 1 somewhere, unless the row holds an infinity or a NaN.
     // Differences from a shift are also summed as squares, and those leave the range first.
     return term->primitive == PRIMITIVE_EXP_NONPOSITIVE ||

@@ -191,12 +191,34 @@ static node_id rewrite_sum(const struct rewriter *rewriter, node_id term_id) {
     return graph_binary(rewriter->graph, PRIMITIVE_DOT, rewriter->map[a], rewriter->map[b]);
 }
 
-static node_id rewrite_exp(const struct rewriter *rewriter, node_id exponent_id) {
-    const struct node *exponent = source_node(rewriter, exponent_id);
-    if (exponent->primitive != PRIMITIVE_SUBTRACT ||
-        !is_reduction_of(rewriter, exponent->operands[1], PRIMITIVE_MAX, exponent->operands[0]))
+// exp(v - max(v))
+static bool is_odds(const struct rewriter *rewriter, const struct node *node) {
+    const struct node *exponent = source_node(rewriter, node->operands[0]);
+    return node->primitive == PRIMITIVE_EXP && exponent->primitive == PRIMITIVE_SUBTRACT &&
+           is_reduction_of(rewriter, exponent->operands[1], PRIMITIVE_MAX, exponent->operands[0]);
+}
+
+// log(sum(exp(v - max(v)))). Where the peak's own 1 is most of the sum, the rest is summed apart
+// from it, so that the log-probability of a near-certain class is small and not simply 0.
+static node_id rewrite_log_of_odds(const struct rewriter *rewriter, const struct node *node) {
+    struct graph *graph = rewriter->graph;
+    const struct node *sum = source_node(rewriter, node->operands[0]);
+    if (node->primitive != PRIMITIVE_LOG || sum->primitive != PRIMITIVE_SUM ||
+        !is_odds(rewriter, source_node(rewriter, sum->operands[0])))
         return NO_NODE;
-    return graph_unary(rewriter->graph, PRIMITIVE_EXP_NONPOSITIVE, rewriter->map[exponent_id]);
+    node_id zero = graph_constant(graph, 0);
+    node_id one = graph_constant(graph, 1);
+    node_id total = rewriter->map[node->operands[0]];
+    node_id odds = rewriter->map[sum->operands[0]];
+    node_id others = graph_where(graph, graph_binary(graph, PRIMITIVE_LESS, odds, one), odds, zero);
+    node_id rest = graph_name(graph, graph_unary(graph, PRIMITIVE_SUM, others), "rest");
+    node_id lone_peak = graph_binary(graph, PRIMITIVE_LESS, total, graph_constant(graph, 1.5));
+    node_id whole =
+        graph_where(graph, lone_peak, graph_binary(graph, PRIMITIVE_ADD, one, rest), total);
+    node_id kept = graph_binary(graph, PRIMITIVE_SUBTRACT, whole, one);
+    node_id lost =
+        graph_where(graph, lone_peak, graph_binary(graph, PRIMITIVE_SUBTRACT, rest, kept), zero);
+    return graph_binary(graph, PRIMITIVE_ADD, graph_unary(graph, PRIMITIVE_LOG, whole), lost);
 }
 
 // One division for the row in place of one for each element. The reciprocal is found in f64 and is
@@ -230,8 +252,9 @@ static node_id rewrite_addition(const struct rewriter *rewriter, const struct no
 static node_id rewrite_for_speed(const struct rewriter *rewriter, const struct node *node) {
     if (node->primitive == PRIMITIVE_SUM)
         return rewrite_sum(rewriter, node->operands[0]);
-    if (node->primitive == PRIMITIVE_EXP)
-        return rewrite_exp(rewriter, node->operands[0]);
+    if (is_odds(rewriter, node))
+        return graph_unary(rewriter->graph, PRIMITIVE_EXP_NONPOSITIVE,
+                           rewriter->map[node->operands[0]]);
     if (node->primitive == PRIMITIVE_DIVIDE && node_is_element(node))
         return rewrite_division(rewriter, node);
     if (node->primitive == PRIMITIVE_ADD)
@@ -248,6 +271,8 @@ static node_id rewrite_node(struct rewriter *rewriter, node_id id) {
         return graph_unary(graph, PRIMITIVE_NARROW, id);
 
     node_id rewritten = rewrite_centering(rewriter, id);
+    if (rewritten == NO_NODE)
+        rewritten = rewrite_log_of_odds(rewriter, node);
     if (rewritten == NO_NODE && rewriter->precision == PRECISION_WIDENED)
         rewritten = rewrite_for_widening(rewriter, node);
     if (rewritten == NO_NODE && rewriter->fast)

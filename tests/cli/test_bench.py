@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+
 from command_line import BUILTIN_NAMES, refuse, succeed
 
 

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
+
 from command_line import (
     COMMAND,
     assert_accurate,
@@ -24,7 +26,6 @@ from command_line import (
     standardize,
     succeed,
 )
-from safetensors.numpy import load_file
 
 # Makes open() behave as on a file system, such as NFS, that has no nameless files.
 NO_NAMELESS_FILES = """

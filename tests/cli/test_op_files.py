@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command_line import refuse, result_of, saved, succeed, tilerow
 from safetensors.numpy import load_file
+
+from command_line import refuse, result_of, saved, succeed, tilerow
 
 TEXT = """\
 def spread(x):

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load
+
 from command_line import (
     assert_accurate,
     centralize,
@@ -18,7 +20,6 @@ from command_line import (
     tilerow,
     variance,
 )
-from safetensors.numpy import load
 
 
 @pytest.fixture

@@ -3,9 +3,10 @@
 import json
 
 import pytest
-from command_line import assert_accurate, result_of, standardize
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
+
+from command_line import assert_accurate, result_of, standardize
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 

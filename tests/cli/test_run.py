@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file, save
+
 from command_line import (
     assert_accurate,
     centralize,
@@ -17,7 +19,6 @@ from command_line import (
     succeed,
     variance,
 )
-from safetensors.numpy import load_file, save
 
 
 def test_parameters_take_files_of_any_type_and_numbers():

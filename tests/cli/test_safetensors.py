@@ -5,6 +5,8 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
+from safetensors.numpy import load_file, save_file
+
 from command_line import (
     assert_accurate,
     centralize,
@@ -17,7 +19,6 @@ from command_line import (
     succeed,
     variance,
 )
-from safetensors.numpy import load_file, save_file
 
 PAIR = {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}
 PAIR_DATA = np.array([1, 2], np.float32).tobytes()

@@ -4,6 +4,7 @@ import ast
 import re
 
 import pytest
+
 from command_line import BUILTIN_NAMES, REPOSITORY, random_array, refuse, saved, succeed
 
 COMMANDS = ["list", "run", "bench", "emit"]

@@ -1,0 +1,93 @@
+// What the files of tilerow._core share. The module uses Python's stable ABI, from 3.11 on.
+#ifndef TILEROW_PYTHON_EXTENSION_H
+#define TILEROW_PYTHON_EXTENSION_H
+
+#define Py_LIMITED_API 0x030b0000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "lang/limits.h"
+
+#include <stdbool.h>
+#include <tilerow.h>
+
+// Throughout, false or NULL means that a Python exception has been set.
+
+// ---- module.c
+
+// Raises the library's last error.
+PyObject *raise_status(tilerow_status status);
+
+// ---- operand.c, numpy_arrays.c and dlpack.c: views of Python objects
+
+struct viewed {
+    tilerow_tensor tensor;
+    double number;     // what the tensor points to, for a Python number
+    PyObject *capsule; // keeps a DLPack export alive, or is NULL
+};
+
+// A refusal names `op_name` and `name`.
+bool operand_view(struct viewed *operand, PyObject *object, bool is_output, const char *op_name,
+                  const char *name);
+
+// Views a float or an int, or an exact ndarray that needs no conversion. Never raises.
+bool operand_view_plain(struct viewed *operand, PyObject *object, bool is_output);
+
+bool numpy_import(void);
+bool numpy_is_array(PyObject *object);
+
+// Declines, without raising, a type, byte order or stride that the library does not take.
+bool numpy_view(tilerow_tensor *tensor, PyObject *array, bool is_output);
+
+// A result for `first`, whose rows run along `axis`, of its type and in its order.
+PyObject *numpy_new_result(PyObject *first, tilerow_kind kind, int axis);
+
+// Gives a dtype of 0 for elements that are not floats, and a rank above 8 as it is.
+bool dlpack_view(struct viewed *operand, PyObject *object, bool *read_only);
+
+// These two never raise. The first gives the table that a class offers for exports without a call
+// through Python, or NULL. The second views a CPU tensor of floats while the object is left alone.
+const struct dl_exchange_api *dlpack_exchange_api(PyObject *type);
+bool dlpack_borrow(tilerow_tensor *tensor, const struct dl_exchange_api *api, PyObject *object);
+
+// ---- torch_tensors.c
+
+PyObject *torch_lend(PyObject *module, PyObject *arguments);
+bool torch_is_tensor(PyObject *object);
+
+// These two never raise. They decline wherever PyTorch has to see the call.
+bool torch_is_quiet(void);
+bool torch_view_plain(tilerow_tensor *view, PyObject *tensor, bool is_new);
+
+PyObject *torch_new_result(PyObject *first, tilerow_kind kind, int axis);
+bool torch_mark_written(PyObject *out);
+
+// ---- kernel.c and plain_call.c: the type Kernel, which is one op
+
+enum option { OPTION_OUT, OPTION_DTYPE, OPTION_AXIS, OPTION_KEEPDIMS, OPTION_COUNT };
+
+struct kernel_object {
+    PyObject ob_base;
+    tilerow_op *op;
+    const tilerow_op_info *info;
+    bool built_in;
+    PyObject *keywords; // from each parameter's name, and then each option's, to its position
+};
+
+// Inputs that are left out are NULL.
+struct views {
+    const tilerow_tensor *inputs[MAX_PARAMETERS];
+    const tilerow_tensor *outputs[MAX_RESULTS];
+    struct viewed operands[MAX_PARAMETERS + MAX_RESULTS];
+};
+
+extern PyType_Spec kernel_spec;
+
+bool kernel_run_views(const struct kernel_object *kernel, const struct views *views, int axis);
+PyObject *kernel_call_plain(PyObject *self, PyObject *const *arguments, Py_ssize_t count);
+
+// ---- graph_export.c
+
+PyObject *kernel_export_graph(PyObject *self, PyObject *unused);
+
+#endif

@@ -1,0 +1,173 @@
+// The type Kernel: an op's handle, its description, and a run on arrays that the caller provides.
+#include "extension.h"
+
+#include <string.h>
+
+// Below this, an op takes less time than the GIL might take to come back.
+enum { LEAST_ELEMENTS_WITHOUT_GIL = 8192 };
+
+static bool add_keyword(PyObject *keywords, const char *name) {
+    PyObject *key = PyUnicode_InternFromString(name);
+    PyObject *position = key ? PyLong_FromSsize_t(PyDict_Size(keywords)) : NULL;
+    bool added = position && PyDict_SetItem(keywords, key, position) == 0;
+    Py_XDECREF(position);
+    Py_XDECREF(key);
+    return added;
+}
+
+static bool list_keywords(struct kernel_object *kernel) {
+    static const char *const options[OPTION_COUNT] = {"out", "dtype", "axis", "keepdims"};
+    kernel->keywords = PyDict_New();
+    bool listed = kernel->keywords != NULL;
+    for (size_t i = 0; listed && i < kernel->info->parameter_count; i++)
+        listed = add_keyword(kernel->keywords, kernel->info->parameters[i]->name);
+    for (int i = 0; listed && i < OPTION_COUNT; i++)
+        listed = add_keyword(kernel->keywords, options[i]);
+    return listed;
+}
+
+// Kernel(text, name, file_name). With no text, it is the built-in op of that name.
+static PyObject *kernel_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+    (void)keywords;
+    const char *text = NULL;
+    const char *name = NULL;
+    const char *file_name = NULL;
+    Py_ssize_t length = 0;
+    if (!PyArg_ParseTuple(arguments, "z#zz", &text, &length, &name, &file_name))
+        return NULL;
+    struct kernel_object *kernel = (struct kernel_object *)PyType_GenericAlloc(type, 0);
+    if (!kernel)
+        return NULL;
+    kernel->built_in = !text;
+    tilerow_status status =
+        text ? tilerow_op_compile(text, (size_t)length, file_name, name, &kernel->op)
+             : tilerow_op_builtin(name, &kernel->op);
+    if (status == TILEROW_OK)
+        status = tilerow_op_describe(kernel->op, &kernel->info);
+    if (status != TILEROW_OK)
+        raise_status(status);
+    if (status != TILEROW_OK || !list_keywords(kernel))
+        Py_CLEAR(kernel);
+    return (PyObject *)kernel;
+}
+
+static void kernel_dealloc(PyObject *self) {
+    struct kernel_object *kernel = (struct kernel_object *)self;
+    PyTypeObject *type = Py_TYPE(self);
+    tilerow_op_free(kernel->op);
+    Py_XDECREF(kernel->keywords);
+    PyObject_Free(self);
+    Py_DECREF(type);
+}
+
+// Comments and docstrings may hold any bytes.
+static PyObject *decode(const char *text) {
+    return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
+}
+
+static PyObject *describe_parameter(const tilerow_op_info *info, size_t index) {
+    const tilerow_parameter_info *parameter = info->parameters[index];
+    return Py_BuildValue("(siNN)", parameter->name, (int)parameter->kind,
+                         parameter->has_default ? PyFloat_FromDouble(parameter->default_value)
+                                                : Py_NewRef(Py_None),
+                         PyBool_FromLong(parameter->keyword_only));
+}
+
+static PyObject *describe_result(const tilerow_op_info *info, size_t index) {
+    return Py_BuildValue("(si)", info->results[index]->name, (int)info->results[index]->kind);
+}
+
+static PyObject *describe_each(const tilerow_op_info *info, size_t count,
+                               PyObject *(*describe)(const tilerow_op_info *, size_t)) {
+    PyObject *items = PyTuple_New((Py_ssize_t)count);
+    for (size_t i = 0; items && i < count; i++) {
+        PyObject *item = describe(info, i);
+        if (!item || PyTuple_SetItem(items, (Py_ssize_t)i, item) < 0)
+            Py_CLEAR(items);
+    }
+    return items;
+}
+
+static PyObject *kernel_describe(PyObject *self, PyObject *unused) {
+    (void)unused;
+    const tilerow_op_info *info = ((struct kernel_object *)self)->info;
+    return Py_BuildValue("(ssNNNN)", info->name, info->signature, decode(info->doc),
+                         decode(info->text),
+                         describe_each(info, info->parameter_count, describe_parameter),
+                         describe_each(info, info->result_count, describe_result));
+}
+
+static bool is_tiny(const tilerow_tensor *tensor) {
+    double elements = 1;
+    for (int axis = 0; tensor && axis < tensor->rank && axis < TILEROW_MAX_RANK; axis++)
+        elements *= (double)tensor->shape[axis];
+    return elements < LEAST_ELEMENTS_WITHOUT_GIL;
+}
+
+bool kernel_run_views(const struct kernel_object *kernel, const struct views *views, int axis) {
+    // Even a tiny call of a user's op may have to wait for the C compiler.
+    PyThreadState *released =
+        kernel->built_in && is_tiny(views->inputs[0]) ? NULL : PyEval_SaveThread();
+    tilerow_status status =
+        tilerow_op_run_axis(NULL, kernel->op, axis, views->inputs, kernel->info->parameter_count,
+                            views->outputs, kernel->info->result_count);
+    if (released)
+        PyEval_RestoreThread(released);
+    if (status != TILEROW_OK)
+        return raise_status(status) != NULL;
+    const char *warning = kernel->built_in ? "" : tilerow_last_warning();
+    return !*warning || PyErr_WarnFormat(PyExc_RuntimeWarning, 2, "%s", warning) == 0;
+}
+
+// Views a tuple's items, and counts the operands that may need to be released.
+static bool view_each(const struct kernel_object *kernel, PyObject *objects, bool are_outputs,
+                      struct views *views, size_t *used) {
+    const tilerow_op_info *info = kernel->info;
+    size_t count = are_outputs ? info->result_count : info->parameter_count;
+    if (PyTuple_Size(objects) != (Py_ssize_t)count)
+        return PyErr_Format(PyExc_TypeError, "expected a tuple of %zu items", count) != NULL;
+    for (size_t i = 0; i < count; i++) {
+        PyObject *object = PyTuple_GetItem(objects, (Py_ssize_t)i);
+        struct viewed *operand = &views->operands[(*used)++];
+        operand->capsule = NULL;
+        (are_outputs ? views->outputs : views->inputs)[i] =
+            object == Py_None ? NULL : &operand->tensor;
+        if (object != Py_None && !operand_view(operand, object, are_outputs, info->name,
+                                               are_outputs ? "out" : info->parameters[i]->name))
+            return false;
+    }
+    return true;
+}
+
+static PyObject *kernel_run(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
+    const struct kernel_object *kernel = (struct kernel_object *)self;
+    int axis = 0;
+    if (count != 3)
+        return PyErr_Format(PyExc_TypeError, "run takes inputs, outputs and axis");
+    if (!PyArg_Parse(arguments[2], "i", &axis))
+        return NULL;
+    struct views views;
+    size_t used = 0;
+    bool ran = view_each(kernel, arguments[0], false, &views, &used) &&
+               view_each(kernel, arguments[1], true, &views, &used) &&
+               kernel_run_views(kernel, &views, axis);
+    for (size_t i = 0; i < used; i++)
+        Py_XDECREF(views.operands[i].capsule);
+    return ran ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyMethodDef methods[] = {
+    {"describe", kernel_describe, METH_NOARGS, NULL},
+    {"graph", kernel_export_graph, METH_NOARGS, NULL},
+    {"run", (PyCFunction)(void (*)(void))kernel_run, METH_FASTCALL, NULL},
+    {"call_plain", (PyCFunction)(void (*)(void))kernel_call_plain, METH_FASTCALL, NULL},
+    {NULL, NULL, 0, NULL}};
+
+// Python's slots hold functions as data pointers, which POSIX allows and ISO C does not.
+static PyType_Slot slots[] = {{Py_tp_new, __extension__(void *) kernel_new},
+                              {Py_tp_dealloc, __extension__(void *) kernel_dealloc},
+                              {Py_tp_methods, methods},
+                              {0, NULL}};
+
+PyType_Spec kernel_spec = {"tilerow._core.Kernel", sizeof(struct kernel_object), 0,
+                           Py_TPFLAGS_DEFAULT, slots};

@@ -1,0 +1,65 @@
+// The module tilerow._core. _core.pyi describes it.
+#include "extension.h"
+
+PyObject *raise_status(tilerow_status status) {
+    PyObject *type = PyExc_ValueError;
+    if (status == TILEROW_ERROR_TYPE)
+        type = PyExc_TypeError;
+    else if (status == TILEROW_ERROR_MEMORY)
+        type = PyExc_MemoryError;
+    else if (status == TILEROW_ERROR_DEVICE)
+        type = PyExc_RuntimeError;
+    // Unlike PyErr_SetString, this copes with a quoted line that is not UTF-8.
+    return PyErr_Format(type, "%s", tilerow_last_error());
+}
+
+static PyObject *builtin_names(PyObject *module, PyObject *unused) {
+    (void)module;
+    (void)unused;
+    PyObject *names = PyList_New(0);
+    for (size_t i = 0; names && tilerow_builtin_name(i); i++) {
+        PyObject *name = PyUnicode_FromString(tilerow_builtin_name(i));
+        if (!name || PyList_Append(names, name) < 0)
+            Py_CLEAR(names);
+        Py_XDECREF(name);
+    }
+    return names;
+}
+
+static PyObject *set_num_threads(PyObject *module, PyObject *arguments) {
+    (void)module;
+    int threads = 0;
+    if (!PyArg_ParseTuple(arguments, "i", &threads))
+        return NULL;
+    tilerow_status status = tilerow_context_set_threads(NULL, threads);
+    return status == TILEROW_OK ? Py_NewRef(Py_None) : raise_status(status);
+}
+
+static PyObject *get_num_threads(PyObject *module, PyObject *unused) {
+    (void)module;
+    (void)unused;
+    int threads = 0;
+    tilerow_status status = tilerow_context_get_threads(NULL, &threads);
+    return status == TILEROW_OK ? PyLong_FromLong(threads) : raise_status(status);
+}
+
+static PyMethodDef functions[] = {{"builtin_names", builtin_names, METH_NOARGS, NULL},
+                                  {"set_num_threads", set_num_threads, METH_VARARGS, NULL},
+                                  {"get_num_threads", get_num_threads, METH_NOARGS, NULL},
+                                  {"lend_torch", torch_lend, METH_VARARGS, NULL},
+                                  {NULL, NULL, 0, NULL}};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tilerow._core", .m_size = -1,
+                                 .m_methods = functions};
+
+PyMODINIT_FUNC PyInit__core(void);
+
+PyMODINIT_FUNC PyInit__core(void) {
+    PyObject *module = numpy_import() ? PyModule_Create(&definition) : NULL;
+    PyObject *kernel_type = module ? PyType_FromSpec(&kernel_spec) : NULL;
+    if (!kernel_type || PyModule_AddObjectRef(module, "Kernel", kernel_type) < 0 ||
+        PyModule_AddStringConstant(module, "version", tilerow_version()) < 0)
+        Py_CLEAR(module);
+    Py_XDECREF(kernel_type);
+    return module;
+}

@@ -1,0 +1,31 @@
+// Turns a number, an array or a DLPack producer into a tensor view, without a copy.
+#include "extension.h"
+
+bool operand_view_plain(struct viewed *operand, PyObject *object, bool is_output) {
+    if (numpy_is_array(object))
+        return numpy_view(&operand->tensor, object, is_output);
+    if (is_output || !(PyFloat_CheckExact(object) || PyLong_CheckExact(object)))
+        return false;
+    operand->number = PyFloat_AsDouble(object);
+    if (operand->number == -1 && PyErr_Occurred()) {
+        PyErr_Clear();
+        return false;
+    }
+    operand->tensor = tilerow_number(&operand->number);
+    return true;
+}
+
+bool operand_view(struct viewed *operand, PyObject *object, bool is_output, const char *op_name,
+                  const char *name) {
+    if (operand_view_plain(operand, object, is_output))
+        return true;
+    bool read_only = false;
+    if (!numpy_is_array(object) && !dlpack_view(operand, object, &read_only))
+        return false;
+    if (numpy_is_array(object) || !operand->tensor.dtype)
+        PyErr_Format(PyExc_TypeError, "%s: %s must hold f32, bf16, f16 or f64 values", op_name,
+                     name);
+    else if (is_output && read_only)
+        PyErr_Format(PyExc_ValueError, "%s: %s is read-only", op_name, name);
+    return !PyErr_Occurred();
+}

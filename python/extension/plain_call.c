@@ -1,0 +1,123 @@
+// The short way for the usual call: numbers, and either NumPy arrays or PyTorch tensors of which no
+// derivative is kept, with at most `out` and `axis`. It declines all else, mistakes included, and
+// the package's Python code then takes the call.
+#include "extension.h"
+
+// Borrowed: the parameters' values, then the options'. NULL for what is left out or None.
+typedef PyObject *bound_values[MAX_PARAMETERS + OPTION_COUNT];
+
+static bool bind(const struct kernel_object *kernel, PyObject *positional, PyObject *keywords,
+                 bound_values values) {
+    const size_t count = kernel->info->parameter_count;
+    const size_t given = (size_t)PyTuple_Size(positional);
+    if (given > count || (given > 0 && kernel->info->parameters[given - 1]->keyword_only))
+        return false;
+    for (size_t i = 0; i < count + OPTION_COUNT; i++) {
+        PyObject *value = i < given ? PyTuple_GetItem(positional, (Py_ssize_t)i) : NULL;
+        values[i] = value == Py_None ? NULL : value;
+    }
+    PyObject *name = NULL;
+    PyObject *value = NULL;
+    for (Py_ssize_t cursor = 0; PyDict_Next(keywords, &cursor, &name, &value);) {
+        PyObject *found = PyDict_GetItem(kernel->keywords, name);
+        size_t position = found ? PyLong_AsSize_t(found) : 0;
+        if (!found || position < given || (value == Py_None && position >= count + OPTION_AXIS))
+            return false;
+        values[position] = value == Py_None ? NULL : value;
+    }
+    return true;
+}
+
+static bool read_options(PyObject *const *options, int *axis) {
+    int overflow = 0;
+    PyObject *given = options[OPTION_AXIS];
+    if (given && !PyLong_CheckExact(given))
+        return false;
+    long number = given ? PyLong_AsLongAndOverflow(given, &overflow) : -1;
+    *axis = (int)number;
+    return !overflow && number == *axis && !options[OPTION_DTYPE] &&
+           (!options[OPTION_KEEPDIMS] || options[OPTION_KEEPDIMS] == Py_True);
+}
+
+struct plain_call {
+    const tilerow_op_info *info;
+    bool on_tensors;
+
+    struct views views;
+};
+
+static bool view(struct plain_call *call, size_t index, PyObject *object, bool is_new) {
+    struct viewed *operand = &call->views.operands[index];
+    const bool is_output = index >= call->info->parameter_count;
+    if (call->on_tensors && torch_is_tensor(object))
+        return torch_view_plain(&operand->tensor, object, is_new);
+    return !(call->on_tensors && is_output) && operand_view_plain(operand, object, is_output);
+}
+
+static bool view_inputs(struct plain_call *call, const bound_values values) {
+    call->on_tensors = values[0] && torch_is_tensor(values[0]);
+    if (call->on_tensors ? !torch_is_quiet() : !values[0] || !numpy_is_array(values[0]))
+        return false;
+    for (size_t i = 0; i < call->info->parameter_count; i++) {
+        call->views.inputs[i] = values[i] ? &call->views.operands[i].tensor : NULL;
+        if (values[i] && !view(call, i, values[i], false))
+            return false;
+    }
+    return true;
+}
+
+// `results` is what the call returns: an array, or a tuple of several.
+static bool view_outputs(struct plain_call *call, PyObject *results, bool are_new) {
+    const size_t count = call->info->result_count;
+    if (count > 1 && (!PyTuple_CheckExact(results) || (size_t)PyTuple_Size(results) != count))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        size_t index = call->info->parameter_count + i;
+        call->views.outputs[i] = &call->views.operands[index].tensor;
+        if (!view(call, index, count > 1 ? PyTuple_GetItem(results, (Py_ssize_t)i) : results,
+                  are_new))
+            return false;
+    }
+    return true;
+}
+
+static PyObject *new_results(const struct plain_call *call, PyObject *first, int axis) {
+    const tilerow_op_info *info = call->info;
+    PyObject *(*new_result)(PyObject *, tilerow_kind, int) =
+        call->on_tensors ? torch_new_result : numpy_new_result;
+    if (info->result_count == 1)
+        return new_result(first, info->results[0]->kind, axis);
+    PyObject *results = PyTuple_New((Py_ssize_t)info->result_count);
+    for (size_t i = 0; results && i < info->result_count; i++) {
+        PyObject *result = new_result(first, info->results[i]->kind, axis);
+        if (!result || PyTuple_SetItem(results, (Py_ssize_t)i, result) < 0)
+            Py_CLEAR(results);
+    }
+    return results;
+}
+
+PyObject *kernel_call_plain(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
+    const struct kernel_object *kernel = (struct kernel_object *)self;
+    if (count != 2 || !PyTuple_CheckExact(arguments[0]) || !PyDict_CheckExact(arguments[1]))
+        return PyErr_Format(PyExc_TypeError, "call_plain takes a tuple and a dict");
+    bound_values values;
+    values[0] = NULL;
+    PyObject *const *options = values + kernel->info->parameter_count;
+    struct plain_call call;
+    call.info = kernel->info;
+    int axis = -1;
+    if (!bind(kernel, arguments[0], arguments[1], values) || !read_options(options, &axis) ||
+        !view_inputs(&call, values))
+        return Py_NewRef(Py_None);
+
+    PyObject *out = options[OPTION_OUT];
+    PyObject *results = out ? Py_NewRef(out) : new_results(&call, values[0], axis);
+    if (results && !view_outputs(&call, results, !out)) {
+        Py_DECREF(results);
+        return Py_NewRef(Py_None);
+    }
+    if (results && (!kernel_run_views(kernel, &call.views, axis) ||
+                    (out && call.on_tensors && !torch_mark_written(out))))
+        Py_CLEAR(results);
+    return results;
+}

@@ -1,0 +1,79 @@
+// PyTorch tensors on the short way. tilerow._torch.tensors lends the few things that this needs of
+// PyTorch, so the extension neither links nor imports it.
+#include "extension.h"
+
+static struct {
+    PyObject *tensor_class;
+    PyObject *parameter_class;
+    PyObject
+        *watchers; // a tuple of functions, of which one is true while a tracer or transform is on
+    PyObject *forward_ad;
+    PyObject *is_grad_enabled;
+    PyObject *is_neg;
+    PyObject *empty_like;
+    PyObject *new_row_result; // (first, axis)
+    PyObject *mark_written;   // (tensor or tuple of them)
+    PyObject *level_name;     // of forward_ad's attribute, which is negative while that is off
+    PyObject *requires_grad_name;
+    const struct dl_exchange_api *exchange_api;
+} torch;
+
+PyObject *torch_lend(PyObject *module, PyObject *arguments) {
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, "OOO!OOOOOOUU", &torch.tensor_class, &torch.parameter_class,
+                          &PyTuple_Type, &torch.watchers, &torch.forward_ad, &torch.is_grad_enabled,
+                          &torch.is_neg, &torch.empty_like, &torch.new_row_result,
+                          &torch.mark_written, &torch.level_name, &torch.requires_grad_name))
+        return NULL;
+    // Keeps them all for the life of the process.
+    Py_INCREF(arguments);
+    torch.exchange_api = dlpack_exchange_api(torch.tensor_class);
+    return Py_NewRef(Py_None);
+}
+
+bool torch_is_tensor(PyObject *object) {
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    return torch.exchange_api && (type == torch.tensor_class || type == torch.parameter_class);
+}
+
+// Consumes an answer that is a bool or a count. A failure counts as yes, which declines the call.
+static bool is_yes(PyObject *answer) {
+    bool yes = !answer || (answer != Py_False && PyLong_AsLong(answer) != 0);
+    Py_XDECREF(answer);
+    if (yes)
+        PyErr_Clear();
+    return yes;
+}
+
+bool torch_is_quiet(void) {
+    for (Py_ssize_t i = PyTuple_Size(torch.watchers); i > 0; i--)
+        if (is_yes(PyObject_CallNoArgs(PyTuple_GetItem(torch.watchers, i - 1))))
+            return false;
+    PyObject *level = PyObject_GetAttr(torch.forward_ad, torch.level_name);
+    bool is_off = level && PyLong_Check(level) && PyLong_AsLong(level) < 0;
+    if (!level)
+        PyErr_Clear();
+    Py_XDECREF(level);
+    return is_off;
+}
+
+bool torch_view_plain(tilerow_tensor *view, PyObject *tensor, bool is_new) {
+    if (!is_new && is_yes(PyObject_GetAttr(tensor, torch.requires_grad_name)) &&
+        is_yes(PyObject_CallNoArgs(torch.is_grad_enabled)))
+        return false;
+    if (!is_new && is_yes(PyObject_CallFunctionObjArgs(torch.is_neg, tensor, NULL)))
+        return false;
+    return dlpack_borrow(view, torch.exchange_api, tensor);
+}
+
+PyObject *torch_new_result(PyObject *first, tilerow_kind kind, int axis) {
+    if (kind == TILEROW_FULL)
+        return PyObject_CallFunctionObjArgs(torch.empty_like, first, NULL);
+    return PyObject_CallFunction(torch.new_row_result, "Oi", first, axis);
+}
+
+bool torch_mark_written(PyObject *out) {
+    PyObject *done = PyObject_CallFunctionObjArgs(torch.mark_written, out, NULL);
+    Py_XDECREF(done);
+    return done != NULL;
+}

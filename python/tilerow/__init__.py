@@ -1,0 +1,92 @@
+"""Row-wise tensor ops at memory speed, right on every finite input.
+
+    import tilerow as tr
+
+    y = tr.layer_norm(x, weight, bias)
+
+    @tr.op
+    def peak_to_peak(x):
+        return tr.max(x) - tr.min(x)
+
+Ops take NumPy arrays, PyTorch tensors, Dask arrays and whatever speaks DLPack, without a copy.
+"""
+
+from collections.abc import Callable as _Callable
+from math import inf
+from typing import Any as _Any
+
+from tilerow import _core, _op
+from tilerow._kinds import PerColumn, PerRow, Scalar
+from tilerow._op import Op
+from tilerow._symbolic import (
+    abs,
+    column,
+    erf,
+    exp,
+    log,
+    maximum,
+    minimum,
+    rsqrt,
+    sigmoid,
+    sqrt,
+    tanh,
+    where,
+    width,
+)
+
+__version__ = _core.version
+
+__all__ = [
+    "Op",
+    "PerColumn",
+    "PerRow",
+    "Scalar",
+    "abs",
+    "column",
+    "compile",
+    "erf",
+    "exp",
+    "get_num_threads",
+    "inf",
+    "log",
+    "maximum",
+    "minimum",
+    "op",
+    "rsqrt",
+    "set_num_threads",
+    "sigmoid",
+    "sqrt",
+    "tanh",
+    "where",
+    "width",
+]
+__all__ += _core.builtin_names()
+globals().update({name: _op.load("", name) for name in _core.builtin_names()})
+
+
+def compile(text: str, name: str | None = None) -> Op:
+    """Make an op of op text: the text's last op, or the one called `name`."""
+    if not isinstance(text, str):
+        raise TypeError(f"op text must be a str, not {type(text).__name__}")
+    return Op(_core.Kernel(text, name, None))
+
+
+def op(function: _Callable[..., _Any]) -> Op:
+    """Make an op of a function that is written with tilerow's functions and ops.
+
+    The function is called once, on stand-ins, and what it does is written down as op text.
+    """
+    from tilerow._trace import trace
+
+    text = trace(function)
+    return Op(_core.Kernel(text, None, f"<trace of {getattr(function, '__name__', 'op')}>"))
+
+
+def set_num_threads(threads: int) -> None:
+    """Limit the threads that one call uses. 0 restores the default."""
+    _core.set_num_threads(threads)
+
+
+def get_num_threads() -> int:
+    """The most threads that one call uses."""
+    return _core.get_num_threads()

@@ -1,0 +1,97 @@
+from collections.abc import Callable
+from math import inf as inf
+from typing import Any, TypedDict, Unpack
+
+from tilerow._kinds import PerColumn as PerColumn
+from tilerow._kinds import PerRow as PerRow
+from tilerow._kinds import Scalar as Scalar
+from tilerow._op import Op as Op
+from tilerow._symbolic import abs as abs
+from tilerow._symbolic import column as column
+from tilerow._symbolic import erf as erf
+from tilerow._symbolic import exp as exp
+from tilerow._symbolic import log as log
+from tilerow._symbolic import maximum as maximum
+from tilerow._symbolic import minimum as minimum
+from tilerow._symbolic import rsqrt as rsqrt
+from tilerow._symbolic import sigmoid as sigmoid
+from tilerow._symbolic import sqrt as sqrt
+from tilerow._symbolic import tanh as tanh
+from tilerow._symbolic import where as where
+from tilerow._symbolic import width as width
+
+__version__: str
+
+def compile(text: str, name: str | None = None) -> Op: ...
+def op(function: Callable[..., Any]) -> Op: ...
+def set_num_threads(threads: int) -> None: ...
+def get_num_threads() -> int: ...
+
+# Each built-in op is an Op. Here it is a callable with that op's own parameters.
+
+class _Options(TypedDict, total=False):
+    out: Any
+    dtype: Any
+    axis: int
+    keepdims: bool
+
+class _AddLayerNorm(Op):
+    def __call__(
+        self,
+        x: Any,
+        residual: Any,
+        weight: Any = 1,
+        bias: Any = 0,
+        eps: Any = 1e-05,
+        **options: Unpack[_Options],
+    ) -> tuple[Any, Any]: ...
+
+class _AddRmsNorm(Op):
+    def __call__(
+        self, x: Any, residual: Any, weight: Any = 1, eps: Any = 1e-06, **options: Unpack[_Options]
+    ) -> tuple[Any, Any]: ...
+
+class _Unary(Op):
+    def __call__(self, x: Any, **options: Unpack[_Options]) -> Any: ...
+
+class _L2Normalize(Op):
+    def __call__(self, x: Any, eps: Any = 1e-12, **options: Unpack[_Options]) -> Any: ...
+
+class _LayerNorm(Op):
+    def __call__(
+        self, x: Any, weight: Any = 1, bias: Any = 0, eps: Any = 1e-05, **options: Unpack[_Options]
+    ) -> Any: ...
+
+class _MeanVariance(Op):
+    def __call__(
+        self, x: Any, *, correction: Any = 0, **options: Unpack[_Options]
+    ) -> tuple[Any, Any]: ...
+
+class _RmsNorm(Op):
+    def __call__(
+        self, x: Any, weight: Any = 1, eps: Any = 1e-06, **options: Unpack[_Options]
+    ) -> Any: ...
+
+class _Standardize(Op):
+    def __call__(self, x: Any, eps: Any = 1e-05, **options: Unpack[_Options]) -> Any: ...
+
+class _Spread(Op):
+    def __call__(self, x: Any, *, correction: Any = 0, **options: Unpack[_Options]) -> Any: ...
+
+add_layer_norm: _AddLayerNorm
+add_rms_norm: _AddRmsNorm
+centralize: _Unary
+l2_normalize: _L2Normalize
+layer_norm: _LayerNorm
+log_softmax: _Unary
+logsumexp: _Unary
+max: _Unary
+mean: _Unary
+mean_variance: _MeanVariance
+min: _Unary
+rms_norm: _RmsNorm
+softmax: _Unary
+standardize: _Standardize
+std: _Spread
+sum: _Unary
+variance: _Spread

@@ -1,0 +1,97 @@
+"""A call's arguments, sorted out. torch.compile traces this file, so it stays plain Python."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tilerow._op import Op
+
+
+class Call:
+    """One input for each parameter, and one `out` and `dtype` for each result. Any may be None."""
+
+    __slots__ = ("axis", "dtypes", "inputs", "keepdims", "op", "outs")
+
+    def __init__(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.op = op
+        self.inputs = [*args, *op._blanks[len(args) :]]
+        self.outs = self.dtypes = op._no_results
+        self.axis = -1
+        self.keepdims = True
+        if len(args) > op._positional_count:
+            raise TypeError(
+                f"{op.name}: takes at most {op._positional_count} positional "
+                f"argument{'s' * (op._positional_count > 1)}, but was given {len(args)}; "
+                f"it is called as {op._signature}"
+            )
+        for name, value in kwargs.items():
+            self._take_keyword(name, value, len(args))
+        for position in op._required:
+            if self.inputs[position] is None:
+                raise TypeError(f"{op.name}: {op.parameters[position].name} is missing")
+
+    def _take_keyword(self, name: str, value: Any, positional_count: int) -> None:
+        op = self.op
+        if name in op._positions:
+            if op._positions[name] < positional_count:
+                raise TypeError(f"{op.name}: {name} is given twice")
+            self.inputs[op._positions[name]] = value
+        elif name == "out":
+            self.outs = self._for_each_result(name, value, one_serves_all=value is None)
+        elif name == "dtype":
+            self.dtypes = self._for_each_result(name, value, one_serves_all=True)
+        elif name == "axis":
+            if not hasattr(value, "__index__"):
+                raise TypeError(f"{op.name}: axis must be one integer, not {value!r}")
+            self.axis = operator.index(value)
+        elif name == "keepdims":
+            self.keepdims = bool(value)
+        else:
+            raise TypeError(
+                f"{op.name}: has no parameter {name!r}; it is called as {op._signature}, "
+                "and takes the options out, dtype, axis and keepdims"
+            )
+
+    def _for_each_result(self, name: str, value: Any, *, one_serves_all: bool) -> tuple[Any, ...]:
+        count = len(self.op.results)
+        if isinstance(value, tuple) and len(value) == count:
+            return value
+        if not isinstance(value, tuple) and (one_serves_all or count == 1):
+            return (value,) * count
+        wanted = f"a tuple of {count}, one for each result" if count > 1 else "for one result"
+        raise TypeError(f"{self.op.name}: {name} must be {wanted}")
+
+    def check_axis(self, rank: int) -> None:
+        """Results are shaped before the library sees the call, so this much is checked here."""
+        if -rank <= self.axis < rank:
+            return
+        reason = f"so axis {self.axis} is out of range" if rank else "but needs at least one axis"
+        raise ValueError(f"{self.op.name}: {self.op.parameters[0].name} has rank {rank}, {reason}")
+
+    def drops_axis(self, result: int) -> bool:
+        return not self.keepdims and self.op.results[result].kind == "PerRow"
+
+    def check_out(self, result: int, shape: tuple[int, ...], dtype: Any) -> None:
+        """Check an `out` against the result's shape with its axis kept, and any `dtype`."""
+        out = self.outs[result]
+        if self.drops_axis(result):
+            axis = self.axis % len(shape)
+            shape = shape[:axis] + shape[axis + 1 :]
+        if tuple(out.shape) != shape:
+            raise ValueError(
+                f"{self.op.name}: out has shape {list(out.shape)}, "
+                f"but must have shape {list(shape)}"
+            )
+        if dtype is not None and out.dtype != dtype:
+            raise TypeError(f"{self.op.name}: dtype is {dtype}, but out holds {out.dtype}")
+
+    def returned(self, results: list[Any]) -> Any:
+        return results[0] if len(results) == 1 else tuple(results)
+
+
+def dtype_name(dtype: Any) -> Any:
+    """The usual long name for one of tilerow's short ones, such as "bf16"; else `dtype` itself."""
+    names = {"f32": "float32", "bf16": "bfloat16", "f16": "float16", "f64": "float64"}
+    return names.get(dtype, dtype) if isinstance(dtype, str) else dtype

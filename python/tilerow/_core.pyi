@@ -1,0 +1,37 @@
+from typing import Any, final
+
+version: str
+
+def builtin_names() -> list[str]: ...
+def set_num_threads(threads: int, /) -> None: ...
+def get_num_threads() -> int: ...
+def lend_torch(*parts: Any) -> None:
+    """Let plain calls take PyTorch tensors. extension/torch_tensors.c lists the parts."""
+
+@final
+class Kernel:
+    def __new__(
+        cls, text: str | bytes | None, name: str | None, file_name: str | None, /
+    ) -> Kernel:
+        """With no text, the built-in op of that name."""
+
+    def describe(
+        self,
+    ) -> tuple[
+        str,
+        str,
+        str,
+        str,
+        tuple[tuple[str, int, float | None, bool], ...],
+        tuple[tuple[str, int], ...],
+    ]:
+        """Name, signature, docstring, text, parameters and results."""
+
+    def graph(self) -> tuple[tuple[tuple[str, int, tuple[int, ...], float], ...], tuple[int, ...]]:
+        """The nodes (primitive, kind, operands, number), parameters first; and the results."""
+
+    def run(self, inputs: tuple[Any, ...], outputs: tuple[Any, ...], axis: int, /) -> None:
+        """Run on floats, float ndarrays and DLPack producers. None takes an input's default."""
+
+    def call_plain(self, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> Any:
+        """Make a whole call on plain arrays or tensors; or return None, having done nothing."""

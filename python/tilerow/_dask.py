@@ -1,0 +1,104 @@
+"""Calls on Dask arrays: the same op on each block, once whole rows lie in one block."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from typing import TYPE_CHECKING, Any
+
+import dask.array as da
+import numpy as np
+
+from tilerow import _numpy
+from tilerow._call import Call
+from tilerow._kinds import shape_of
+
+if TYPE_CHECKING:
+    from tilerow._op import Op
+
+
+def _as_lazy(value: Any, label: str) -> Any:
+    if not isinstance(value, da.Array):
+        return _numpy.as_input(value, label)
+    if isinstance(value._meta, np.ma.MaskedArray):
+        raise TypeError(f"{label} is a masked array, whose mask would be ignored")
+    if any(math.isnan(size) for size in value.shape):
+        raise ValueError(f"{label} has chunks of unknown size; call its compute_chunk_sizes()")
+    _numpy.computed_type(value.dtype, label)
+    return value
+
+
+def _join_rows(first: Any, axis: int) -> Any:
+    """Join the chunks along the row, and keep blocks from growing by taking fewer rows in each."""
+    joined = first.numblocks[axis]
+    chunks = {axis: -1}
+    for index, size in enumerate(first.chunksize):
+        if index != axis and joined > 1 and size > 1:
+            chunks[index] = max(1, size // joined)
+            joined = math.ceil(joined * chunks[index] / size)
+    return first.rechunk(chunks)
+
+
+def _aligned(value: Any, kind: str, first: Any, axis: int) -> tuple[Any, tuple[int, ...] | None]:
+    """An argument for blockwise, and the axes of the first argument that it runs along."""
+    if value is None or (value.ndim == 0 and not isinstance(value, da.Array)):
+        return (None if value is None else float(value)), None
+    value = da.asarray(value)
+    if value.size == 1:
+        return value.reshape(()), ()
+    if kind == "PerColumn":
+        return value.reshape(-1).rechunk(-1), (axis,)
+    # Blockwise repeats a single block along an axis, and the op then broadcasts it.
+    value = value.reshape(value.shape[-first.ndim :])
+    axes = tuple(range(first.ndim - value.ndim, first.ndim))
+    chunks = [
+        1 if size == 1 else first.chunks[i] for i, size in zip(axes, value.shape, strict=True)
+    ]
+    return value.rechunk(tuple(chunks)), axes
+
+
+def _run_block(op: Op, dtypes: tuple[Any, ...], axis: int, *blocks: Any) -> Any:
+    arguments = {
+        parameter.name: block for parameter, block in zip(op.parameters, blocks, strict=True)
+    }
+    results = op(**arguments, dtype=dtypes, axis=axis)
+    return results if len(dtypes) > 1 else (results,)
+
+
+def call_lazily(call: Call) -> Any:
+    op = call.op
+    if any(out is not None for out in call.outs):
+        raise TypeError(f"{op.name}: out cannot be used with Dask arrays, whose results are lazy")
+    inputs = [
+        _as_lazy(value, f"{op.name}: {parameter.name}")
+        for value, parameter in zip(call.inputs, op.parameters, strict=True)
+    ]
+    call.check_axis(inputs[0].ndim)
+    _numpy.check_shapes(call, [value if value is None else value.shape for value in inputs])
+    axis = call.axis % inputs[0].ndim
+    first = _join_rows(da.asarray(inputs[0]), axis)
+    default_type = _numpy.computed_type(first.dtype, op.name)
+    dtypes = tuple(_numpy.result_type(dtype, default_type, op.name) for dtype in call.dtypes)
+
+    axes = tuple(range(first.ndim))
+    arguments = [first, axes]
+    for value, parameter in zip(inputs[1:], op.parameters[1:], strict=True):
+        arguments += _aligned(value, parameter.kind, first, axis)
+    metas = [np.empty((0,) * first.ndim, dtype) for dtype in dtypes]
+    # Each of these blocks is a tuple, from which a layer for each result picks its own.
+    tuples = da.blockwise(
+        functools.partial(_run_block, op, dtypes, axis),
+        axes,
+        *arguments,
+        token=op.name,
+        align_arrays=False,
+        meta=metas[0],
+    )
+    results = []
+    for index, result in enumerate(op.results):
+        width = shape_of(result.kind, first.shape, axis)[axis]
+        chunks = (*first.chunks[:axis], (width,), *first.chunks[axis + 1 :])
+        picked = tuples.map_blocks(operator.getitem, index, chunks=chunks, meta=metas[index])
+        results.append(picked.squeeze(axis) if call.drops_axis(index) else picked)
+    return call.returned(results)

@@ -1,0 +1,34 @@
+"""The four kinds of value, and their shapes."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple, TypeAlias
+
+PerRow: TypeAlias = Annotated[Any, "PerRow"]
+PerColumn: TypeAlias = Annotated[Any, "PerColumn"]
+Scalar: TypeAlias = Annotated[Any, "Scalar"]
+
+# In the order of the C library's tilerow_kind.
+KINDS = ("Scalar", "PerRow", "PerColumn", "full")
+
+
+class Parameter(NamedTuple):
+    name: str
+    kind: str
+    default: float | None
+    keyword_only: bool
+
+
+class Result(NamedTuple):
+    name: str
+    kind: str
+
+
+def shape_of(kind: str, full: Sequence[int], axis: int) -> tuple[int, ...]:
+    """A kind's shape at the full rank, with 1 along each axis that it does not vary with."""
+    if kind == "full":
+        return tuple(full)
+    varies_along_row, varies_across = kind == "PerColumn", kind == "PerRow"
+    return tuple(
+        size if (varies_along_row if index in (axis, axis + len(full)) else varies_across) else 1
+        for index, size in enumerate(full)
+    )

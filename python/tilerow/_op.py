@@ -1,0 +1,109 @@
+"""The class of every op, and the way from a call to the code for its kind of array."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from tilerow import _core, _numpy, _symbolic
+from tilerow._call import Call
+from tilerow._kinds import KINDS, Parameter, Result
+
+_OPTIONS = {"out": None, "dtype": None, "axis": -1, "keepdims": True}
+
+_OPTIONS_DOC = """Rows run along `axis`. `out` takes an array to write to, which may be an input,
+and `dtype` a float type for the result; with several results, they take tuples. With
+`keepdims=False`, a per-row result loses its axis."""
+
+# Whether torch.compile is tracing this call. Importing tilerow.torch sets it.
+is_being_traced: Callable[[], bool] | None = None
+
+
+class Op:
+    """A row op. The built-in ones are in this package; `compile` and `op` make your own."""
+
+    name: str
+    text: str
+    parameters: tuple[Parameter, ...]
+    results: tuple[Result, ...]
+
+    def __init__(self, kernel: _core.Kernel, *, built_in: bool = False) -> None:
+        self.name, self._signature, doc, self.text, parameters, results = kernel.describe()
+        self.parameters = tuple(
+            Parameter(name, KINDS[kind], default, keyword_only)
+            for name, kind, default, keyword_only in parameters
+        )
+        self.results = tuple(Result(name, KINDS[kind]) for name, kind in results)
+        self._kernel = kernel
+        # What `load` needs to find this op again, in any process.
+        self._key = ("" if built_in else self.text, self.name)
+        self._positions = {parameter.name: i for i, parameter in enumerate(self.parameters)}
+        self._required = tuple(i for i, p in enumerate(self.parameters) if p.default is None)
+        self._positional_count = sum(not parameter.keyword_only for parameter in self.parameters)
+        self._blanks: tuple[Any, ...] = (None,) * len(parameters)
+        self._no_results: tuple[Any, ...] = (None,) * len(results)
+        self.__name__ = self.__qualname__ = self.name
+        formula = "".join(f"    {line}\n" for line in self.text.splitlines())
+        self.__doc__ = f"{doc or self._signature}\n\n{formula}\n{_OPTIONS_DOC}"
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if is_being_traced is None or not is_being_traced():
+            result = self._kernel.call_plain(args, kwargs)
+            if result is not None:
+                return result
+        return _dispatch(Call(self, args, kwargs))
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        spec = inspect.Parameter
+        own = [
+            spec(
+                parameter.name,
+                spec.KEYWORD_ONLY if parameter.keyword_only else spec.POSITIONAL_OR_KEYWORD,
+                default=spec.empty if parameter.default is None else parameter.default,
+            )
+            for parameter in self.parameters
+        ]
+        options = [spec(name, spec.KEYWORD_ONLY, default=value) for name, value in _OPTIONS.items()]
+        return inspect.Signature(own + options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load, self._key
+
+    def __repr__(self) -> str:
+        return f"<tilerow op {self._signature}>"
+
+
+@functools.cache
+def _load_builtin(name: str) -> Op:
+    return Op(_core.Kernel(None, name, None), built_in=True)
+
+
+@functools.lru_cache(maxsize=1024)
+def _load_text(text: str, name: str) -> Op:
+    return Op(_core.Kernel(text, name, None))
+
+
+def load(text: str, name: str) -> Op:
+    """The op `name` of `text`, or with no text the built-in one. Pickles refer to this function."""
+    return _load_text(text, name) if text else _load_builtin(name)
+
+
+def _dispatch(call: Call) -> Any:
+    # Neither package is imported for the user: its arrays can only exist once the user has done so.
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(call.inputs[0], torch.Tensor):
+        from tilerow._torch.tensors import call_on_tensors
+
+        return call_on_tensors(call)
+    if any(isinstance(value, _symbolic.Value) for value in call.inputs):
+        return _symbolic.call_op(call)
+    dask_array = getattr(sys.modules.get("dask.array"), "Array", ())
+    if any(isinstance(value, dask_array) for value in call.inputs):
+        from tilerow._dask import call_lazily
+
+        return call_lazily(call)
+    return _numpy.call_on_arrays(call)

@@ -1,0 +1,144 @@
+"""The values that stand for arrays while `@op` traces a function, and the functions on them."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from tilerow._call import Call
+
+if TYPE_CHECKING:
+    from tilerow._op import Op
+
+
+def as_operand(value: Any, user: str) -> Value | float:
+    if isinstance(value, Value):
+        return value
+    if isinstance(value, numbers.Real):
+        return float(value)
+    raise TypeError(
+        f"{user} belongs to the formula of an op, where it takes that op's values and numbers, "
+        f"not {type(value).__name__}; pass an array to the op as an argument"
+    )
+
+
+def _operator(symbol: str, *, reflected: bool = False) -> Callable[[Value, Any], Any]:
+    def apply(self: Value, other: Any) -> Value:
+        operands = (self, as_operand(other, f"this {symbol}"))
+        return Value("operator", symbol, operands[::-1] if reflected else operands)
+
+    return apply
+
+
+def _refusal(advice: str) -> Callable[..., NoReturn]:
+    def refuse(*_: Any, **__: Any) -> NoReturn:
+        raise TypeError(f"inside @tilerow.op, a value stands for any array, so {advice}")
+
+    return refuse
+
+
+class Value:
+    """A step of a formula.
+
+    Its `form` is "parameter", "operator", "function", "call" (of `op`, with a keyword for each
+    operand) or "result" (number `index` of the call that is its operand).
+    """
+
+    def __init__(
+        self,
+        form: str,
+        name: str,
+        operands: tuple[Value | float, ...] = (),
+        *,
+        op: Op | None = None,
+        keywords: tuple[str, ...] = (),
+        index: int = 0,
+    ) -> None:
+        self.form, self.name, self.operands = form, name, operands
+        self.op, self.keywords, self.index = op, keywords, index
+
+    __add__, __radd__ = _operator("+"), _operator("+", reflected=True)
+    __sub__, __rsub__ = _operator("-"), _operator("-", reflected=True)
+    __mul__, __rmul__ = _operator("*"), _operator("*", reflected=True)
+    __truediv__, __rtruediv__ = _operator("/"), _operator("/", reflected=True)
+    __pow__, __rpow__ = _operator("**"), _operator("**", reflected=True)
+    __lt__, __le__, __gt__, __ge__ = (
+        _operator("<"),
+        _operator("<="),
+        _operator(">"),
+        _operator(">="),
+    )
+    __eq__: Any = _operator("==")
+    __ne__: Any = _operator("!=")
+
+    def __neg__(self) -> Value:
+        return Value("operator", "-", (self,))
+
+    def __pos__(self) -> Value:
+        return self
+
+    def __abs__(self) -> Value:
+        return Value("function", "abs", (self,))
+
+    __bool__ = _refusal("Python cannot branch on it; use tilerow.where(condition, a, b)")
+    __iter__ = _refusal("Python cannot loop over it; use tilerow.sum, tilerow.max or tilerow.min")
+    __getitem__ = _refusal("it has no subscripts; compare tilerow.column(x) with an index")
+    __len__ = _refusal("it has no len; use tilerow.width(x)")
+    __float__ = __index__ = _refusal("it is no number; use tilerow's own exp, sqrt and the like")
+    __array__ = _refusal("NumPy cannot compute with it; use tilerow's own functions")
+    # Makes NumPy's scalars leave `2 * value` to the operators above.
+    __array_ufunc__ = None
+
+
+def call_op(call: Call) -> Any:
+    op = call.op
+    if call.axis != -1 or not call.keepdims or any(x is not None for x in call.outs + call.dtypes):
+        raise TypeError(f"{op.name}: out, dtype, axis and keepdims cannot be used inside an op")
+    given = {
+        parameter.name: as_operand(value, f"this call of {op.name}")
+        for parameter, value in zip(op.parameters, call.inputs, strict=True)
+        if value is not None
+    }
+    whole = Value("call", op.name, tuple(given.values()), op=op, keywords=tuple(given))
+    return call.returned([Value("result", "", (whole,), index=i) for i in range(len(op.results))])
+
+
+def _function(name: str, *operands: Any) -> Any:
+    return Value("function", name, tuple(as_operand(x, f"tilerow.{name}") for x in operands))
+
+
+def where(condition: Any, x: Any, y: Any) -> Any:
+    """Inside an op: `x` where the condition is not 0, else `y`, whatever the other one holds."""
+    return _function("where", condition, x, y)
+
+
+def minimum(x: Any, y: Any) -> Any:
+    """Inside an op: the smaller of two values, or NaN if either is."""
+    return _function("minimum", x, y)
+
+
+def maximum(x: Any, y: Any) -> Any:
+    """Inside an op: the larger of two values, or NaN if either is."""
+    return _function("maximum", x, y)
+
+
+def _unary(name: str, doc: str) -> Callable[[Any], Any]:
+    def function(x: Any) -> Any:
+        return _function(name, x)
+
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"Inside an op: {doc}."
+    return function
+
+
+abs = _unary("abs", "|x|")
+sqrt = _unary("sqrt", "the square root")
+rsqrt = _unary("rsqrt", "1 / sqrt(x)")
+exp = _unary("exp", "e to the power x")
+log = _unary("log", "the natural logarithm")
+tanh = _unary("tanh", "the hyperbolic tangent")
+sigmoid = _unary("sigmoid", "1 / (1 + exp(-x))")
+erf = _unary("erf", "the error function")
+width = _unary("width", "the number of columns")
+column = _unary("column", "each element's index in its row")

@@ -1,0 +1,1 @@
+"""Ops on PyTorch tensors. It is imported only once the user has imported PyTorch."""

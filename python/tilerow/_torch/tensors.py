@@ -1,0 +1,159 @@
+"""Calls whose first argument is a PyTorch tensor."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from tilerow import _core, _numpy
+from tilerow._call import Call, dtype_name
+from tilerow._kinds import shape_of
+from tilerow._torch import function
+
+_FLOAT_TYPES = (torch.float32, torch.bfloat16, torch.float16, torch.float64)
+_PLAIN_CLASSES = (Tensor, torch.nn.Parameter)
+# A dispatch mode, or torch.jit.trace, has to see each op.
+_TRACERS = (torch._C._len_torch_dispatch_stack, torch._C._is_tracing)
+
+
+def _has_derivative(tensor: Tensor) -> bool:
+    """Whether anything is keeping a derivative of this tensor, now."""
+    return (
+        (tensor.requires_grad and torch.is_grad_enabled())
+        or torch._C._are_functorch_transforms_active()
+        or forward_ad.unpack_dual(tensor).tangent is not None  # type: ignore[no-untyped-call]
+    )
+
+
+def beside_array(tensor: Tensor, label: str) -> NDArray[Any]:
+    """A tensor's values, for a call whose result is no tensor and so can carry no gradient."""
+    if _has_derivative(tensor):
+        raise TypeError(
+            f"{label} requires a gradient, which would be lost because the first argument is not "
+            "a PyTorch tensor; make it one, or detach this"
+        )
+    values = _as_floats(tensor, label).detach().resolve_neg()
+    return (values.float() if values.dtype == torch.bfloat16 else values).numpy()
+
+
+def _as_floats(tensor: Tensor, label: str) -> Tensor:
+    if tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
+        raise TypeError(f"{label} must be a dense tensor")
+    if tensor.dtype in _FLOAT_TYPES:
+        return tensor
+    if tensor.is_floating_point() or tensor.is_complex():
+        raise TypeError(
+            f"{label} holds {tensor.dtype}, but must hold f32, bf16, f16, f64 or integers"
+        )
+    return tensor.double()
+
+
+def _as_tensor(value: Any, label: str) -> Tensor:
+    if isinstance(value, Tensor):
+        return _as_floats(value, label)
+    if isinstance(value, (int, float)):
+        return torch.scalar_tensor(value, dtype=torch.float64, device="cpu")
+    array = _numpy.as_input(value, label)
+    return torch.from_numpy(array.astype("f4" if array.dtype.name == "bfloat16" else array.dtype))
+
+
+def _result_type(call: Call, index: int, default: torch.dtype) -> torch.dtype:
+    dtype, out = dtype_name(call.dtypes[index]), call.outs[index]
+    if out is not None and not isinstance(out, Tensor):
+        raise TypeError(f"{call.op.name}: out must be a PyTorch tensor, like the first argument")
+    if isinstance(dtype, str):
+        dtype = getattr(torch, dtype, dtype)
+    name = "out holds" if dtype is None else "dtype is"
+    if dtype is None:
+        dtype = default if out is None else out.dtype
+    if dtype not in _FLOAT_TYPES:
+        raise TypeError(
+            f"{call.op.name}: {name} {dtype}, but a result is one of torch's float32, bfloat16, "
+            "float16 and float64"
+        )
+    result: torch.dtype = dtype
+    return result
+
+
+def _new_row_result(first: Tensor, axis: int) -> Tensor:
+    return function.new_result(first, "PerRow", None, axis)
+
+
+def _needs_custom_op(inputs: list[Tensor]) -> bool:
+    return (
+        torch.compiler.is_compiling()
+        or any(is_on() for is_on in _TRACERS)
+        or any(type(x) not in _PLAIN_CLASSES or x.is_meta for x in inputs)
+    )
+
+
+def _write_directly(call: Call, inputs: list[Tensor], dtypes: list[torch.dtype]) -> list[Tensor]:
+    targets = [
+        function.new_result(inputs[0], result.kind, dtype, call.axis) if out is None else out
+        for result, dtype, out in zip(call.op.results, dtypes, call.outs, strict=True)
+    ]
+    for index, out in enumerate(call.outs):
+        if out is not None and call.drops_axis(index):
+            targets[index] = out.unsqueeze(call.axis)
+    function.run_into(call.op, inputs, targets, call.axis)
+    torch.autograd.graph.increment_version([out for out in call.outs if out is not None])
+    return [
+        _shaped(call, index, target) if call.outs[index] is None else call.outs[index]
+        for index, target in enumerate(targets)
+    ]
+
+
+def _shaped(call: Call, index: int, result: Tensor) -> Tensor:
+    return result.squeeze(call.axis) if call.drops_axis(index) else result
+
+
+def _compute_on_record(call: Call, inputs: list[Tensor], dtypes: list[torch.dtype]) -> list[Tensor]:
+    """For autograd, a transform or a tracer to see."""
+    if torch.is_grad_enabled() and any(x.requires_grad for x in inputs):
+        # The backward pass needs the inputs as they were, even one that a result replaces.
+        inputs = [x.clone() if any(x is out for out in call.outs) else x for x in inputs]
+    if _needs_custom_op(inputs):
+        from tilerow._torch import custom_op  # noqa: F401 - registers the op
+
+        results = torch.ops.tilerow.run(*call.op._key, inputs, dtypes, call.axis)
+    else:
+        results = function.apply(call.op, dtypes, call.axis, inputs)
+    shaped = [_shaped(call, index, result) for index, result in enumerate(results)]
+    # copy_ does all that autograd expects of an in-place change.
+    return [x if out is None else out.copy_(x) for x, out in zip(shaped, call.outs, strict=True)]
+
+
+def call_on_tensors(call: Call) -> Any:
+    op = call.op
+    inputs = [
+        _as_tensor(parameter.default if value is None else value, f"{op.name}: {parameter.name}")
+        for value, parameter in zip(call.inputs, op.parameters, strict=True)
+    ]
+    call.check_axis(inputs[0].ndim)
+    dtypes = [_result_type(call, index, inputs[0].dtype) for index in range(len(op.results))]
+    for index, result in enumerate(op.results):
+        if call.outs[index] is not None:
+            call.check_out(index, shape_of(result.kind, inputs[0].shape, call.axis), dtypes[index])
+
+    tensors = inputs + [out for out in call.outs if out is not None]
+    if _needs_custom_op(tensors) or any(_has_derivative(x) or x.is_neg() for x in tensors):
+        return call.returned(_compute_on_record(call, inputs, dtypes))
+    return call.returned(_write_directly(call, inputs, dtypes))
+
+
+_core.lend_torch(
+    *_PLAIN_CLASSES,
+    (torch._C._are_functorch_transforms_active, *_TRACERS),
+    forward_ad,
+    torch.is_grad_enabled,
+    Tensor.is_neg,
+    torch.empty_like,
+    _new_row_result,
+    torch.autograd.graph.increment_version,
+    "_current_level",
+    "requires_grad",
+)
