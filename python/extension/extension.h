@@ -56,7 +56,7 @@ PyObject *torch_lend(PyObject *module, PyObject *arguments);
 bool torch_is_tensor(PyObject *object);
 
 // These two never raise. They decline wherever PyTorch has to see the call.
-bool torch_is_quiet(void);
+bool torch_is_quiet(bool has_out);
 bool torch_view_plain(tilerow_tensor *view, PyObject *tensor, bool is_new);
 
 PyObject *torch_new_result(PyObject *first, tilerow_kind kind, int axis);
@@ -64,7 +64,7 @@ bool torch_mark_written(PyObject *out);
 
 // ---- kernel.c and plain_call.c: the type Kernel, which is one op
 
-enum option { OPTION_OUT, OPTION_DTYPE, OPTION_AXIS, OPTION_KEEPDIMS, OPTION_COUNT };
+enum option {  OPTION_DTYPE, OPTION_AXIS, OPTION_KEEPDIMS, OPTION_COUNT };
 
 struct kernel_object {
     PyObject ob_base;

@@ -16,7 +16,7 @@ static bool add_keyword(PyObject *keywords, const char *name) {
 }
 
 static bool list_keywords(struct kernel_object *kernel) {
-    static const char *const options[OPTION_COUNT] = {"out", "dtype", "axis", "keepdims"};
+    static const char *const options[OPTION_COUNT] = {"dtype", "axis", "keepdims"};
     kernel->keywords = PyDict_New();
     bool listed = kernel->keywords != NULL;
     for (size_t i = 0; listed && i < kernel->info->parameter_count; i++)

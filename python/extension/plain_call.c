@@ -54,9 +54,9 @@ static bool view(struct plain_call *call, size_t index, PyObject *object, bool i
     return !(call->on_tensors && is_output) && operand_view_plain(operand, object, is_output);
 }
 
-static bool view_inputs(struct plain_call *call, const bound_values values) {
+static bool view_inputs(struct plain_call *call, const bound_values values, bool has_out) {
     call->on_tensors = values[0] && torch_is_tensor(values[0]);
-    if (call->on_tensors ? !torch_is_quiet() : !values[0] || !numpy_is_array(values[0]))
+    if (call->on_tensors ? !torch_is_quiet(has_out) : !values[0] || !numpy_is_array(values[0]))
         return false;
     for (size_t i = 0; i < call->info->parameter_count; i++) {
         call->views.inputs[i] = values[i] ? &call->views.operands[i].tensor : NULL;
@@ -98,19 +98,20 @@ static PyObject *new_results(const struct plain_call *call, PyObject *first, int
 
 PyObject *kernel_call_plain(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
     const struct kernel_object *kernel = (struct kernel_object *)self;
-    if (count != 2 || !PyTuple_CheckExact(arguments[0]) || !PyDict_CheckExact(arguments[1]))
-        return PyErr_Format(PyExc_TypeError, "call_plain takes a tuple and a dict");
+    if (count != 3 || !PyTuple_CheckExact(arguments[0]) || !PyDict_CheckExact(arguments[1]))
+        return PyErr_Format(PyExc_TypeError, "call_plain takes a tuple, a dict and out");
     bound_values values;
     values[0] = NULL;
     PyObject *const *options = values + kernel->info->parameter_count;
     struct plain_call call;
     call.info = kernel->info;
+    PyObject *out = arguments[2] == Py_None ? NULL : arguments[2];
     int axis = -1;
     if (!bind(kernel, arguments[0], arguments[1], values) || !read_options(options, &axis) ||
-        !view_inputs(&call, values))
+        !view_inputs(&call, values, out != NULL))
         return Py_NewRef(Py_None);
 
-    PyObject *out = options[OPTION_OUT];
+    
     PyObject *results = out ? Py_NewRef(out) : new_results(&call, values[0], axis);
     if (results && !view_outputs(&call, results, !out)) {
         Py_DECREF(results);

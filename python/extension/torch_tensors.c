@@ -45,8 +45,10 @@ static bool is_yes(PyObject *answer) {
     return yes;
 }
 
-bool torch_is_quiet(void) {
-    for (Py_ssize_t i = PyTuple_Size(torch.watchers); i > 0; i--)
+// The first watcher is torch.func's, and the slowest. A result that is made under one of its
+// transforms has no memory to view, which declines the call just as well.
+bool torch_is_quiet(bool has_out) {
+    for (Py_ssize_t i = PyTuple_Size(torch.watchers); i > !has_out; i--)
         if (is_yes(PyObject_CallNoArgs(PyTuple_GetItem(torch.watchers, i - 1))))
             return false;
     PyObject *level = PyObject_GetAttr(torch.forward_ad, torch.level_name);

@@ -33,5 +33,5 @@ class Kernel:
     def run(self, inputs: tuple[Any, ...], outputs: tuple[Any, ...], axis: int, /) -> None:
         """Run on floats, float ndarrays and DLPack producers. None takes an input's default."""
 
-    def call_plain(self, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> Any:
+    def call_plain(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any, /) -> Any:
         """Make a whole call on plain arrays or tensors; or return None, having done nothing."""

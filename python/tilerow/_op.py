@@ -49,12 +49,12 @@ class Op:
         formula = "".join(f"    {line}\n" for line in self.text.splitlines())
         self.__doc__ = f"{doc or self._signature}\n\n{formula}\n{_OPTIONS_DOC}"
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Any, out: Any = None, **kwargs: Any) -> Any:
         if is_being_traced is None or not is_being_traced():
-            result = self._kernel.call_plain(args, kwargs)
+            result = self._kernel.call_plain(args, kwargs, out)
             if result is not None:
                 return result
-        return _dispatch(Call(self, args, kwargs))
+        return _dispatch(Call(self, args, kwargs, out))
 
     @property
     def __signature__(self) -> inspect.Signature:
