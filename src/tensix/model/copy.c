@@ -48,9 +48,11 @@ void model_unary_bcast(struct model *model, enum broadcast broadcast, uint32_t i
     const char *call = "unary_bcast";
     struct model_ring *ring = model_compute_ring(model, call, in);
     struct model_init init = {MODEL_BROADCAST, 0, broadcast, ring, NULL};
-    if (!ring || !model_has_init(model, call, init) ||
-        !model_has_format(model, call, MODEL_SRCA, ring))
+    if (!ring || !model_has_init(model, call, init))
         return;
+    // The repeating is done in SrcB, unless the tile goes straight to DEST.
+    bool uses_srcb = broadcast != BROADCAST_NONE && !ring->buffer.unpacks_to_dest;
+    model_has_format(model, call, uses_srcb ? MODEL_SRCB : MODEL_SRCA, ring);
     const unsigned char *page = model_waited_pages(model, call, ring, tile, 1);
     struct model_tile *slot = model_dest_slot(model, call, dst);
     if (!page || !slot)

@@ -176,7 +176,7 @@ static void fold_tile(enum pool pool, enum reduce_dim dim, struct model_tile *da
     }
 }
 
-// Down a column, each face of the data takes its own face's 16 weights, one for each of its rows.
+// Which weight the chip pairs with which element is known only along rows.
 static bool scaler_suits_columns(struct model *model, const struct model_ring *ring,
                                  const struct model_tile *scaler) {
     if (memcmp(scaler->words, scaler->words + 1, (TILE_SIDE - 1) * sizeof *scaler->words) == 0)
