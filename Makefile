@@ -9,7 +9,7 @@ MAKEFLAGS += --no-print-directory
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 CTEST = cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
 RUN_PYTHON = TILEROW_BUILD_DIR=$(abspath $(BUILD)) PYTHONPATH=$(abspath $(BUILD))/python $(VENV)/bin/python
-C_FILES = $(shell find include src cli python examples tests -name '*.[ch]' -o -name '*.cpp')
+C_FILES = $(shell find include src cli python bench examples tests -name '*.[ch]' -o -name '*.cpp')
 
 .PHONY: all demo python test test-c test-slow test-frameworks lint format clean
 

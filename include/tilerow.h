@@ -324,6 +324,41 @@ TILEROW_API tilerow_status tilerow_op_emit(const tilerow_op *op, tilerow_target 
 
 TILEROW_API void tilerow_free(void *memory);
 
+// ---- Tenstorrent chips
+// ---------------------------------------------------------------------------
+//
+// These need no card. `dtype` is that of every tensor on the chip: TILEROW_BF16 or TILEROW_F32.
+// What the chip cannot do is TILEROW_ERROR_UNSUPPORTED. Release each text with tilerow_free.
+
+typedef enum tilerow_chip { TILEROW_WORMHOLE = 1, TILEROW_BLACKHOLE = 2 } tilerow_chip;
+
+// A name such as "wormhole". NULL for an unknown value.
+TILEROW_API const char *tilerow_chip_name(tilerow_chip chip);
+
+typedef enum tilerow_report_format {
+    TILEROW_REPORT_TEXT = 1, // for people; its layout may change
+    TILEROW_REPORT_JSON = 2
+} tilerow_report_format;
+
+// Plans an op as a tile program for a first argument of this shape, verifies the program, and
+// describes it. `fixed` is as for tilerow_op_emit.
+TILEROW_API tilerow_status tilerow_op_plan(const tilerow_op *op, tilerow_chip chip,
+                                           tilerow_dtype dtype, int rank, const int64_t *shape,
+                                           const double *const *fixed, size_t fixed_count,
+                                           tilerow_report_format format, char **report);
+
+// Runs an op's tile program on a model of the chip, with the arguments of tilerow_op_run. Tensors
+// are rounded to `dtype` on the way in, and `seed` decides how the three kernels interleave. The
+// report has the traffic, and the error against the f64 evaluator. The trace is a timeline that
+// Perfetto opens. Either may be NULL if it is not wanted.
+TILEROW_API tilerow_status tilerow_op_simulate(const tilerow_op *op, tilerow_chip chip,
+                                               tilerow_dtype dtype, uint64_t seed,
+                                               const tilerow_tensor *const *arguments,
+                                               size_t argument_count,
+                                               const tilerow_tensor *const *outputs,
+                                               size_t output_count, tilerow_report_format format,
+                                               char **report, char **trace);
+
 #ifdef __cplusplus
 }
 #endif

@@ -32,7 +32,7 @@ target_link_libraries(tilerow_generator PRIVATE tilerow_compiler)
 
 include("${PROJECT_SOURCE_DIR}/cmake/kernels.cmake")
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c)
+file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c tensix/*.c tensix/model/*.c)
 add_library(tilerow_runtime OBJECT ${runtime_sources} cpu/emit_file.c cpu/isa.c
             "${embedded_headers}" "${CMAKE_CURRENT_BINARY_DIR}/builtin_functions.c")
 add_dependencies(tilerow_runtime tilerow_generated)

@@ -92,3 +92,14 @@ const char *number_to_string(struct arena *arena, double value) {
     const char *fraction = digits + whole + strcspn(digits + whole, "0123456789");
     return arena_print(arena, "%.*s%s%s", whole, digits, *fraction ? "." : "", fraction);
 }
+
+enum { LONGEST_IDENTIFIER = 40 };
+
+const char *safe_identifier(struct arena *arena, const char *name) {
+    name += strspn(name, "_0123456789");
+    char *copy = arena_copy_string(arena, name, strnlen(name, LONGEST_IDENTIFIER));
+    for (char *letter = copy; *letter; letter++)
+        if (*letter >= 'A' && *letter <= 'Z')
+            *letter = (char)(*letter - 'A' + 'a');
+    return *copy ? copy : "value";
+}

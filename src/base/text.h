@@ -30,4 +30,7 @@ const char *arena_print(struct arena *arena, const char *format, ...) PRINTF_LIK
 // The shortest decimal that reads back as `value`, in any locale; or "inf", "-inf", "nan".
 const char *number_to_string(struct arena *arena, double value);
 
+// A safe C name from a user's name: lower case, short, and with no leading underscore.
+const char *safe_identifier(struct arena *arena, const char *name);
+
 #endif

@@ -88,7 +88,7 @@ const char *emit_standalone_file(struct arena *arena, const struct graph *graph,
     for (int i = 0; i < graph_result_count(graph); i++)
         add_operand(&wrapper, &outputs,
                     arena_print(arena, "%s_out%d",
-                                spell_identifier(arena, graph->info->results[i]->name), i),
+                                safe_identifier(arena, graph->info->results[i]->name), i),
                     graph->info->results[i]->kind, false);
     const char *declaration =
         arena_print(arena, "void tilerow_%s_%s(int64_t rows, int64_t width%s)", graph->info->name,

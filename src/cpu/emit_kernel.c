@@ -181,7 +181,7 @@ const char *emit_kernel(struct text *out, const struct graph *graph, enum varian
         .schedule = schedule_passes(arena, numerics),
         .variant = info,
         .prefix =
-            arena_print(arena, "%s_%s", spell_identifier(arena, graph->info->name), info->name),
+            arena_print(arena, "%s_%s", safe_identifier(arena, graph->info->name), info->name),
         .vector = numerics->single ? "vf" : "vd",
         .lanes = numerics->single ? "VF_LANES" : "VD_LANES",
         .block = numerics->single ? "VF_BLOCK" : "VD_BLOCK",

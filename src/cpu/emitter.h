@@ -27,9 +27,6 @@ struct emitter {
 
 // ---- spelling.c
 
-// A safe C name from a user's name: lower case, short, and with no leading underscore.
-const char *spell_identifier(struct arena *arena, const char *name);
-
 // A node's variable. The id at its end keeps it apart from every other name, C's own included.
 const char *spell_name(const struct emitter *emitter, node_id id);
 

@@ -4,21 +4,10 @@
 #include <math.h>
 #include <string.h>
 
-enum { LONGEST_IDENTIFIER = 40 };
-
-const char *spell_identifier(struct arena *arena, const char *name) {
-    name += strspn(name, "_0123456789");
-    char *copy = arena_copy_string(arena, name, strnlen(name, LONGEST_IDENTIFIER));
-    for (char *letter = copy; *letter; letter++)
-        if (*letter >= 'A' && *letter <= 'Z')
-            *letter = (char)(*letter - 'A' + 'a');
-    return *copy ? copy : "value";
-}
-
 const char *spell_name(const struct emitter *emitter, node_id id) {
     const struct node *node = &emitter->graph->nodes[id];
     const char *name = node->name ? node->name : primitives[node->primitive].name;
-    return arena_print(emitter->arena, "%s_%d", spell_identifier(emitter->arena, name), id);
+    return arena_print(emitter->arena, "%s_%d", safe_identifier(emitter->arena, name), id);
 }
 
 const char *spell_c_type(tilerow_dtype dtype) {

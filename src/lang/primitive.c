@@ -156,7 +156,9 @@ const struct primitive_info primitives[PRIMITIVE_COUNT] = {
     [PRIMITIVE_SHIFT] = {"shift", CLASS_ARITHMETIC, 1, .evaluate = evaluate_shift},
     [PRIMITIVE_DOT] = {"dot", CLASS_REDUCTION, 2, .commutative = true, .may_underflow = true,
         .combine = PRIMITIVE_ADD},
-    [PRIMITIVE_SAMPLE_SUM] = {"sample_sum", CLASS_REDUCTION, 1, .combine = PRIMITIVE_ADD},
+    [PRIMITIVE_SAMPLE_SUM] = {"sample_sum", CLASS_REDUCTION, 1, .samples = true,
+        .combine = PRIMITIVE_ADD},
+    [PRIMITIVE_FIRST] = {"first", CLASS_REDUCTION, 1, .samples = true},
 };
 // clang-format on
 

@@ -43,6 +43,7 @@ enum primitive {
     PRIMITIVE_SHIFT,           // its operand, until a recentering replaces it
     PRIMITIVE_DOT,             // sum(a * b)
     PRIMITIVE_SAMPLE_SUM,      // the sum of a row's first SAMPLE_WIDTH elements
+    PRIMITIVE_FIRST,           // a row's first element
     PRIMITIVE_COUNT
 };
 
@@ -70,6 +71,7 @@ struct primitive_info {
     bool commutative; // in its two operands
     bool costly;      // dearer than a store and a load
     bool may_underflow;
+    bool samples;           // a reduction that needs only the start of a row
     enum primitive combine; // how a reduction joins two terms: add, maximum or minimum
     double (*evaluate)(const double *operands); // NULL for leaves and reductions
 };

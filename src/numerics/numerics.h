@@ -48,6 +48,10 @@ struct numerics *numerics_fast(struct arena *arena, const struct graph *graph,
 struct numerics *numerics_plain(struct arena *arena, const struct graph *graph,
                                 enum precision precision);
 
+// For a target that has f32 alone, per-row values too, and cannot branch on data. Nothing is
+// guarded.
+struct numerics *numerics_for_tiles(struct arena *arena, const struct graph *graph);
+
 // Whether PRECISION_WIDENED and PRECISION_DOUBLE differ for this graph.
 bool numerics_widening_matters(const struct graph *graph);
 

@@ -9,12 +9,14 @@
 // Twice the relative error of rounding to f32.
 #define NARROWING_ERROR 0x1p-23
 
+enum form { FORM_PLAIN, FORM_FAST, FORM_TILES };
+
 struct rewriter {
     const struct graph *source;
     struct numerics *numerics;
     struct graph *graph;
     enum precision precision;
-    bool fast;
+    enum form form;
     int *uses;         // of the source's nodes
     bool *follows_sum; // for a source node: whether it is per row, and made from a sum
     node_id *map;      // from the source's nodes to the new ones
@@ -58,14 +60,23 @@ static bool is_mean_of(const struct rewriter *rewriter, node_id id, node_id valu
            source_node(rewriter, node->operands[1])->primitive == PRIMITIVE_WIDTH;
 }
 
-// v - mean(v), with a second pass that finds what the first mean missed.
-static node_id center_in_two_steps(struct graph *graph, node_id value) {
-    node_id mean = graph_name(graph, graph_unary(graph, PRIMITIVE_MEAN, value), "rough_mean");
-    node_id shift = graph_name(graph, finite_or_zero(graph, mean), "shift");
+// v - mean(v), as (v - shift) - mean(v - shift), where the second mean finds what the shift missed.
+static node_id center_about(struct graph *graph, node_id value, node_id shift) {
     node_id shifted =
         graph_name(graph, graph_binary(graph, PRIMITIVE_SUBTRACT, value, shift), "shifted");
     node_id offset = graph_name(graph, graph_unary(graph, PRIMITIVE_MEAN, shifted), "offset");
     return graph_binary(graph, PRIMITIVE_SUBTRACT, shifted, offset);
+}
+
+static node_id center_about_mean(struct graph *graph, node_id value) {
+    node_id mean = graph_name(graph, graph_unary(graph, PRIMITIVE_MEAN, value), "rough_mean");
+    return center_about(graph, value, graph_name(graph, finite_or_zero(graph, mean), "shift"));
+}
+
+// The first element costs no pass, lies within the row's range, and cancels a constant row exactly.
+static node_id center_about_first(struct graph *graph, node_id value) {
+    return center_about(graph, value,
+                        graph_name(graph, graph_unary(graph, PRIMITIVE_FIRST, value), "shift"));
 }
 
 static node_id guess_mean(const struct rewriter *rewriter, node_id value) {
@@ -112,9 +123,13 @@ static node_id rewrite_centering(struct rewriter *rewriter, node_id id) {
         if (!is_mean_of(rewriter, node->operands[!side], node->operands[side]))
             continue;
         node_id value = rewriter->map[node->operands[side]];
-        node_id centered = rewriter->fast
-                               ? center_in_one_pass(rewriter, value, &rewriter->squares[id])
-                               : center_in_two_steps(rewriter->graph, value);
+        node_id centered = NO_NODE;
+        if (rewriter->form == FORM_FAST)
+            centered = center_in_one_pass(rewriter, value, &rewriter->squares[id]);
+        else if (rewriter->form == FORM_TILES)
+            centered = center_about_first(rewriter->graph, value);
+        else
+            centered = center_about_mean(rewriter->graph, value);
         return side ? graph_unary(rewriter->graph, PRIMITIVE_NEGATE, centered) : centered;
     }
     return NO_NODE;
@@ -226,7 +241,8 @@ static node_id rewrite_log_of_odds(const struct rewriter *rewriter, const struct
 // treated so: x / max(x) has to reach exactly 1.
 static node_id rewrite_division(const struct rewriter *rewriter, const struct node *node) {
     struct graph *graph = rewriter->graph;
-    if (!rewriter->numerics->single || !rewriter->follows_sum[node->operands[1]])
+    if (!rewriter->numerics->single || node->primitive != PRIMITIVE_DIVIDE ||
+        !node_is_element(node) || !rewriter->follows_sum[node->operands[1]])
         return NO_NODE;
     node_id reciprocal = graph_binary(graph, PRIMITIVE_DIVIDE, graph_constant(graph, 1),
                                       rewriter->map[node->operands[1]]);
@@ -255,8 +271,6 @@ static node_id rewrite_for_speed(const struct rewriter *rewriter, const struct n
     if (is_odds(rewriter, node))
         return graph_unary(rewriter->graph, PRIMITIVE_EXP_NONPOSITIVE,
                            rewriter->map[node->operands[0]]);
-    if (node->primitive == PRIMITIVE_DIVIDE && node_is_element(node))
-        return rewrite_division(rewriter, node);
     if (node->primitive == PRIMITIVE_ADD)
         return rewrite_addition(rewriter, node);
     return NO_NODE;
@@ -266,16 +280,19 @@ static node_id rewrite_node(struct rewriter *rewriter, node_id id) {
     struct graph *graph = rewriter->graph;
     const struct node *node = source_node(rewriter, id);
     bool is_wide = rewriter->precision == PRECISION_WIDENED ||
-                   (rewriter->precision == PRECISION_SINGLE && node->kind == TILEROW_PER_ROW);
+                   (rewriter->precision == PRECISION_SINGLE && rewriter->form == FORM_FAST &&
+                    node->kind == TILEROW_PER_ROW);
     if (is_second_tensor(node) && is_wide)
         return graph_unary(graph, PRIMITIVE_NARROW, id);
 
     node_id rewritten = rewrite_centering(rewriter, id);
     if (rewritten == NO_NODE)
+        rewritten = rewrite_division(rewriter, node);
+    if (rewritten == NO_NODE && rewriter->form != FORM_TILES)
         rewritten = rewrite_log_of_odds(rewriter, node);
     if (rewritten == NO_NODE && rewriter->precision == PRECISION_WIDENED)
         rewritten = rewrite_for_widening(rewriter, node);
-    if (rewritten == NO_NODE && rewriter->fast)
+    if (rewritten == NO_NODE && rewriter->form == FORM_FAST)
         rewritten = rewrite_for_speed(rewriter, node);
     return rewritten == NO_NODE ? graph_copy_node(graph, node, rewriter->map) : rewritten;
 }
@@ -292,7 +309,7 @@ static bool *find_sum_followers(struct arena *arena, const struct graph *graph) 
 }
 
 static struct numerics *rewrite(struct arena *arena, const struct graph *source,
-                                enum precision precision, bool fast) {
+                                enum precision precision, enum form form) {
     struct numerics *numerics = ARENA_NEW(arena, struct numerics, 1);
     numerics->graph = graph_create(arena, source->info);
     numerics->single = precision == PRECISION_SINGLE;
@@ -300,7 +317,7 @@ static struct numerics *rewrite(struct arena *arena, const struct graph *source,
                                 .numerics = numerics,
                                 .graph = numerics->graph,
                                 .precision = precision,
-                                .fast = fast,
+                                .form = form,
                                 .uses = graph_count_uses(arena, source, NULL),
                                 .follows_sum = find_sum_followers(arena, source),
                                 .map = ARENA_NEW(arena, node_id, source->count),
@@ -318,7 +335,7 @@ static struct numerics *rewrite(struct arena *arena, const struct graph *source,
 
 struct numerics *numerics_fast(struct arena *arena, const struct graph *graph,
                                enum precision precision) {
-    struct numerics *numerics = rewrite(arena, graph, precision, true);
+    struct numerics *numerics = rewrite(arena, graph, precision, FORM_FAST);
     if (numerics->single)
         numerics_add_guards(numerics);
     return numerics;
@@ -327,7 +344,11 @@ struct numerics *numerics_fast(struct arena *arena, const struct graph *graph,
 struct numerics *numerics_plain(struct arena *arena, const struct graph *graph,
                                 enum precision precision) {
     return rewrite(arena, graph, precision == PRECISION_SINGLE ? PRECISION_WIDENED : precision,
-                   false);
+                   FORM_PLAIN);
+}
+
+struct numerics *numerics_for_tiles(struct arena *arena, const struct graph *graph) {
+    return rewrite(arena, graph, PRECISION_SINGLE, FORM_TILES);
 }
 
 struct node_list numerics_roots(const struct numerics *numerics, bool with_excuses) {

@@ -13,13 +13,33 @@ struct emit_request {
     char **text;
 };
 
+char *copy_for_caller(struct arena *arena, const char *text) {
+    char *copy = strdup(text);
+    if (!copy)
+        arena_fail(arena, TILEROW_ERROR_MEMORY, "out of memory");
+    return copy;
+}
+
 static void emit(struct arena *arena, void *argument) {
     const struct emit_request *request = argument;
-    char *text = strdup(emit_standalone_file(arena, request->graph, request->dtype, request->fixed,
-                                             request->fixed_count));
-    if (!text)
-        arena_fail(arena, TILEROW_ERROR_MEMORY, "out of memory");
-    *request->text = text;
+    *request->text =
+        copy_for_caller(arena, emit_standalone_file(arena, request->graph, request->dtype,
+                                                    request->fixed, request->fixed_count));
+}
+
+tilerow_status op_check_fixed(const tilerow_op *op, const double *const *fixed,
+                              size_t fixed_count) {
+    const tilerow_op_info *info = op->graph->info;
+    if (fixed_count > 0 && !fixed)
+        return fail(TILEROW_ERROR_TYPE, "%s: fixed is NULL, but its count is %zu", info->name,
+                    fixed_count);
+    if (fixed_count > info->parameter_count)
+        return fail(TILEROW_ERROR_TYPE, "%s: has %zu parameters, but fixed has %zu entries",
+                    info->name, info->parameter_count, fixed_count);
+    if (fixed_count > 0 && fixed[0])
+        return fail(TILEROW_ERROR_VALUE, "%s: %s sets the shape, so it cannot be fixed to a number",
+                    info->name, info->parameters[0]->name);
+    return TILEROW_OK;
 }
 
 tilerow_status tilerow_op_emit(const tilerow_op *op, tilerow_target target, tilerow_dtype dtype,
@@ -32,17 +52,11 @@ tilerow_status tilerow_op_emit(const tilerow_op *op, tilerow_target target, tile
                     (int)target);
     if (!tilerow_dtype_name(dtype))
         return fail(TILEROW_ERROR_TYPE, "%s: there is no dtype %d", info->name, (int)dtype);
-    if (fixed_count > 0 && !fixed)
-        return fail(TILEROW_ERROR_TYPE, "%s: fixed is NULL, but its count is %zu", info->name,
-                    fixed_count);
-    if (fixed_count > info->parameter_count)
-        return fail(TILEROW_ERROR_TYPE, "%s: has %zu parameters, but fixed has %zu entries",
-                    info->name, info->parameter_count, fixed_count);
-    if (fixed_count > 0 && fixed[0])
-        return fail(TILEROW_ERROR_VALUE, "%s: %s sets the shape, so it cannot be fixed to a number",
-                    info->name, info->parameters[0]->name);
+    tilerow_status status = op_check_fixed(op, fixed, fixed_count);
+    if (status != TILEROW_OK)
+        return status;
     struct arena arena = {0};
-    tilerow_status status =
+    status =
         arena_run(&arena, emit, &(struct emit_request){op->graph, dtype, fixed, fixed_count, text});
     arena_free(&arena);
     return status;

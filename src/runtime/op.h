@@ -37,4 +37,8 @@ tilerow_status run_builtin(const tilerow_context *context, int builtin,
 tilerow_status op_find_kernel(const tilerow_op *op, tilerow_isa isa, enum variant variant,
                               const struct kernel **kernel, const char **warning);
 
+// For the calls that give text: checks their `fixed`, and makes a copy for tilerow_free.
+tilerow_status op_check_fixed(const tilerow_op *op, const double *const *fixed, size_t fixed_count);
+char *copy_for_caller(struct arena *arena, const char *text);
+
 #endif

@@ -24,7 +24,7 @@ static int find_ready_steps(struct scheduler *scheduler) {
             if (scheduler->ready[node->operands[i]] > ready)
                 ready = scheduler->ready[node->operands[i]];
         if (node_is_reduction(node))
-            ready += ready % 2 == (node->primitive != PRIMITIVE_SAMPLE_SUM) ? 1 : 2;
+            ready += ready % 2 == !primitives[node->primitive].samples ? 1 : 2;
         scheduler->ready[id] = ready;
         step_count = ready > step_count ? ready : step_count;
     }

@@ -62,6 +62,14 @@ add_c_test(primitives)
 add_c_test(same_bits)
 add_c_test(special_values)
 add_c_test(threads)
+
+# These look inside the library, so they are linked with its objects.
+foreach(name tensix_model tensix_broken)
+    add_executable(test_${name} test_${name}.c ${tilerow_objects})
+    target_link_libraries(test_${name} PRIVATE test_support tilerow_internal ${CMAKE_DL_LIBS})
+    register_test(${name} test_${name})
+endforeach()
+
 add_c_test(user_numerics)
 add_c_test(user_ops)
 

@@ -1,0 +1,227 @@
+// A functional model of one Tensix core and the DRAM behind it. It claims no cycle times.
+//
+// The functions below "Metalium" are that API's calls, with its names and arguments; the SFPU's
+// element-wise calls, which differ only in their arithmetic, take it as an argument. So a tile
+// program and a C++ kernel can both run here. This folder stands alone, for `tilerow check` to
+// compile.
+//
+// The first misuse is recorded as the model's fault, and every call after it does nothing.
+#ifndef TILEROW_TENSIX_MODEL_MODEL_H
+#define TILEROW_TENSIX_MODEL_MODEL_H
+
+#include "tensix/model/chip.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum role { ROLE_READER, ROLE_COMPUTE, ROLE_WRITER, ROLE_COUNT };
+
+enum tile_format { TILE_BF16, TILE_F32 };
+
+static inline uint32_t tile_bytes(enum tile_format format) {
+    return format == TILE_F32 ? 4 * TILE_ELEMENTS : 2 * TILE_ELEMENTS;
+}
+
+static inline const char *role_name(enum role role) {
+    if (role == ROLE_COMPUTE)
+        return "compute";
+    return role == ROLE_READER ? "reader" : "writer";
+}
+
+// ---- The host's side
+
+struct model;
+
+struct model_setup {
+    const struct chip *chip;
+    bool fp32_dest;
+    bool full_sync;
+    // NULL; or chip->l1_bytes of memory whose own address is `l1_address`, for kernels that turn L1
+    // addresses into pointers.
+    void *l1;
+    uint32_t l1_address;
+};
+
+// NULL if memory runs out.
+struct model *model_create(const struct model_setup *setup);
+void model_free(struct model *model);
+
+// An interleaved tensor, poisoned at first. Returns its address, or 0 if memory runs out.
+uint32_t model_dram_allocate(struct model *model, uint32_t pages, uint32_t page_bytes);
+void *model_dram_page(struct model *model, uint32_t address, uint32_t page);
+
+// A circular buffer, with one tile to a page. Buffers at the same offset are aliases.
+struct model_buffer {
+    const char *name; // not copied
+    uint32_t index;
+    enum tile_format format;
+    bool unpacks_to_dest; // f32 reaches DEST whole, and the buffer cannot feed the FPU
+    uint32_t offset;      // from L1_RESERVED_BYTES
+    uint32_t bytes;
+};
+
+void model_add_buffer(struct model *model, const struct model_buffer *buffer);
+
+enum progress { PROGRESS_MADE, PROGRESS_BLOCKED, PROGRESS_DONE };
+
+// Takes a kernel one call further. A call that has returned false is to be made again next time.
+typedef enum progress model_step(void *kernel);
+
+// Runs three kernels against each other, in an order that `seed` decides, on a core with stale L1,
+// empty buffers and no inits. A hang, and pages left in a buffer at the end, are faults. It may be
+// called again, for another core.
+void model_run(struct model *model, model_step *step, void *const kernels[ROLE_COUNT],
+               uint64_t seed);
+
+// NULL; or what went wrong, naming the kernel, its phase and the buffer.
+const char *model_fault(const struct model *model);
+
+// Names what the running kernel is doing, for faults. The name is not copied.
+void model_phase(struct model *model, const char *name);
+
+// Totals over all runs.
+struct model_counts {
+    uint64_t dram_bytes_read;
+    uint64_t dram_bytes_written;
+    uint64_t tiles_unpacked; // copied to DEST, tilized or untilized
+    uint64_t tiles_packed;
+    uint64_t fpu_operations; // one for each tile
+    uint64_t sfpu_operations;
+};
+
+struct model_counts model_counts(const struct model *model);
+
+// ---- Metalium: circular buffers. The two that can block return false in its place.
+
+bool model_cb_reserve_back(struct model *model, uint32_t cb, uint32_t pages);
+void model_cb_push_back(struct model *model, uint32_t cb, uint32_t pages);
+bool model_cb_wait_front(struct model *model, uint32_t cb, uint32_t pages);
+void model_cb_pop_front(struct model *model, uint32_t cb, uint32_t pages);
+uint32_t model_get_write_ptr(struct model *model, uint32_t cb);
+uint32_t model_get_read_ptr(struct model *model, uint32_t cb);
+
+// ---- Metalium: the NoC. A transfer happens at its barrier, the latest that the chip allows.
+
+// TensorAccessor::get_noc_addr. An offset within the page may be added to the result.
+uint64_t model_get_noc_addr(struct model *model, uint32_t tensor_address, uint32_t page);
+void model_noc_async_read(struct model *model, uint64_t from, uint32_t to, uint32_t bytes);
+void model_noc_async_read_barrier(struct model *model);
+void model_noc_async_write(struct model *model, uint32_t from, uint64_t to, uint32_t bytes);
+void model_noc_async_write_barrier(struct model *model);
+
+// No call, but a data mover's own store of a 32-bit word to L1.
+void model_store_word(struct model *model, uint32_t address, uint32_t word);
+
+// ---- Metalium: compute. An operation needs its own init to be the last one made.
+
+void model_compute_kernel_hw_startup(struct model *model, uint32_t in_a, uint32_t in_b,
+                                     uint32_t out);
+void model_reconfig_data_format(struct model *model, uint32_t in_a, uint32_t in_b);
+void model_reconfig_data_format_srca(struct model *model, uint32_t in_a);
+void model_pack_reconfig_data_format(struct model *model, uint32_t out);
+
+void model_tile_regs_acquire(struct model *model);
+void model_tile_regs_commit(struct model *model);
+void model_tile_regs_wait(struct model *model);
+void model_tile_regs_release(struct model *model);
+void model_pack_tile(struct model *model, uint32_t dst, uint32_t out);
+
+void model_copy_init(struct model *model, uint32_t in);
+void model_copy_tile(struct model *model, uint32_t in, uint32_t tile, uint32_t dst);
+
+// These use DEST themselves, so it must not be acquired. A block is 32 sticks, `tiles` tiles wide.
+void model_tilize_init(struct model *model, uint32_t in, uint32_t tiles, uint32_t out);
+void model_tilize_block(struct model *model, uint32_t in, uint32_t tiles, uint32_t out);
+void model_tilize_uninit(struct model *model, uint32_t in, uint32_t out);
+void model_pack_untilize_init(struct model *model, uint32_t tiles, uint32_t in, uint32_t out);
+void model_pack_untilize_block(struct model *model, uint32_t tiles, uint32_t in, uint32_t tile_rows,
+                               uint32_t out);
+void model_pack_untilize_uninit(struct model *model, uint32_t out);
+
+// The FPU's operations. sub_tiles_bcast_cols is model_tiles_bcast(FPU_SUB, BROADCAST_COL, ...), and
+// sub_tiles has BROADCAST_NONE. A product is added to what DEST holds.
+enum fpu_operation { FPU_ADD, FPU_SUB, FPU_MUL };
+enum broadcast { BROADCAST_NONE, BROADCAST_COL, BROADCAST_ROW, BROADCAST_SCALAR };
+enum pool { POOL_SUM, POOL_MAX, POOL_MIN };
+enum reduce_dim { REDUCE_DIM_ROW, REDUCE_DIM_COL };
+
+void model_bcast_init(struct model *model, enum fpu_operation operation, enum broadcast broadcast,
+                      uint32_t in_a, uint32_t in_b);
+void model_tiles_bcast(struct model *model, enum fpu_operation operation, enum broadcast broadcast,
+                       uint32_t in_a, uint32_t in_b, uint32_t tile_a, uint32_t tile_b,
+                       uint32_t dst);
+void model_reduce_init(struct model *model, enum pool pool, enum reduce_dim dim, uint32_t in,
+                       uint32_t scaler, uint32_t out);
+void model_reduce_tile(struct model *model, enum pool pool, enum reduce_dim dim, uint32_t in,
+                       uint32_t scaler, uint32_t tile, uint32_t scaler_tile, uint32_t dst);
+void model_reduce_uninit(struct model *model);
+
+// Copies a tile to DEST as copy_tile does, repeating its column 0, its row 0 or its first element.
+// It is no FPU arithmetic, so it takes an unpacks_to_dest buffer. It needs its uninit.
+void model_unary_bcast_init(struct model *model, enum broadcast broadcast, uint32_t in);
+void model_unary_bcast(struct model *model, enum broadcast broadcast, uint32_t in, uint32_t tile,
+                       uint32_t dst);
+void model_unary_bcast_uninit(struct model *model, uint32_t in);
+
+// The SFPU's operations, by their calls' names, with the arguments that model_sfpu takes for them.
+enum sfpu_operation {
+    // (dst), in place
+    SFPU_NEGATIVE_TILE,
+    SFPU_ABS_TILE,
+    SFPU_SQUARE_TILE,
+    SFPU_SQRT_TILE,
+    SFPU_RSQRT_TILE,
+    SFPU_RECIP_TILE,
+    SFPU_EXP_TILE,
+    SFPU_LOG_TILE,
+    SFPU_TANH_TILE,
+    SFPU_SIGMOID_TILE,
+    SFPU_ERF_TILE,
+    // (dst), in place: each row's result goes to column 0, and the other columns are left undefined
+    SFPU_REDUCE_SUM_ROW,
+    SFPU_REDUCE_MAX_ROW,
+    SFPU_REDUCE_MIN_ROW,
+    // (dst, an f32's bits); the last four share binop_with_scalar_tile_init
+    SFPU_FILL_TILE_BITCAST,
+    SFPU_ADD_UNARY_TILE,
+    SFPU_SUB_UNARY_TILE,
+    SFPU_MUL_UNARY_TILE,
+    SFPU_RSUB_UNARY_TILE,
+    // (from, to)
+    SFPU_COPY_DEST_VALUES,
+    // (a, b, out)
+    SFPU_ADD_BINARY_TILE,
+    SFPU_SUB_BINARY_TILE,
+    SFPU_MUL_BINARY_TILE,
+    SFPU_DIV_BINARY_TILE,
+    SFPU_POWER_BINARY_TILE,
+    SFPU_LT_BINARY_TILE,
+    SFPU_LE_BINARY_TILE,
+    SFPU_EQ_BINARY_TILE,
+    SFPU_NE_BINARY_TILE,
+    SFPU_BINARY_MIN_TILE,
+    SFPU_BINARY_MAX_TILE,
+    // (condition, a, b, out)
+    SFPU_WHERE_TILE,
+    SFPU_OPERATION_COUNT
+};
+
+// The first of the operations that share this one's init.
+static inline enum sfpu_operation sfpu_family(enum sfpu_operation operation) {
+    if (operation >= SFPU_ADD_UNARY_TILE && operation <= SFPU_RSUB_UNARY_TILE)
+        return SFPU_ADD_UNARY_TILE;
+    return operation;
+}
+
+void model_sfpu_init(struct model *model, enum sfpu_operation operation);
+void model_sfpu(struct model *model, enum sfpu_operation operation, const uint32_t *arguments);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
