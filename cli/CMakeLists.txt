@@ -25,7 +25,9 @@ add_executable(tilerow_command
     commands/bench.c
     commands/emit.c
     commands/list.c
+    commands/plan.c
     commands/run.c
+    commands/simulate.c
     files/array_reader.c
     files/cleanup.c
     files/descriptor.c

@@ -52,8 +52,8 @@ static exit_status bind_word(const tilerow_op_info *info, const char *word, bind
     return EXIT_OK;
 }
 
-exit_status bind_words(const tilerow_op_info *info, const char *const *words, size_t word_count,
-                       binding *bindings) {
+static exit_status bind_words(const tilerow_op_info *info, const char *const *words,
+                              size_t word_count, binding *bindings) {
     exit_status status = EXIT_OK;
     for (size_t i = 0; i < word_count && status == EXIT_OK; i++)
         status = bind_word(info, words[i], bindings);
@@ -74,6 +74,21 @@ exit_status bind_call(const tilerow_op_info *info, const char *const *words, siz
         const char *name = info->parameters[i]->name;
         if (!bindings[i].value && !info->parameters[i]->has_default)
             return report_wrong_call("%s needs %s=FILE or %s=NUMBER", info->name, name, name);
+    }
+    return EXIT_OK;
+}
+
+exit_status bind_fixed(const tilerow_op_info *info, const char *const *words, size_t word_count,
+                       binding *bindings, const double **fixed) {
+    const exit_status status = bind_words(info, words, word_count, bindings);
+    if (status != EXIT_OK)
+        return status;
+    for (size_t i = 0; i < info->parameter_count; i++) {
+        if (bindings[i].is_number)
+            fixed[i] = &bindings[i].number;
+        else if (bindings[i].value)
+            return report_wrong_call("%s can be fixed only to a number, not to '%s'",
+                                     info->parameters[i]->name, bindings[i].value);
     }
     return EXIT_OK;
 }

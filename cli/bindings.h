@@ -12,13 +12,14 @@ typedef struct binding {
     double number;
 } binding;
 
-// Fills in `bindings`, which has an element for each parameter. One that is already filled in
-// cannot be given again.
-exit_status bind_words(const tilerow_op_info *info, const char *const *words, size_t word_count,
-                       binding *bindings);
-
-// The same for the words INPUT [NAME=VALUE]..., which must give every parameter with no default.
+// Fills in `bindings`, which has an element for each parameter, from INPUT [NAME=VALUE]... The
+// words must give every parameter that has no default.
 exit_status bind_call(const tilerow_op_info *info, const char *const *words, size_t word_count,
                       binding *bindings);
+
+// The same for words that build parameters into a kernel, and so must be numbers. `fixed` has an
+// element for each parameter too, which is pointed at its binding's number or left alone.
+exit_status bind_fixed(const tilerow_op_info *info, const char *const *words, size_t word_count,
+                       binding *bindings, const double **fixed);
 
 #endif

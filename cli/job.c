@@ -6,13 +6,13 @@
 
 #include "allocate.h"
 #include "files/find_array.h"
-#include "op_call.h"
 
 const stored_array *job_input(const job *work) {
     return &work->arguments[0].reader.array;
 }
 
-region job_argument_region(const job *work, size_t parameter, const region *of_input) {
+// What a region of the input needs of an argument.
+static region argument_region(const job *work, size_t parameter, const region *of_input) {
     const stored_array *input = job_input(work);
     const stored_array *array = &work->arguments[parameter].reader.array;
     const tilerow_kind kind = work->op.info->parameters[parameter]->kind;
@@ -26,6 +26,28 @@ region job_argument_region(const job *work, size_t parameter, const region *of_i
         part.shape[axis] = follows ? of_input->shape[input_axis] : array->shape[axis];
     }
     return part;
+}
+
+static exit_status read_part(array_reader *reader, const region *part, tilerow_tensor *tensor) {
+    const stored_array *array = &reader->array;
+    if (count_elements(array->rank, part->shape) > 0)
+        return array_reader_read(reader, part, tensor);
+    *tensor = tilerow_dense(NULL, array->type->dtype, array->rank, part->shape);
+    return EXIT_OK;
+}
+
+exit_status job_read_arguments(job *work, const region *of_input, op_call *call) {
+    for (size_t i = 0; i < work->op.info->parameter_count; i++) {
+        job_argument *argument = &work->arguments[i];
+        if (argument->reader.file) {
+            const region part = argument_region(work, i, of_input);
+            if (read_part(&argument->reader, &part, op_call_argument(call, i)) != EXIT_OK)
+                return EXIT_FAILED;
+        } else if (argument->given) {
+            *op_call_argument(call, i) = tilerow_number(&argument->number);
+        }
+    }
+    return EXIT_OK;
 }
 
 static tilerow_tensor repeated_element(const void *element, tilerow_dtype dtype, int rank,
@@ -47,7 +69,7 @@ static tilerow_status rehearse(const job *work, const region *of_input) {
         if (!argument->given)
             continue;
         const stored_array *array = &argument->reader.array;
-        const region part = job_argument_region(work, i, of_input);
+        const region part = argument_region(work, i, of_input);
         *op_call_argument(&call, i) =
             repeated_element(&zero, array->type->dtype, array->rank, part.shape);
     }

@@ -4,7 +4,7 @@
 
 #include "bindings.h"
 #include "files/array_reader.h"
-#include "load_op.h"
+#include "op_call.h"
 
 typedef struct job_argument {
     bool given;
@@ -26,7 +26,7 @@ void job_close(job *work);
 // The first argument, which sets the shape.
 const stored_array *job_input(const job *work);
 
-// What a region of the input needs of an argument.
-region job_argument_region(const job *work, size_t parameter, const region *of_input);
+// Gives `call` what a region of the input needs of each argument, valid until the next read.
+exit_status job_read_arguments(job *work, const region *of_input, op_call *call);
 
 #endif

@@ -8,7 +8,8 @@
 #include "commands/command.h"
 
 static const command *const commands[] = {
-    &list_command, &run_command, &bench_command, &emit_command, NULL,
+    &list_command, &run_command,      &bench_command, &emit_command,
+    &plan_command, &simulate_command, NULL,
 };
 
 static void print_overview(FILE *stream) {
@@ -30,7 +31,8 @@ static void print_overview(FILE *stream) {
           "  tilerow run layer_norm x.npy weight=w.npy eps=1e-6 -o y.npy\n"
           "  tilerow run my_op.row model.safetensors:embeddings\n"
           "  tilerow bench softmax --shape 8192,4096\n"
-          "  tilerow emit rms_norm --target c -o rms_norm.c\n",
+          "  tilerow emit rms_norm --target c -o rms_norm.c\n"
+          "  tilerow plan layer_norm --shape 1,1,64,1024\n",
           stream);
 }
 

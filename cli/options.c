@@ -2,6 +2,7 @@
 #include "options.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +29,11 @@ static const flag flags[] = {
     {FLAG_DTYPE, "--dtype", NULL, "TYPE", "the tensors' type: f32 (default), bf16, f16 or f64"},
     {FLAG_THREADS, "--threads", NULL, "N", "the most threads to use"},
     {FLAG_DEVICE, "--device", NULL, "DEVICE", "where to run: cpu (default) or cuda"},
+    {FLAG_CHIP_DTYPE, "--dtype", NULL, "TYPE",
+     "the tensors' type on the chip: bf16 (default) or f32"},
+    {FLAG_CHIP, "--chip", NULL, "CHIP", "wormhole (default) or blackhole"},
+    {FLAG_SEED, "--seed", NULL, "N", "decides how the three kernels interleave (default: 0)"},
+    {FLAG_TRACE, "--trace", NULL, "FILE", "where to write a timeline that Perfetto opens"},
     {FLAG_JSON, "--json", NULL, NULL, "print JSON in place of a table"},
     {FLAG_HELP, "--help", "-h", NULL, "show this help"},
 };
@@ -102,6 +108,27 @@ static exit_status parse_device(const char *value, options *parsed) {
     return EXIT_OK;
 }
 
+static exit_status parse_chip(const char *value, options *parsed) {
+    choices known = {.given = value};
+    for (tilerow_chip each = TILEROW_WORMHOLE; tilerow_chip_name(each); each++) {
+        if (strcmp(value, tilerow_chip_name(each)) == 0) {
+            parsed->chip = each;
+            return EXIT_OK;
+        }
+        choices_add(&known, tilerow_chip_name(each));
+    }
+    return report_wrong_call("unknown chip '%s'; %s", value, choices_advise(&known, "chips"));
+}
+
+static exit_status parse_seed(const char *value, options *parsed) {
+    char *end = NULL;
+    errno = 0;
+    parsed->seed = strtoull(value, &end, 10);
+    if (errno || !isdigit((unsigned char)*value) || *end)
+        return report_wrong_call("--seed takes a number from 0 to 2**64 - 1, not '%s'", value);
+    return EXIT_OK;
+}
+
 static exit_status apply_flag(flag_id id, const char *value, options *parsed) {
     switch (id) {
     case FLAG_OUTPUT:
@@ -114,11 +141,19 @@ static exit_status apply_flag(flag_id id, const char *value, options *parsed) {
     case FLAG_SHAPE:
         return parse_shape(value, parsed);
     case FLAG_DTYPE:
+    case FLAG_CHIP_DTYPE:
         return parse_dtype(value, &parsed->dtype);
     case FLAG_THREADS:
         return parse_threads(value, parsed);
     case FLAG_DEVICE:
         return parse_device(value, parsed);
+    case FLAG_CHIP:
+        return parse_chip(value, parsed);
+    case FLAG_SEED:
+        return parse_seed(value, parsed);
+    case FLAG_TRACE:
+        parsed->trace = value;
+        break;
     case FLAG_JSON:
         parsed->json = true;
         break;
@@ -193,6 +228,14 @@ exit_status options_parse(char **words, unsigned allowed_flags, options *parsed)
 void options_free(options *parsed) {
     free(parsed->words);
     free(parsed->outputs);
+}
+
+options options_for_chip(options given) {
+    if (!given.chip)
+        given.chip = TILEROW_WORMHOLE;
+    if (!given.dtype)
+        given.dtype = TILEROW_BF16;
+    return given;
 }
 
 void options_print_help(unsigned allowed_flags) {

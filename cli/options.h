@@ -15,8 +15,12 @@ typedef enum flag_id {
     FLAG_DTYPE = 1 << 4,
     FLAG_THREADS = 1 << 5,
     FLAG_DEVICE = 1 << 6,
-    FLAG_JSON = 1 << 7,
-    FLAG_HELP = 1 << 8
+    FLAG_CHIP_DTYPE = 1 << 7, // --dtype, with the help that suits a Tenstorrent chip
+    FLAG_CHIP = 1 << 8,
+    FLAG_SEED = 1 << 9,
+    FLAG_TRACE = 1 << 10,
+    FLAG_JSON = 1 << 11,
+    FLAG_HELP = 1 << 12
 } flag_id;
 
 // A member is zero where its flag was not given.
@@ -32,6 +36,9 @@ typedef struct options {
     tilerow_dtype dtype;
     int threads;
     tilerow_device_kind device;
+    tilerow_chip chip;
+    uint64_t seed;
+    const char *trace;
     bool json;
     bool help;
 } options;
@@ -39,6 +46,9 @@ typedef struct options {
 // Parses a NULL-terminated list of words. Call options_free whatever the status.
 exit_status options_parse(char **words, unsigned allowed_flags, options *parsed);
 void options_free(options *parsed);
+
+// The options of a command for Tenstorrent chips, with the default chip and type filled in.
+options options_for_chip(options given);
 
 void options_print_help(unsigned allowed_flags);
 

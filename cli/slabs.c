@@ -35,20 +35,6 @@ static region slab_at(const stored_array *input, int64_t first_row, int64_t most
     return slab;
 }
 
-static exit_status read_arguments(job *work, const region *slab, op_call *call) {
-    for (size_t i = 0; i < work->op.info->parameter_count; i++) {
-        job_argument *argument = &work->arguments[i];
-        if (argument->reader.file) {
-            const region part = job_argument_region(work, i, slab);
-            if (array_reader_read(&argument->reader, &part, op_call_argument(call, i)) != EXIT_OK)
-                return EXIT_FAILED;
-        } else if (argument->given) {
-            *op_call_argument(call, i) = tilerow_number(&argument->number);
-        }
-    }
-    return EXIT_OK;
-}
-
 // No slab is larger than the first, so the first one's buffers serve them all.
 static void shape_outputs(const job *work, const region *slab, op_call *call) {
     for (size_t i = 0; i < work->op.info->result_count; i++) {
@@ -76,7 +62,7 @@ exit_status run_in_slabs(job *work, row_receiver receive, void *receiver) {
     for (int64_t row = 0; row < rows && status == EXIT_OK;) {
         const region slab = slab_at(input, row, fitting > 0 ? fitting : 1);
         shape_outputs(work, &slab, &call);
-        status = read_arguments(work, &slab, &call);
+        status = job_read_arguments(work, &slab, &call);
         if (status == EXIT_OK)
             status = check_library(op_call_run(&call, NULL));
         for (size_t i = 0; i < result_count && status == EXIT_OK; i++)

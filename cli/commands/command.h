@@ -20,5 +20,7 @@ extern const command list_command;
 extern const command run_command;
 extern const command bench_command;
 extern const command emit_command;
+extern const command plan_command;
+extern const command simulate_command;
 
 #endif

@@ -24,16 +24,8 @@ static exit_status write_text(const char *text, const char *path) {
     return status;
 }
 
-static exit_status emit_bound(loaded_op op, const binding *bindings, const options *given) {
+static exit_status emit_fixed(loaded_op op, const double *const *fixed, const options *given) {
     const size_t count = op.info->parameter_count;
-    for (size_t i = 0; i < count; i++)
-        if (bindings[i].value && !bindings[i].is_number)
-            return report_wrong_call("emit can fix %s only to a number, not to '%s'",
-                                     op.info->parameters[i]->name, bindings[i].value);
-
-    const double **fixed = allocate(count, sizeof *fixed);
-    for (size_t i = 0; i < count; i++)
-        fixed[i] = bindings[i].value ? &bindings[i].number : NULL;
     char *text = NULL;
     const tilerow_dtype dtype = given->dtype ? given->dtype : TILEROW_F32;
     exit_status status =
@@ -41,7 +33,6 @@ static exit_status emit_bound(loaded_op op, const binding *bindings, const optio
     if (status == EXIT_OK)
         status = write_text(text, given->outputs[0]);
     tilerow_free(text);
-    free(fixed);
     return status;
 }
 
@@ -57,9 +48,11 @@ static exit_status perform_emit(const options *given) {
         return status;
 
     binding *bindings = allocate(op.info->parameter_count, sizeof *bindings);
-    status = bind_words(op.info, given->words + 1, given->word_count - 1, bindings);
+    const double **fixed = allocate(op.info->parameter_count, sizeof *fixed);
+    status = bind_fixed(op.info, given->words + 1, given->word_count - 1, bindings, fixed);
     if (status == EXIT_OK)
-        status = emit_bound(op, bindings, given);
+        status = emit_fixed(op, fixed, given);
+    free(fixed);
     free(bindings);
     tilerow_op_free(op.handle);
     return status;

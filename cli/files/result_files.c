@@ -89,7 +89,7 @@ static exit_status open_distinct(staged_file *files, size_t index, const char *p
 exit_status result_files_open(result_files *outputs, const tilerow_op_info *info,
                               const tilerow_tensor *results, const char *const *paths,
                               size_t path_count) {
-    *outputs = (result_files){.files = allocate(path_count, sizeof(staged_file)),
+    *outputs = (result_files){.files = allocate(path_count + 1, sizeof(staged_file)),
                               .file_count = path_count,
                               .places = allocate(info->result_count, sizeof(result_place))};
     exit_status status = EXIT_OK;
@@ -104,6 +104,12 @@ exit_status result_files_open(result_files *outputs, const tilerow_op_info *info
                                        &outputs->places[i], info->result_count / path_count);
     }
     return status;
+}
+
+exit_status result_files_open_extra(result_files *outputs, const char *path, staged_file **extra) {
+    const size_t index = outputs->file_count++;
+    *extra = &outputs->files[index];
+    return open_distinct(outputs->files, index, path);
 }
 
 static exit_status append_as_stored(result_place *place, const tilerow_tensor *rows) {

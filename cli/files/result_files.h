@@ -22,6 +22,9 @@ exit_status result_files_open(result_files *outputs, const tilerow_op_info *info
                               const tilerow_tensor *results, const char *const *paths,
                               size_t path_count);
 
+// Opens one more file, of any content, which appears together with the results. At most once.
+exit_status result_files_open_extra(result_files *outputs, const char *path, staged_file **extra);
+
 // Appends the next dense rows of a result.
 exit_status result_files_append(result_files *outputs, size_t result, const tilerow_tensor *rows);
 

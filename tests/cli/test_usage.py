@@ -7,7 +7,7 @@ import pytest
 
 from command_line import BUILTIN_NAMES, REPOSITORY, random_array, refuse, saved, succeed
 
-COMMANDS = ["list", "run", "bench", "emit"]
+COMMANDS = ["list", "run", "bench", "emit", "plan", "simulate"]
 
 
 def test_version_is_the_headers():
@@ -88,6 +88,17 @@ def test_list_gives_each_signature_and_docstring():
         ("emit softmax --target rust", "unknown target 'rust'"),
         ("emit softmax --target c -o a.c -o b.c", "one file"),
         ("emit layer_norm --target c weight=x.npy", "only to a number"),
+        ("plan softmax", "--shape"),
+        ("plan softmax --shape 32,32 --chip wormhol", "did you mean 'wormhole'?"),
+        ("plan softmax --shape 32,32 --chip grayskull", "wormhole, blackhole"),
+        ("plan layer_norm --shape 32,32 weight=x.npy", "only to a number"),
+        ("simulate softmax", "too few arguments"),
+        ("simulate softmax x.npy --seed -1", "from 0 to 2**64 - 1"),
+        ("simulate softmax x.npy --seed 1x", "not '1x'"),
+        ("simulate softmax x.npy --seed 18446744073709551616", "from 0 to 2**64 - 1"),
+        ("simulate softmax x.npy -o y.npy --trace ./y.npy", "the same file"),
+        ("simulate mean_variance x.npy -o a.npy", "has 2 results"),
+        ("simulate add_rms_norm x.npy", "needs residual="),
     ],
 )
 def test_a_wrong_call_exits_with_2_and_says_what_would_be_right(call, message):

@@ -1,0 +1,55 @@
+// tilerow plan: an op's tile program for a Tenstorrent chip, described.
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "allocate.h"
+#include "bindings.h"
+#include "commands/command.h"
+#include "load_op.h"
+
+static exit_status print_plan(loaded_op op, const double *const *fixed, const options *setup) {
+    const tilerow_report_format format = setup->json ? TILEROW_REPORT_JSON : TILEROW_REPORT_TEXT;
+    char *report = NULL;
+    const exit_status status = check_library(
+        tilerow_op_plan(op.handle, setup->chip, setup->dtype, setup->rank, setup->shape, fixed,
+                        op.info->parameter_count, format, &report));
+    if (status == EXIT_OK)
+        fputs(report, stdout);
+    tilerow_free(report);
+    return status;
+}
+
+static exit_status perform_plan(const options *given) {
+    if (!given->rank)
+        return report_wrong_call("plan needs the input's shape, such as --shape 1,1,64,1024");
+    const options setup = options_for_chip(*given);
+    loaded_op op;
+    exit_status status = load_op(setup.words[0], &op);
+    if (status != EXIT_OK)
+        return status;
+
+    binding *bindings = allocate(op.info->parameter_count, sizeof *bindings);
+    const double **fixed = allocate(op.info->parameter_count, sizeof *fixed);
+    status = bind_fixed(op.info, setup.words + 1, setup.word_count - 1, bindings, fixed);
+    if (status == EXIT_OK)
+        status = print_plan(op, fixed, &setup);
+    free(fixed);
+    free(bindings);
+    tilerow_op_free(op.handle);
+    return status;
+}
+
+const command plan_command = {
+    .name = "plan",
+    .summary = "plan and verify an op's tile program for a Tenstorrent chip",
+    .usage = " OP --shape SHAPE [NAME=NUMBER]... [--dtype TYPE] [--chip CHIP] [--json]",
+    .details = "Plans OP as a tile program for an input of this shape, and verifies it. Prints\n"
+               "the phases, the circular buffers and their lifetimes, the use of L1 and the DRAM\n"
+               "traffic. NAME=NUMBER builds a parameter in as that number. No card is needed.\n",
+    .examples = "  tilerow plan layer_norm --shape 1,1,64,1024\n"
+                "  tilerow plan rms_norm --shape 2048,4096 weight=1 --chip blackhole --json\n",
+    .flags = FLAG_SHAPE | FLAG_CHIP_DTYPE | FLAG_CHIP | FLAG_JSON,
+    .fewest_words = 1,
+    .most_words = SIZE_MAX,
+    .perform = perform_plan,
+};
