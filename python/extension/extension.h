@@ -64,7 +64,7 @@ bool torch_mark_written(PyObject *out);
 
 // ---- kernel.c and plain_call.c: the type Kernel, which is one op
 
-enum option {  OPTION_DTYPE, OPTION_AXIS, OPTION_KEEPDIMS, OPTION_COUNT };
+enum option { OPTION_DTYPE, OPTION_AXIS, OPTION_KEEPDIMS, OPTION_COUNT };
 
 struct kernel_object {
     PyObject ob_base;
@@ -83,8 +83,19 @@ struct views {
 
 extern PyType_Spec kernel_spec;
 
+// Views a tuple of inputs and a tuple of outputs. Whatever the outcome, `used` counts the operands
+// that views_release must then be given.
+bool kernel_view_call(const struct kernel_object *kernel, PyObject *inputs, PyObject *outputs,
+                      struct views *views, size_t *used);
+void views_release(struct views *views, size_t used);
+
 bool kernel_run_views(const struct kernel_object *kernel, const struct views *views, int axis);
 PyObject *kernel_call_plain(PyObject *self, PyObject *const *arguments, Py_ssize_t count);
+
+// ---- tensix.c
+
+PyObject *kernel_plan(PyObject *self, PyObject *arguments);
+PyObject *kernel_simulate(PyObject *self, PyObject *arguments);
 
 // ---- graph_export.c
 

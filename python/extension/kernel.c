@@ -124,8 +124,10 @@ static bool view_each(const struct kernel_object *kernel, PyObject *objects, boo
                       struct views *views, size_t *used) {
     const tilerow_op_info *info = kernel->info;
     size_t count = are_outputs ? info->result_count : info->parameter_count;
-    if (PyTuple_Size(objects) != (Py_ssize_t)count)
-        return PyErr_Format(PyExc_TypeError, "expected a tuple of %zu items", count) != NULL;
+    if (PyTuple_Size(objects) != (Py_ssize_t)count) {
+        PyErr_Format(PyExc_TypeError, "expected a tuple of %zu items", count);
+        return false;
+    }
     for (size_t i = 0; i < count; i++) {
         PyObject *object = PyTuple_GetItem(objects, (Py_ssize_t)i);
         struct viewed *operand = &views->operands[(*used)++];
@@ -139,6 +141,17 @@ static bool view_each(const struct kernel_object *kernel, PyObject *objects, boo
     return true;
 }
 
+bool kernel_view_call(const struct kernel_object *kernel, PyObject *inputs, PyObject *outputs,
+                      struct views *views, size_t *used) {
+    return view_each(kernel, inputs, false, views, used) &&
+           view_each(kernel, outputs, true, views, used);
+}
+
+void views_release(struct views *views, size_t used) {
+    for (size_t i = 0; i < used; i++)
+        Py_XDECREF(views->operands[i].capsule);
+}
+
 static PyObject *kernel_run(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
     const struct kernel_object *kernel = (struct kernel_object *)self;
     int axis = 0;
@@ -146,13 +159,11 @@ static PyObject *kernel_run(PyObject *self, PyObject *const *arguments, Py_ssize
         return PyErr_Format(PyExc_TypeError, "run takes inputs, outputs and axis");
     if (!PyArg_Parse(arguments[2], "i", &axis))
         return NULL;
-    struct views views;
+    struct views views = {0};
     size_t used = 0;
-    bool ran = view_each(kernel, arguments[0], false, &views, &used) &&
-               view_each(kernel, arguments[1], true, &views, &used) &&
+    bool ran = kernel_view_call(kernel, arguments[0], arguments[1], &views, &used) &&
                kernel_run_views(kernel, &views, axis);
-    for (size_t i = 0; i < used; i++)
-        Py_XDECREF(views.operands[i].capsule);
+    views_release(&views, used);
     return ran ? Py_NewRef(Py_None) : NULL;
 }
 
@@ -161,6 +172,8 @@ static PyMethodDef methods[] = {
     {"graph", kernel_export_graph, METH_NOARGS, NULL},
     {"run", (PyCFunction)(void (*)(void))kernel_run, METH_FASTCALL, NULL},
     {"call_plain", (PyCFunction)(void (*)(void))kernel_call_plain, METH_FASTCALL, NULL},
+    {"plan", kernel_plan, METH_VARARGS, NULL},
+    {"simulate", kernel_simulate, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL}};
 
 // Python's slots hold functions as data pointers, which POSIX allows and ISO C does not.

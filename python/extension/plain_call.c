@@ -111,7 +111,6 @@ PyObject *kernel_call_plain(PyObject *self, PyObject *const *arguments, Py_ssize
         !view_inputs(&call, values, out != NULL))
         return Py_NewRef(Py_None);
 
-    
     PyObject *results = out ? Py_NewRef(out) : new_results(&call, values[0], axis);
     if (results && !view_outputs(&call, results, !out)) {
         Py_DECREF(results);

@@ -33,6 +33,7 @@ from tilerow._symbolic import (
     where,
     width,
 )
+from tilerow._tensix import Plan, Simulation, plan, simulate
 
 __version__ = _core.version
 
@@ -40,7 +41,9 @@ __all__ = [
     "Op",
     "PerColumn",
     "PerRow",
+    "Plan",
     "Scalar",
+    "Simulation",
     "abs",
     "column",
     "compile",
@@ -52,9 +55,11 @@ __all__ = [
     "maximum",
     "minimum",
     "op",
+    "plan",
     "rsqrt",
     "set_num_threads",
     "sigmoid",
+    "simulate",
     "sqrt",
     "tanh",
     "where",

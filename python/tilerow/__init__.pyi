@@ -19,6 +19,10 @@ from tilerow._symbolic import sqrt as sqrt
 from tilerow._symbolic import tanh as tanh
 from tilerow._symbolic import where as where
 from tilerow._symbolic import width as width
+from tilerow._tensix import Plan as Plan
+from tilerow._tensix import Simulation as Simulation
+from tilerow._tensix import plan as plan
+from tilerow._tensix import simulate as simulate
 
 __version__: str
 
@@ -28,6 +32,7 @@ def set_num_threads(threads: int) -> None: ...
 def get_num_threads() -> int: ...
 
 # Each built-in op is an Op. Here it is a callable with that op's own parameters.
+# mypy: disable-error-code=override
 
 class _Options(TypedDict, total=False):
     out: Any

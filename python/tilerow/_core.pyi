@@ -35,3 +35,26 @@ class Kernel:
 
     def call_plain(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any, /) -> Any:
         """Make a whole call on plain arrays or tensors; or return None, having done nothing."""
+
+    def plan(
+        self,
+        chip: int,
+        dtype: int,
+        shape: tuple[int, ...],
+        fixed: tuple[float | None, ...],
+        as_json: bool,
+        /,
+    ) -> str:
+        """The report on the tile program. `chip` and `dtype` are values of the C enums."""
+
+    def simulate(
+        self,
+        chip: int,
+        dtype: int,
+        seed: int,
+        inputs: tuple[Any, ...],
+        outputs: tuple[Any, ...],
+        wants_trace: bool,
+        /,
+    ) -> tuple[str, bytes | None]:
+        """Like `run`, on the model of a chip. Gives the report as JSON, and the trace."""

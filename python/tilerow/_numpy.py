@@ -42,7 +42,8 @@ def _bfloat16() -> np.dtype[Any]:
         import ml_dtypes
     except ImportError:
         raise TypeError("a NumPy array can hold bf16 only if ml_dtypes is installed") from None
-    return np.dtype(ml_dtypes.bfloat16)
+    dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    return dtype
 
 
 def _is_viewable(array: NDArray[Any]) -> bool:
@@ -117,13 +118,19 @@ def _like(model: Any, array: NDArray[Any]) -> Any:
     return model.__array_namespace__().asarray(array)
 
 
-def call_on_arrays(call: Call) -> Any:
-    op, given_outs = call.op, call.outs
+def read_inputs(call: Call) -> tuple[Any, ...]:
+    """The call's inputs as the library takes them, once the first is known to have the axis."""
     inputs = tuple(
-        as_input(value, f"{op.name}: {parameter.name}")
-        for value, parameter in zip(call.inputs, op.parameters, strict=True)
+        as_input(value, f"{call.op.name}: {parameter.name}")
+        for value, parameter in zip(call.inputs, call.op.parameters, strict=True)
     )
     call.check_axis(inputs[0].ndim)
+    return inputs
+
+
+def call_on_arrays(call: Call) -> Any:
+    op, given_outs = call.op, call.outs
+    inputs = read_inputs(call)
     call.outs = tuple(o if o is None else _view_of_out(o, f"{op.name}: out") for o in given_outs)
     targets = [_target(call, index, inputs[0]) for index in range(len(op.results))]
     written = tuple(

@@ -26,6 +26,8 @@ class Precision(NamedTuple):
 PRECISIONS = {
     "float32": Precision(2.0**-24, 1e-6, 2.0**-125, 1e37),
     "float64": Precision(2.0**-53, 1e-14, 2.0**-1021, 1e300),
+    # f32 arithmetic for either type, with longer chains of additions than on the CPU.
+    "tensix": Precision(2.0**-22, 1e-5, 2.0**-125, 1e37),
 }
 # In units of roundoff: an operation and its rewrite, or 4 ulp; and 2 for the oracle's own error.
 ARITHMETIC_ERROR = 4
@@ -108,7 +110,7 @@ def lift(value):
     if isinstance(value, Value):
         return value
     plain = np.asarray(value, np.float64)
-    narrowed = plain.astype(np.float32) if Value.precision is PRECISIONS["float32"] else plain
+    narrowed = plain if Value.precision is PRECISIONS["float64"] else plain.astype(np.float32)
     return Value(plain, np.minimum(plain, narrowed), np.maximum(plain, narrowed))
 
 

@@ -47,13 +47,18 @@ def make_arguments(random, parameters, shape, axis, dtype):
     return passed, whole
 
 
-def judge(actual, expected, dtype):
-    """Fail on any element outside its interval; give the share whose interval is narrow."""
-    assert (actual.shape, actual.dtype) == (expected.plain.shape, dtype)
+def assert_inside(actual, expected):
+    assert actual.shape == expected.plain.shape
     known = ~np.isnan(expected.low + expected.high)
     for values in [expected.plain, actual]:
         wrong = known & ~((expected.low <= values) & (values <= expected.high))
         assert not wrong.any(), (values[wrong], expected.low[wrong], expected.high[wrong])
+
+
+def judge(actual, expected, dtype):
+    """Fail on any element outside its interval; give the share whose interval is narrow."""
+    assert actual.dtype == dtype
+    assert_inside(actual, expected)
     narrow = 1000 * np.finfo(dtype).eps * np.maximum(np.abs(expected.plain), 1)
     return np.mean(expected.high - expected.low <= narrow)
 

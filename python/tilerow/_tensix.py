@@ -1,0 +1,117 @@
+"""An op's tile program for a Tenstorrent chip: its plan, and a run on a model of the chip."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tilerow._call import Call, dtype_name
+from tilerow._kinds import shape_of
+from tilerow._numpy import read_inputs
+from tilerow._op import Op
+
+# The values of the C library's tilerow_chip and tilerow_dtype.
+_CHIPS = {"wormhole": 1, "blackhole": 2}
+_DTYPES = {"float32": 1, "bfloat16": 2, "float16": 3, "float64": 4}
+
+
+class Plan(dict[str, Any]):
+    """The facts of a tile program, as `tilerow plan --json` has them. Print it to read them."""
+
+    _text = ""
+
+    def __str__(self) -> str:
+        return self._text
+
+
+class Simulation(NamedTuple):
+    """What the op returns, as f32 arrays, and the facts that `tilerow simulate --json` has."""
+
+    results: Any
+    report: dict[str, Any]
+
+
+def plan(
+    op: Op,
+    shape: Iterable[int],
+    *,
+    dtype: Any = "bf16",
+    chip: str = "wormhole",
+    fixed: Mapping[str, float] | None = None,
+) -> Plan:
+    """Plan `op` as a tile program for a first argument of this shape, and verify the program.
+
+    Every tensor parameter is present, unless `fixed` builds it in as a number.
+    """
+    target = _target(op, chip, dtype)
+    fixed = fixed or {}
+    _check_names(op, fixed)
+    numbers = tuple(fixed.get(parameter.name) for parameter in op.parameters)
+    sizes = tuple(shape)
+    facts = Plan(_parse(op._kernel.plan(*target, sizes, numbers, True)))
+    facts._text = op._kernel.plan(*target, sizes, numbers, False).rstrip("\n")
+    return facts
+
+
+def simulate(
+    op: Op,
+    /,
+    *args: Any,
+    dtype: Any = "bf16",
+    chip: str = "wormhole",
+    seed: int = 0,
+    trace: str | os.PathLike[str] | None = None,
+    **kwargs: Any,
+) -> Simulation:
+    """Run `op` on a model of the chip, with its tensors rounded to `dtype` on the way in.
+
+    `seed` decides how the three kernels interleave, and `trace` is a path for a timeline that
+    Perfetto opens. An op's own parameter called `chip`, `seed` or `trace` must go by position.
+    """
+    target = _target(op, chip, dtype)
+    if not 0 <= operator.index(seed) < 2**64:
+        raise ValueError(f"{op.name}: seed is {seed}, but must be from 0 to 2**64 - 1")
+    path = None if trace is None else os.fspath(trace)
+    _check_names(op, kwargs)
+    call = Call(op, args, kwargs, None)
+    inputs = read_inputs(call)
+    results = [np.empty(shape_of(r.kind, inputs[0].shape, -1), np.float32) for r in op.results]
+
+    report, timeline = op._kernel.simulate(
+        *target, int(seed), inputs, tuple(results), path is not None
+    )
+    if path is not None and timeline is not None:
+        with open(path, "wb") as file:
+            file.write(timeline)
+    return Simulation(call.returned(results), _parse(report))
+
+
+def _target(op: Op, chip: str, dtype: Any) -> tuple[int, int]:
+    """The chip and the type as the library takes them. It says which types a chip lacks."""
+    if not isinstance(op, Op):
+        raise TypeError(f"expected an op, such as tilerow.softmax, not {type(op).__name__}")
+    if chip not in _CHIPS:
+        raise ValueError(f"{op.name}: chip is {chip!r}, but must be {' or '.join(_CHIPS)}")
+    name = dtype_name(dtype) if isinstance(dtype, str) else np.dtype(dtype).name
+    if name not in _DTYPES:
+        raise TypeError(f"{op.name}: dtype is {name}, but must be bf16 or f32")
+    return _CHIPS[chip], _DTYPES[name]
+
+
+def _check_names(op: Op, names: Iterable[str]) -> None:
+    for name in names:
+        if name not in op._positions:
+            raise TypeError(
+                f"{op.name}: has no parameter {name!r}; it is called as {op._signature}"
+            )
+
+
+def _parse(report: str) -> dict[str, Any]:
+    import json
+
+    facts: dict[str, Any] = json.loads(report)
+    return facts

@@ -1,0 +1,68 @@
+"""Runs a built-in op on the model of a chip, and holds it to that target's accuracy."""
+
+import ml_dtypes
+import numpy as np
+
+import tilerow as tr
+from support import REFERENCES, as_tuple, f64
+
+CHIPS = ["wormhole", "blackhole"]
+TYPES = {"bf16": ml_dtypes.bfloat16, "f32": np.float32}
+# Relative to the row's largest exact result; for a sum or a mean, to that of |x|.
+BOUNDS = {"bf16": 0.02, "f32": 0.002}
+
+
+def normal(rng, shape, mean=0.0):
+    return rng.normal(mean, 1, shape).astype(np.float32)
+
+
+def rounded(array, dtype):
+    return f64(np.asarray(array, np.float32).astype(TYPES[dtype]))
+
+
+def tensor_arguments(rng, name, shape):
+    """A tensor for each of the op's tensor parameters but the first."""
+    shapes = {"full": shape, "PerColumn": shape[-1:]}
+    return {
+        parameter.name: normal(rng, shapes[parameter.kind], mean=parameter.name == "weight")
+        for parameter in getattr(tr, name).parameters[1:]
+        if parameter.kind in shapes
+    }
+
+
+def exact_results(name, x, arguments):
+    if "residual" in arguments:
+        # The add_ ops are judged on the sum as f32 adds it.
+        total = f64(x.astype(np.float32) + arguments["residual"].astype(np.float32))
+        return REFERENCES[name](total, **arguments | {"residual": 0})
+    if name in ("softmax", "log_softmax", "logsumexp"):
+        peak = x.max(-1, keepdims=True)
+        return (REFERENCES[name](x - peak) + (peak if name == "logsumexp" else 0),)
+    return as_tuple(REFERENCES[name](x, **arguments))
+
+
+def assert_within_bound(actual, exact, dtype, scale=None):
+    exact = f64(exact)
+    assert (actual.shape, actual.dtype) == (exact.shape, np.float32)
+    np.testing.assert_array_equal(actual, rounded(actual, dtype))
+    scale = np.abs(exact).max(-1, keepdims=True) if scale is None else scale
+    excess = np.abs(actual - exact) - BOUNDS[dtype] * scale
+    assert excess.max() <= 0
+
+
+def check(name, x, dtype, chip="wormhole", **arguments):
+    """Simulate a built-in op, and judge it by NumPy in f64 on the rounded inputs."""
+    simulation = tr.simulate(getattr(tr, name), x, dtype=dtype, chip=chip, **arguments)
+    x = rounded(x, dtype)
+    arguments = {key: rounded(v, dtype) if np.ndim(v) else v for key, v in arguments.items()}
+    exact = exact_results(name, x, arguments)
+    scales = [None] * len(exact)
+    if name in ("sum", "mean", "mean_variance"):
+        scales[0] = as_tuple(REFERENCES[name](np.abs(x)))[0]
+    for actual, expected, scale in zip(as_tuple(simulation.results), exact, scales, strict=True):
+        assert_within_bound(actual, expected, dtype, scale)
+    return simulation
+
+
+def check_random(rng, name, shape, dtype, chip="wormhole", mean=0.0):
+    return check(name, normal(rng, shape, mean), dtype, chip, **tensor_arguments(rng, name, shape))
