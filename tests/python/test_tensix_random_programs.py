@@ -15,7 +15,8 @@ from tensix_support import BOUNDS, CHIPS, TYPES, rounded
 PROGRAMS = 150
 BATCHES = [(), (1,), (3,), (32,), (33,), (2, 35), (2, 1, 3)]
 WIDTHS = [1, 2, 7, 31, 32, 33, 64, 65, 100, 129, 160, 257, 1030]
-STREAMED_WIDTHS = {"bf16": 40_001, "f32": 20_001}
+# Too wide for L1. A program that needs only one pass is resident even so.
+STREAMED_WIDTH = 24_001
 
 
 def judge(actual, expected, dtype):
@@ -55,8 +56,8 @@ def test_random_programs_agree_with_numpy(dtype, first_seed):
 
 @pytest.mark.parametrize(("dtype", "first_seed"), [("bf16", 1000), ("f32", 2000)])
 def test_random_programs_agree_with_numpy_when_streamed(dtype, first_seed):
-    seeds = range(first_seed, first_seed + 8)
-    outcomes = [check_program(seed, dtype, [(2,)], [STREAMED_WIDTHS[dtype]]) for seed in seeds]
+    seeds = range(first_seed, first_seed + 12)
+    outcomes = [check_program(seed, dtype, [(2,)], [STREAMED_WIDTH]) for seed in seeds]
     shares = [share for mode, share in filter(None, outcomes) if mode == "streamed"]
     assert len(shares) >= 4, "too few programs were streamed"
     assert np.mean(shares) > 0.5, "too few elements were judged closely"
