@@ -103,3 +103,12 @@ const char *safe_identifier(struct arena *arena, const char *name) {
             *letter = (char)(*letter - 'A' + 'a');
     return *copy ? copy : "value";
 }
+
+const char *fill_pattern(struct arena *arena, const char *pattern, const char *const *parts) {
+    struct text text = {.arena = arena};
+    for (const char *mark = strchr(pattern, '$'); mark;
+         pattern = mark + 2, mark = strchr(pattern, '$'))
+        text_print(&text, "%.*s%s", (int)(mark - pattern), pattern, parts[mark[1] - '0']);
+    text_print(&text, "%s", pattern);
+    return text_string(&text);
+}

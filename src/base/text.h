@@ -33,4 +33,7 @@ const char *number_to_string(struct arena *arena, double value);
 // A safe C name from a user's name: lower case, short, and with no leading underscore.
 const char *safe_identifier(struct arena *arena, const char *name);
 
+// Puts parts[0] in place of $0, and so on.
+const char *fill_pattern(struct arena *arena, const char *pattern, const char *const *parts);
+
 #endif

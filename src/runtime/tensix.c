@@ -2,6 +2,7 @@
 #include "base/float_formats.h"
 #include "runtime/check.h"
 #include "runtime/op.h"
+#include "tensix/package.h"
 #include "tensix/report.h"
 #include "tensix/verify.h"
 
@@ -20,7 +21,8 @@ struct request {
     const struct layout *layout; // of a simulation
     struct simulation simulation;
     bool wants_trace;
-    char *report; // these two are the caller's, from malloc
+    const struct embedded_file *files; // of a package
+    char *report;                      // these two are the caller's, from malloc
     char *trace;
 };
 
@@ -181,5 +183,25 @@ tilerow_status tilerow_op_simulate(const tilerow_op *op, tilerow_chip chip, tile
     arena_free(&arena);
     hand_over(request.report, status == TILEROW_OK ? report : NULL);
     hand_over(request.trace, status == TILEROW_OK ? trace : NULL);
+    return status;
+}
+
+static void generate(struct arena *arena, void *argument) {
+    struct request *request = argument;
+    request->files = package_files(arena, request->op->graph, &chips[request->chip - 1]);
+}
+
+tilerow_status tilerow_op_generate_ttnn(const tilerow_op *op, tilerow_chip chip,
+                                        tilerow_file_sink sink, void *user) {
+    if (!op || !sink)
+        return fail(TILEROW_ERROR_TYPE, "tilerow_op_generate_ttnn: %s is NULL", op ? "sink" : "op");
+    struct request request = {op, chip, .dtype = TILEROW_BF16, .format = TILEROW_REPORT_TEXT};
+    struct arena arena = {0};
+    tilerow_status status = check_request(&request);
+    if (status == TILEROW_OK)
+        status = arena_run(&arena, generate, &request);
+    for (const struct embedded_file *file = request.files; file && file->name; file++)
+        sink(user, file->name, file->text);
+    arena_free(&arena);
     return status;
 }

@@ -33,6 +33,8 @@ static void add_shape_variables(struct builder *builder) {
     add_variable(builder, "block", SCOPE_DERIVED,
                  divided_upward(builder, VARIABLE(VARIABLE_WIDTH_TILES), VARIABLE(VARIABLE_BLOCKS)),
                  "tiles in a block, which fits DEST");
+    add_variable(builder, "element_bytes", SCOPE_DERIVED,
+                 NUMBER(program_element_bytes(builder->program)), "of every tensor");
     add_variable(builder, "row_count", SCOPE_RUN_TIME, NULL, "rows in the whole tensor");
     add_variable(builder, "first_tile_row", SCOPE_RUN_TIME, NULL, "where this core's share starts");
     add_variable(builder, "tile_row_count", SCOPE_RUN_TIME, NULL, "this core's share");

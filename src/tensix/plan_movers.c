@@ -41,15 +41,18 @@ static void transfer(struct builder *builder, quantity tensor, quantity address,
         build_end(builder);
 }
 
+static const char *l1_name(const struct planner *planner, int operand) {
+    return arena_print(planner->arena, "%s_l1", planner->tensors[operand]->name);
+}
+
 static void read_input(const struct planner *planner, struct builder *builder, node_id input,
                        struct rectangle part) {
     const struct node *node = &planner->graph->nodes[input];
     if (node->kind == TILEROW_PER_COLUMN)
         part.sticks = NULL;
     CALL(CALL_CB_RESERVE_BACK, planner->sticks_in, VARIABLE(VARIABLE_BLOCK));
-    const quantity address =
-        build_result(builder, program_unique_name(planner->program, "", node->name, "_l1"),
-                     CALL(CALL_GET_WRITE_PTR, planner->sticks_in));
+    const quantity address = build_result(builder, l1_name(planner, input),
+                                          CALL(CALL_GET_WRITE_PTR, planner->sticks_in));
     transfer(builder, planner->tensors[input], address, &part, true);
     CALL(CALL_NOC_ASYNC_READ_BARRIER, NULL);
     CALL(CALL_CB_PUSH_BACK, planner->sticks_in, VARIABLE(VARIABLE_BLOCK))->validity =
@@ -63,7 +66,7 @@ static void write_result(const struct planner *planner, struct builder *builder,
     CALL(CALL_CB_WAIT_FRONT, planner->sticks_out, planner->stick_pages_out)->validity =
         validity_of(info->kind);
     const quantity address =
-        build_result(builder, program_unique_name(planner->program, "", info->name, "_l1"),
+        build_result(builder, l1_name(planner, graph_parameter_count(planner->graph) + result),
                      CALL(CALL_GET_READ_PTR, planner->sticks_out));
     transfer(builder, planner->tensors[graph_parameter_count(planner->graph) + result], address,
              part, false);
@@ -73,7 +76,7 @@ static void write_result(const struct planner *planner, struct builder *builder,
 
 // Opens the loop over this core's tile-rows, and gives the rectangle of a per-row tensor.
 static struct rectangle start_tile_rows(struct builder *builder) {
-    const int64_t element_bytes = program_element_bytes(builder->program);
+    const quantity element_bytes = VARIABLE(VARIABLE_ELEMENT_BYTES);
     const quantity tile_row = build_for(builder, "tile_row", VARIABLE(VARIABLE_TILE_ROW_COUNT));
     const quantity first_row =
         build_let(builder, "first_row",
@@ -81,22 +84,23 @@ static struct rectangle start_tile_rows(struct builder *builder) {
     const quantity sticks = build_let(builder, "sticks",
                                       BINARY(QUANTITY_MINIMUM, NUMBER(TILE_SIDE),
                                              MINUS(VARIABLE(VARIABLE_ROW_COUNT), first_row)));
-    return (struct rectangle){first_row, sticks, NULL, NUMBER(element_bytes),
-                              NUMBER(TILE_SIDE * element_bytes)};
+    return (struct rectangle){first_row, sticks, NULL, element_bytes,
+                              TIMES(NUMBER(TILE_SIDE), element_bytes)};
 }
 
 // Opens the loop over a row's blocks. Their offsets are multiples of 64, which suits every
 // alignment.
 static struct rectangle start_blocks(struct builder *builder, struct rectangle rows) {
-    const int64_t element_bytes = program_element_bytes(builder->program);
+    const quantity element_bytes = VARIABLE(VARIABLE_ELEMENT_BYTES);
     const quantity index = build_for(builder, "b", VARIABLE(VARIABLE_BLOCKS));
-    rows.stride = build_let(builder, "block_bytes",
-                            TIMES(NUMBER(TILE_SIDE * element_bytes), VARIABLE(VARIABLE_BLOCK)));
+    rows.stride =
+        build_let(builder, "block_bytes",
+                  TIMES(TIMES(NUMBER(TILE_SIDE), element_bytes), VARIABLE(VARIABLE_BLOCK)));
     rows.offset = build_let(builder, "offset", TIMES(index, rows.stride));
-    rows.bytes = build_let(
-        builder, "bytes",
-        BINARY(QUANTITY_MINIMUM, rows.stride,
-               MINUS(TIMES(NUMBER(element_bytes), VARIABLE(VARIABLE_WIDTH)), rows.offset)));
+    rows.bytes =
+        build_let(builder, "bytes",
+                  BINARY(QUANTITY_MINIMUM, rows.stride,
+                         MINUS(TIMES(element_bytes, VARIABLE(VARIABLE_WIDTH)), rows.offset)));
     return rows;
 }
 
@@ -142,9 +146,9 @@ static void make_constant(const struct planner *planner, struct builder *builder
     const struct buffer *info = &planner->program->buffers[buffer->number];
     build_phase(builder, arena_print(planner->arena, "make %s", info->name), info->purpose);
     CALL(CALL_CB_RESERVE_BACK, buffer, info->tiles);
-    const quantity address = build_result(
-        builder, program_unique_name(planner->program, "", info->name + sizeof "cb", "_l1"),
-        CALL(CALL_GET_WRITE_PTR, buffer));
+    const quantity address =
+        build_result(builder, arena_print(planner->arena, "%s_address", info->name),
+                     CALL(CALL_GET_WRITE_PTR, buffer));
     if (buffer == planner->scaler) {
         const quantity word = build_for(builder, "word", NUMBER(2 * tile_bytes(TILE_BF16) / 4));
         CALL(CALL_STORE_WORD, PLUS(address, TIMES(NUMBER(4), word)), NUMBER(0));
@@ -165,6 +169,26 @@ static void name_read(const struct planner *planner, struct builder *builder, co
     build_phase(builder,
                 arena_print(planner->arena, "%s: read %s", when, planner->graph->nodes[input].name),
                 NULL);
+}
+
+// A lone input's condition goes around the loop over blocks; several inputs take turns inside it.
+static void read_pass(const struct planner *planner, struct builder *builder,
+                      const struct stage *stage, const char *name, struct rectangle rows) {
+    const struct node_list *inputs = &stage->inputs;
+    const bool is_lone = inputs->count == 1;
+    if (is_lone)
+        name_read(planner, builder, name, inputs->ids[0]);
+    build_if(builder, is_lone ? reload_condition(planner, stage, inputs->ids[0]) : NULL);
+    const struct rectangle block = start_blocks(builder, rows);
+    for (int i = 0; i < inputs->count; i++) {
+        if (!is_lone)
+            name_read(planner, builder, name, inputs->ids[i]);
+        build_if(builder, is_lone ? NULL : reload_condition(planner, stage, inputs->ids[i]));
+        read_input(planner, builder, inputs->ids[i], block);
+        build_end(builder);
+    }
+    build_end(builder);
+    build_end(builder);
 }
 
 void plan_reader(const struct planner *planner) {
@@ -192,17 +216,9 @@ void plan_reader(const struct planner *planner) {
     for (const struct stage *stage = planner->stages;
          stage < planner->stages + planner->stage_count; stage++) {
         passes += stage->is_pass;
-        if (stage->inputs.count == 0)
-            continue;
-        const struct rectangle block = start_blocks(builder, rows);
-        for (int i = 0; i < stage->inputs.count; i++) {
-            name_read(planner, builder, arena_print(planner->arena, "pass %d", passes),
-                      stage->inputs.ids[i]);
-            build_if(builder, reload_condition(planner, stage, stage->inputs.ids[i]));
-            read_input(planner, builder, stage->inputs.ids[i], block);
-            build_end(builder);
-        }
-        build_end(builder);
+        if (stage->inputs.count > 0)
+            read_pass(planner, builder, stage, arena_print(planner->arena, "pass %d", passes),
+                      rows);
     }
     build_end(builder);
 }

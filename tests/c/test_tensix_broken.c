@@ -66,7 +66,7 @@ static void pop_too_early(struct program *program) {
     struct instruction pop = *find(program, "cb_pop_front(cb_offset");
     drop(find(program, "cb_pop_front(cb_offset"));
     // It now comes right after the value is made.
-    struct instruction *earlier = find(program, "cb_pop_front(cb_running_sum");
+    struct instruction *earlier = find(program, "cb_wait_front(cb_offset");
     struct instruction *both = ARENA_NEW(program->arena, struct instruction, 2);
     both[0] = *earlier;
     both[1] = pop;
