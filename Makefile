@@ -4,6 +4,9 @@ BUILD ?= build
 PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VENV ?= build/venv
+# Tenstorrent builds ttnn for Python 3.10 and 3.12 only.
+TTNN_PYTHON ?= python3.12
+TTNN_VENV ?= build/ttnn-venv
 
 MAKEFLAGS += --no-print-directory
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
@@ -11,7 +14,7 @@ CTEST = cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
 RUN_PYTHON = TILEROW_BUILD_DIR=$(abspath $(BUILD)) PYTHONPATH=$(abspath $(BUILD))/python $(VENV)/bin/python
 C_FILES = $(shell find include src cli python bench examples tests -name '*.[ch]' -o -name '*.cpp')
 
-.PHONY: all demo python test test-c test-slow test-frameworks lint format clean
+.PHONY: all demo python test test-c test-slow test-frameworks test-ttnn lint format clean
 
 all: $(BUILD)/CMakeCache.txt ## The libraries and the command.
 	$(COMPILE) --target tilerow_command
@@ -25,7 +28,7 @@ python: all $(VENV)/has-light ## The Python package, under $(BUILD)/python.
 	$(COMPILE) --target tilerow_python
 
 test: test-c python ## The library's, the command's and the package's tests.
-	$(RUN_PYTHON) -m pytest tests/cli tests/python
+	$(RUN_PYTHON) -m pytest tests/cli tests/python --ignore tests/cli/slow
 
 test-c: $(BUILD)/CMakeCache.txt
 	$(COMPILE)
@@ -37,6 +40,10 @@ test-slow: $(BUILD)/CMakeCache.txt ## The longest rows, and a tensor of 4 GiB.
 
 test-frameworks: python $(VENV)/has-frameworks ## With PyTorch, transformers, onnx and Dask.
 	$(RUN_PYTHON) -m pytest tests/frameworks
+
+test-ttnn: all $(VENV)/has-light $(TTNN_VENV)/has-ttnn ## Every op's package; and the real ttnn on some.
+	$(RUN_PYTHON) -m pytest tests/cli/slow
+	TILEROW_BUILD_DIR=$(abspath $(BUILD)) $(TTNN_VENV)/bin/python -m pytest tests/ttnn
 
 lint: python $(VENV)/has-lint $(VENV)/has-frameworks ## clang-format, clang-tidy, ruff and mypy.
 	$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)
@@ -61,4 +68,9 @@ $(VENV)/bin/pip:
 
 $(VENV)/has-%: requirements/%.txt | $(VENV)/bin/pip
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+$(TTNN_VENV)/has-ttnn: requirements/ttnn.txt
+	$(TTNN_PYTHON) -m venv $(TTNN_VENV)
+	$(TTNN_VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
