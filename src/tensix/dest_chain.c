@@ -58,16 +58,6 @@ static bool is_loaded(const struct chain *chain, node_id id) {
            (chain->planner->has_home[id] && id != chain->root);
 }
 
-// The FPU subtracts a column from a tile in one call. Its inputs have 19 bits, enough for bf16
-// alone.
-static bool is_fpu_difference(const struct chain *chain, const struct node *node) {
-    return node->primitive == PRIMITIVE_SUBTRACT &&
-           node_at(chain, node->operands[0])->kind == TILEROW_FULL &&
-           node_at(chain, node->operands[1])->kind == TILEROW_PER_ROW &&
-           is_exact_in_bf16(chain->planner, node->operands[0]) &&
-           is_exact_in_bf16(chain->planner, node->operands[1]);
-}
-
 static struct recipe in_place(enum sfpu_operation operation, node_id operand, node_id immediate) {
     return (struct recipe){operation, {operand}, 1, true, immediate, false};
 }
@@ -104,7 +94,8 @@ static struct recipe recipe_for(const struct chain *chain, const struct node *no
 
 static bool has_operands_in_dest(const struct chain *chain, node_id id) {
     const struct node *node = node_at(chain, id);
-    return !is_loaded(chain, id) && !node_is_reduction(node) && !is_fpu_difference(chain, node);
+    return !is_loaded(chain, id) && !node_is_reduction(node) &&
+           !is_fpu_difference(chain->planner, node);
 }
 
 int chain_take_slot(struct chain *chain) {
@@ -131,8 +122,9 @@ static quantity bits_of(const struct chain *chain, node_id id, bool inverted) {
     return quantity_float(chain->planner->arena, node->number);
 }
 
-// The SFPU's own column broadcast multiplies the other columns by 0, so an infinity there would
-// spoil the row. This one only moves data.
+// For f32 buffers alone: from bf16 into a 32-bit DEST, unary_bcast gives wrong rows on Wormhole and
+// has hung Blackhole. The SFPU's own column broadcast is no better, as it multiplies the other
+// columns by 0, and an infinity there would spoil the row.
 void build_broadcast(struct builder *builder, enum metalium_call call, quantity buffer,
                      quantity tile, int slot) {
     const bool columns = call == CALL_BCAST_COL;
@@ -162,6 +154,9 @@ static void build_load(const struct chain *chain, node_id id, int slot) {
         CALL(CALL_COPY_TILE, home, NUMBER(0), NUMBER(slot));
     } else if (node->primitive != PRIMITIVE_PARAMETER) {
         CALL(CALL_COPY_TILE, home, chain->position.in_block, NUMBER(slot));
+    } else if (node->kind == TILEROW_PER_COLUMN && chain->planner->zeros) {
+        CALL(CALL_ADD_BCAST_ROWS, chain->planner->zeros, home, NUMBER(0),
+             chain->position.in_weights, NUMBER(slot));
     } else if (node->kind == TILEROW_PER_COLUMN) {
         build_broadcast(builder, CALL_BCAST_ROW, home, chain->position.in_weights, slot);
     } else {

@@ -84,6 +84,9 @@ static void make_compute_call(struct model *model, const struct instruction *cal
     case CALL_SUB_BCAST_COLS_INIT: model_bcast_init(model, FPU_SUB, BROADCAST_COL, a[0], a[1]); break;
     case CALL_SUB_BCAST_COLS:
         model_tiles_bcast(model, FPU_SUB, BROADCAST_COL, a[0], a[1], a[2], a[3], a[4]); break;
+    case CALL_ADD_BCAST_ROWS_INIT: model_bcast_init(model, FPU_ADD, BROADCAST_ROW, a[0], a[1]); break;
+    case CALL_ADD_BCAST_ROWS:
+        model_tiles_bcast(model, FPU_ADD, BROADCAST_ROW, a[0], a[1], a[2], a[3], a[4]); break;
     case CALL_REDUCE_INIT: model_reduce_init(model, POOL_SUM, REDUCE_DIM_ROW, a[0], a[1], a[2]); break;
     case CALL_REDUCE_TILE:
         model_reduce_tile(model, POOL_SUM, REDUCE_DIM_ROW, a[0], a[1], a[2], a[3], a[4]); break;

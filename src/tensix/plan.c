@@ -52,11 +52,11 @@ static quantity add_private_buffer(struct planner *planner, const char *name, co
 
 // The reader makes these once, and they are never popped until the end.
 static quantity add_constant_buffer(struct planner *planner, const char *name, const char *purpose,
-                                    int tiles) {
+                                    enum tile_format format, int tiles) {
     return program_add_buffer(planner->program,
                               (struct buffer){.name = name,
                                               .purpose = purpose,
-                                              .format = TILE_BF16,
+                                              .format = format,
                                               .tiles = quantity_number(planner->arena, tiles),
                                               .producer = ROLE_READER,
                                               .consumer = ROLE_COMPUTE,
@@ -103,9 +103,13 @@ static void add_input(struct planner *planner, struct builder *builder, node_id 
     else if (node_is_element(node))
         tiles = VARIABLE(VARIABLE_BLOCK);
     add_tensor(planner, id, node->name);
-    planner->homes[id] = add_private_buffer(planner, node->name,
-                                            arena_print(planner->arena, "%s, as tiles", node->name),
-                                            program->format, tiles);
+    planner->homes[id] = add_private_buffer(
+        planner, node->name, arena_print(planner->arena, "%s, as tiles", node->name),
+        node_is_element(node) ? program->format : TILE_F32, tiles);
+    if (node->kind == TILEROW_PER_COLUMN && program->format == TILE_BF16 && !planner->zeros)
+        planner->zeros = add_constant_buffer(
+            planner, "zeros", "0, to which the FPU adds a row of weights to broadcast it",
+            TILE_BF16, 1);
     program->buffers[planner->homes[id]->number].persistent =
         node->kind != TILEROW_FULL || count_sections_reading(planner, id) > 1;
 }
@@ -118,7 +122,7 @@ static void add_home(struct planner *planner, struct builder *builder, node_id i
     planner->homes[id] =
         add_private_buffer(planner, node->name ? node->name : primitives[node->primitive].name,
                            formula_of(planner->arena, planner->graph, id),
-                           is_exact_in_bf16(planner, id) ? TILE_BF16 : TILE_F32,
+                           planner->feeds_fpu[id] ? TILE_BF16 : TILE_F32,
                            is_element ? VARIABLE(VARIABLE_BLOCK) : NUMBER(1));
     planner->program->buffers[planner->homes[id]->number].persistent =
         !is_element || count_sections_reading(planner, id) > 1;
@@ -132,10 +136,12 @@ static void add_accumulator(struct planner *planner, struct builder *builder, no
         TILE_F32, NUMBER(1));
     if (is_summed_by_fpu(planner, id) && !planner->scaler)
         planner->scaler = add_constant_buffer(
-            planner, "scaler", "reduce scalers of 1: for whole tiles, and for the last", 2);
+            planner, "scaler", "reduce scalers of 1: for whole tiles, and for the last", TILE_BF16,
+            2);
     if (!is_summed_by_fpu(planner, id) && !planner->mask)
         planner->mask = add_constant_buffer(
-            planner, "mask", "1 in the last tile's real columns, and 0 in its padding", 1);
+            planner, "mask", "1 in the last tile's real columns, and 0 in its padding", TILE_F32,
+            1);
 }
 
 static void add_section_buffers(struct planner *planner, struct builder *builder,
@@ -153,7 +159,8 @@ static void add_section_buffers(struct planner *planner, struct builder *builder
             planner, "row_result", "a per-row result, in column 0", format, NUMBER(1));
     for (int i = 0; i < section->reads.count && !planner->columns; i++)
         if (planner->graph->nodes[section->reads.ids[i]].primitive == PRIMITIVE_COLUMN)
-            planner->columns = add_constant_buffer(planner, "columns", "0 to 31, in row 0", 1);
+            planner->columns =
+                add_constant_buffer(planner, "columns", "0 to 31, in row 0", TILE_F32, 1);
 }
 
 static void add_buffers(struct planner *planner, struct builder *builder) {
@@ -218,6 +225,7 @@ struct program *plan_program(struct arena *arena, const struct graph *graph,
     struct planner planner = {.arena = arena,
                               .program = program,
                               .graph = schedule->graph,
+                              .feeds_fpu = ARENA_NEW(arena, bool, count),
                               .has_home = ARENA_NEW(arena, bool, count),
                               .slots = ARENA_NEW(arena, int, count),
                               .homes = ARENA_NEW(arena, quantity, count),

@@ -319,7 +319,7 @@ static void call_on_lasting(const struct composer *composer, const struct node_l
                             enum metalium_call call) {
     struct builder *builder = composer->builder;
     const struct planner *planner = composer->planner;
-    const quantity constants[] = {planner->scaler, planner->mask, planner->columns};
+    const quantity constants[] = {planner->scaler, planner->mask, planner->columns, planner->zeros};
     for (int i = 0; i < COUNT_OF(constants); i++)
         if (constants[i])
             CALL(call, constants[i], planner->program->buffers[constants[i]->number].tiles);

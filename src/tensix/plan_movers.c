@@ -2,12 +2,7 @@
 // takes and makes them, and touch only real rows and columns.
 #include "tensix/planner.h"
 
-enum {
-    BF16_ONE = 0x3f80,
-    UPPER_HALF = 0x10000,
-    WORDS_IN_A_FACE_ROW = FACE_SIDE / 2,
-    FACE_BYTES = 2 * FACE_SIDE * FACE_SIDE
-};
+enum { BF16_ONE = 0x3f80, FACE_BYTES = 2 * FACE_SIDE * FACE_SIDE };
 
 // A rectangle of a tensor: `sticks` pages from `first_page`, and of each `bytes` bytes from
 // `offset`.
@@ -104,38 +99,43 @@ static struct rectangle start_blocks(struct builder *builder, struct rectangle r
     return rows;
 }
 
-enum pattern { PATTERN_ONES, PATTERN_REAL_COLUMNS, PATTERN_INDICES };
-
-// The bf16 for a column, shifted into the upper half of a word if `upper`.
-static quantity pattern_at(struct builder *builder, enum pattern pattern, quantity column,
-                           bool upper) {
-    if (pattern == PATTERN_INDICES)
-        return upper ? UNARY(QUANTITY_BITS, column)
-                     : BINARY(QUANTITY_DIVIDE, UNARY(QUANTITY_BITS, column), NUMBER(UPPER_HALF));
-    const quantity one = NUMBER(upper ? (int64_t)BF16_ONE * UPPER_HALF : BF16_ONE);
+// Whether a column of the last tile is a real one.
+static quantity is_real(struct builder *builder, quantity column) {
     const quantity before =
         TIMES(NUMBER(TILE_SIDE), MINUS(VARIABLE(VARIABLE_WIDTH_TILES), NUMBER(1)));
-    return pattern == PATTERN_ONES
-               ? one
-               : CHOOSE(BINARY(QUANTITY_LESS, PLUS(before, column), VARIABLE(VARIABLE_WIDTH)), one,
-                        NUMBER(0));
+    return BINARY(QUANTITY_LESS, PLUS(before, column), VARIABLE(VARIABLE_WIDTH));
 }
 
-// Writes the first row of the first `faces` faces. The tile's row 0 is that of faces 0 and 1.
-static void store_pattern(struct builder *builder, quantity address, enum pattern pattern,
-                          int faces) {
-    const quantity face = build_for(builder, "face", NUMBER(faces));
-    const quantity word = build_for(builder, "word", NUMBER(WORDS_IN_A_FACE_ROW));
+// An f32 tile's row 0 is the first row of its faces 0 and 1.
+static void store_row(struct builder *builder, quantity address, bool is_mask) {
+    const quantity column = build_for(builder, "column", NUMBER(TILE_SIDE));
+    const quantity element =
+        build_let(builder, "element",
+                  PLUS(TIMES(NUMBER(FACE_SIDE * FACE_SIDE),
+                             BINARY(QUANTITY_DIVIDE, column, NUMBER(FACE_SIDE))),
+                       BINARY(QUANTITY_REMAINDER, column, NUMBER(FACE_SIDE))));
+    const quantity one = quantity_float(builder->program->arena, 1);
+    CALL(CALL_STORE_WORD, PLUS(address, TIMES(NUMBER(4), element)),
+         is_mask ? CHOOSE(is_real(builder, column), one, NUMBER(0)) : UNARY(QUANTITY_BITS, column));
+    build_end(builder);
+}
+
+// Two tiles that are 0 but for the first row of each face. A word holds two bf16 columns.
+static void store_scalers(struct builder *builder, quantity address) {
+    const quantity face = build_for(builder, "face", NUMBER(4));
+    const quantity word = build_for(builder, "word", NUMBER(FACE_SIDE / 2));
     const quantity column =
         build_let(builder, "column",
                   PLUS(TIMES(NUMBER(FACE_SIDE), BINARY(QUANTITY_REMAINDER, face, NUMBER(2))),
                        TIMES(NUMBER(2), word)));
-    const quantity low = build_let(builder, "low", pattern_at(builder, pattern, column, false));
-    const quantity high =
-        build_let(builder, "high", pattern_at(builder, pattern, PLUS(column, NUMBER(1)), true));
-    CALL(CALL_STORE_WORD,
-         PLUS(PLUS(address, TIMES(NUMBER(FACE_BYTES), face)), TIMES(NUMBER(4), word)),
-         PLUS(low, high));
+    const quantity place =
+        build_let(builder, "place",
+                  PLUS(PLUS(address, TIMES(NUMBER(FACE_BYTES), face)), TIMES(NUMBER(4), word)));
+    const quantity ones = NUMBER(BF16_ONE << 16 | BF16_ONE);
+    CALL(CALL_STORE_WORD, place, ones);
+    CALL(CALL_STORE_WORD, PLUS(place, NUMBER(tile_bytes(TILE_BF16))),
+         CHOOSE(is_real(builder, PLUS(column, NUMBER(1))), ones,
+                CHOOSE(is_real(builder, column), NUMBER(BF16_ONE), NUMBER(0))));
     build_end(builder);
     build_end(builder);
 }
@@ -144,24 +144,23 @@ static void make_constant(const struct planner *planner, struct builder *builder
     if (!buffer)
         return;
     const struct buffer *info = &planner->program->buffers[buffer->number];
+    const bool is_whole = info->format == TILE_BF16;
     build_phase(builder, arena_print(planner->arena, "make %s", info->name), info->purpose);
     CALL(CALL_CB_RESERVE_BACK, buffer, info->tiles);
     const quantity address =
         build_result(builder, arena_print(planner->arena, "%s_address", info->name),
                      CALL(CALL_GET_WRITE_PTR, buffer));
-    if (buffer == planner->scaler) {
-        const quantity word = build_for(builder, "word", NUMBER(2 * tile_bytes(TILE_BF16) / 4));
+    if (is_whole) {
+        const quantity word =
+            build_for(builder, "word", NUMBER(info->tiles->number * tile_bytes(TILE_BF16) / 4));
         CALL(CALL_STORE_WORD, PLUS(address, TIMES(NUMBER(4), word)), NUMBER(0));
         build_end(builder);
-        store_pattern(builder, address, PATTERN_ONES, 4);
-        store_pattern(builder, PLUS(address, NUMBER(tile_bytes(TILE_BF16))), PATTERN_REAL_COLUMNS,
-                      4);
     } else {
-        store_pattern(builder, address,
-                      buffer == planner->mask ? PATTERN_REAL_COLUMNS : PATTERN_INDICES, 2);
+        store_row(builder, address, buffer == planner->mask);
     }
-    CALL(CALL_CB_PUSH_BACK, buffer, info->tiles)->validity =
-        buffer == planner->scaler ? VALID_ALL : VALID_ROW_0;
+    if (buffer == planner->scaler)
+        store_scalers(builder, address);
+    CALL(CALL_CB_PUSH_BACK, buffer, info->tiles)->validity = is_whole ? VALID_ALL : VALID_ROW_0;
 }
 
 static void name_read(const struct planner *planner, struct builder *builder, const char *when,
@@ -197,6 +196,7 @@ void plan_reader(const struct planner *planner) {
     make_constant(planner, builder, planner->scaler);
     make_constant(planner, builder, planner->mask);
     make_constant(planner, builder, planner->columns);
+    make_constant(planner, builder, planner->zeros);
     const struct node_list weights = inputs_of_kind(planner, TILEROW_PER_COLUMN);
     for (int i = 0; i < weights.count; i++) {
         name_read(planner, builder, "start", weights.ids[i]);

@@ -10,19 +10,38 @@ enum {
     LONGEST_CHAIN = 200
 };
 
-bool is_exact_in_bf16(const struct planner *planner, node_id id) {
-    const struct node *node = &planner->graph->nodes[id];
-    if (node_is_reduction(node) && node->primitive != PRIMITIVE_SUM)
-        node = &planner->graph->nodes[node->operands[0]];
-    return planner->program->format == TILE_BF16 && node->primitive == PRIMITIVE_PARAMETER &&
-           node->kind != TILEROW_SCALAR;
+// The FPU subtracts a column from a tile in one call.
+bool is_fpu_difference(const struct planner *planner, const struct node *node) {
+    return node->primitive == PRIMITIVE_SUBTRACT && planner->feeds_fpu[node->operands[0]] &&
+           planner->feeds_fpu[node->operands[1]] && node->kind == TILEROW_FULL &&
+           planner->graph->nodes[node->operands[0]].kind == TILEROW_FULL &&
+           planner->graph->nodes[node->operands[1]].kind == TILEROW_PER_ROW;
 }
 
 bool is_summed_by_fpu(const struct planner *planner, node_id id) {
     const struct node *node = &planner->graph->nodes[id];
-    return node->primitive == PRIMITIVE_SUM &&
-           planner->graph->nodes[node->operands[0]].kind == TILEROW_FULL &&
-           is_exact_in_bf16(planner, node->operands[0]);
+    return node->primitive == PRIMITIVE_SUM && planner->feeds_fpu[node->operands[0]];
+}
+
+// The FPU's inputs have 19 bits, so it gets only bf16 inputs and single elements of them. A per-row
+// value that is also broadcast by itself has to be f32, and so is not among them.
+static void choose_fpu_inputs(struct planner *planner) {
+    const struct graph *graph = planner->graph;
+    bool *feeds = planner->feeds_fpu;
+    for (node_id id = 0; planner->program->format == TILE_BF16 && id < graph->count; id++) {
+        const struct node *node = &graph->nodes[id];
+        feeds[id] = (node->primitive == PRIMITIVE_PARAMETER && node->kind == TILEROW_FULL) ||
+                    (node_is_reduction(node) && node->primitive != PRIMITIVE_SUM &&
+                     feeds[node->operands[0]]);
+    }
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+        for (int i = 0;
+             node_is_element(node) && !is_fpu_difference(planner, node) && i < node_arity(node);
+             i++)
+            feeds[node->operands[i]] &= node_is_element(&graph->nodes[node->operands[i]]);
+    for (int i = 0; i < graph_result_count(graph); i++)
+        if (graph_result_is_full(graph, i))
+            feeds[graph->results[i]] &= node_is_element(&graph->nodes[graph->results[i]]);
 }
 
 static struct chain try_chain(const struct planner *planner, node_id id, node_id root) {
@@ -132,6 +151,7 @@ void plan_stages(struct planner *planner, const struct schedule *schedule) {
     const struct graph *graph = planner->graph;
     const struct node_list none = {0};
     const struct node_list *firsts = &none;
+    choose_fpu_inputs(planner);
     choose_homes(planner, schedule);
     add_row_stage(planner, &none, &schedule->row_values);
     for (const struct pass *pass = schedule->passes; pass < schedule->passes + schedule->pass_count;

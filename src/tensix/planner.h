@@ -40,13 +40,14 @@ struct planner {
     struct stage *stages;
     int stage_count;
     // For each node:
+    bool *feeds_fpu;        // whether it is in a bf16 buffer, for the FPU to read
     bool *has_home;         // whether it is put in a buffer, and read from there
     int *slots;             // the DEST slots that computing it takes
     quantity *homes;        // that buffer, or for a Scalar parameter its variable
     quantity *accumulators; // the buffer of a reduction's running totals
     int *scratch;           // two numbers, for one chain at a time
     // Buffers, NULL where the op has no use for them:
-    quantity sticks_in, sticks_out, result, row_result, mask, scaler, columns;
+    quantity sticks_in, sticks_out, result, row_result, mask, scaler, columns, zeros;
     quantity stick_pages_out; // what one push to sticks_out holds
     quantity tensors[MAX_PARAMETERS + MAX_RESULTS];
 };
@@ -55,8 +56,7 @@ struct planner {
 
 void plan_stages(struct planner *planner, const struct schedule *schedule);
 
-// Whether the FPU can have this value exactly, which for a per-row value means as bf16.
-bool is_exact_in_bf16(const struct planner *planner, node_id id);
+bool is_fpu_difference(const struct planner *planner, const struct node *node);
 bool is_summed_by_fpu(const struct planner *planner, node_id id);
 
 // ---- dest_chain.c

@@ -79,7 +79,7 @@ static unsigned char *slot_at(struct verifier *verifier, const struct walker *wa
 static unsigned needed_part(const struct instruction *call, int index) {
     if (call->call == CALL_BCAST_COL || (call->call == CALL_SUB_BCAST_COLS && index == 1))
         return VALID_COLUMN_0;
-    if (call->call == CALL_BCAST_ROW)
+    if (call->call == CALL_BCAST_ROW || (call->call == CALL_ADD_BCAST_ROWS && index == 1))
         return VALID_ROW_0;
     return call->call == CALL_REDUCE_TILE ? VALID_ALL : 0;
 }
@@ -90,6 +90,10 @@ static void run_in_dest(struct verifier *verifier, const struct walker *walker, 
     int input = 0;
     if (verifier->dest != (call->call == CALL_PACK_TILE ? DEST_PACKING : DEST_ACQUIRED))
         refuse(verifier, walker, "comes when DEST is not its to use");
+    if ((call->call == CALL_BCAST_COL || call->call == CALL_BCAST_ROW) &&
+        verifier->program->buffers[walker->arguments[0]].format != TILE_F32)
+        refuse(verifier, walker,
+               "is a broadcast that the chip lacks: from bf16 into a 32-bit DEST");
     for (int i = 0; roles[i]; i++) {
         if (roles[i] == 't') {
             const unsigned has =

@@ -5,6 +5,7 @@
 #undef PRINTF_LIKE
 #include "base/float_formats.h"
 #include "lang/lower.h"
+#include "tensix/planner.h"
 #include "tensix/simulate.h"
 #include "tensix/verify.h"
 
@@ -75,9 +76,14 @@ static void pop_too_early(struct program *program) {
 }
 
 static void turn_a_broadcast(struct program *program) {
-    find(program, "unary_bcast_init<BroadcastType::ROW>(cb_weight")->call = CALL_BCAST_COL_INIT;
-    find(program, "unary_bcast<BroadcastType::ROW>(cb_weight")->call = CALL_BCAST_COL;
-    find(program, "unary_bcast_uninit<BroadcastType::ROW>(cb_weight")->call = CALL_BCAST_COL_UNINIT;
+    find(program, "unary_bcast_init<BroadcastType::COL>(cb_offset")->call = CALL_BCAST_ROW_INIT;
+    find(program, "unary_bcast<BroadcastType::COL>(cb_offset")->call = CALL_BCAST_ROW;
+    find(program, "unary_bcast_uninit<BroadcastType::COL>(cb_offset")->call = CALL_BCAST_ROW_UNINIT;
+}
+
+static void broadcast_from_bf16(struct program *program) {
+    buffer_named(program, "cb_mask")->format = TILE_BF16;
+    insert_inits(program);
 }
 
 static void shrink_a_buffer(struct program *program) {
@@ -160,8 +166,10 @@ static const struct {
     {drop_a_pop, "compute, in \"per row: compute offset\", on cb_offset", "deadlock", "cb_offset"},
     {pop_too_early, "compute, in \"pass 2: accumulate sum\", on cb_offset", "not popped",
      "cb_offset"},
-    {turn_a_broadcast, "compute, in \"pass 3: compute result0\", on cb_weight", "not valid",
+    {turn_a_broadcast, "compute, in \"pass 2: accumulate sum\", on cb_offset", "not valid",
      "wrong result"},
+    {broadcast_from_bf16, "compute, in \"pass 1: accumulate sum\", on cb_mask", "the chip lacks",
+     "cb_mask"},
     {shrink_a_buffer, "compute, in \"pass 1: tilize x\", on cb_x", "deadlock", "cb_x"},
     {size_a_buffer_unevenly, "reader, in \"start: read weight\", on cb_sticks_in", "straddle",
      "cb_sticks_in"},

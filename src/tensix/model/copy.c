@@ -53,6 +53,10 @@ void model_unary_bcast(struct model *model, enum broadcast broadcast, uint32_t i
     // The repeating is done in SrcB, unless the tile goes straight to DEST.
     bool uses_srcb = broadcast != BROADCAST_NONE && !ring->buffer.unpacks_to_dest;
     model_has_format(model, call, uses_srcb ? MODEL_SRCB : MODEL_SRCA, ring);
+    if (uses_srcb && model->setup.fp32_dest)
+        model_fail(model,
+                   "%s of '%s' goes through SrcB, which the chip cannot do into a 32-bit DEST",
+                   call, ring->buffer.name);
     const unsigned char *page = model_waited_pages(model, call, ring, tile, 1);
     struct model_tile *slot = model_dest_slot(model, call, dst);
     if (!page || !slot)
