@@ -119,17 +119,24 @@ def _chip_of(plan: Plan, device: Any) -> Chip:
     return plan.chips[name]
 
 
+def _l1_room(chip: Chip, device: Any) -> int:
+    """Buffers grow up from the bottom of L1, and must end below every tensor that is there."""
+    blocks = ttnn.get_memory_view(device, ttnn.BufferType.L1).block_table
+    tensor_starts = [int(block["address"]) for block in blocks if block["allocated"] == "yes"]
+    return min([chip.l1_budget, *tensor_starts])
+
+
 def _bytes_of(buffer: Buffer) -> int:
     return buffer.tiles * TILE_BYTES[buffer.format]
 
 
 def _choose_mode(
-    plan: Plan, variant: Variant, width: int, chip: Chip
+    plan: Plan, variant: Variant, width: int, l1_room: int
 ) -> tuple[list[int], list[Buffer]]:
     """The kernels' compile-time arguments and their buffers, in the first mode that fits L1."""
     for resident, keeps_weights in plan.modes:
         buffers = variant.buffers(width, resident, keeps_weights)
-        if sum(_bytes_of(buffer) for buffer in buffers if not buffer.shares) <= chip.l1_budget:
+        if sum(_bytes_of(buffer) for buffer in buffers if not buffer.shares) <= l1_room:
             return [width, int(resident), int(keeps_weights)], buffers
     raise ValueError(f"{plan.name}: its buffers do not fit L1, even with the row streamed")
 
@@ -198,7 +205,8 @@ def build_program(plan: Plan, operands: Sequence[Any]) -> Any:
     *batch, width = list(first.shape)
     format = "f32" if first.dtype == ttnn.float32 else "bf16"
     variant = plan.variants[format]
-    shape_args, buffers = _choose_mode(plan, variant, width, _chip_of(plan, first.device()))
+    l1_room = _l1_room(_chip_of(plan, first.device()), first.device())
+    shape_args, buffers = _choose_mode(plan, variant, width, l1_room)
     grid = first.device().compute_with_storage_grid_size()
     shares = _shares(math.prod(batch), grid.x * grid.y)
     cores = _first_cores(len(shares), grid.x)
