@@ -79,7 +79,8 @@ def _check_tensor(label: str, tensor: Any, least_rank: int) -> None:
         raise TypeError(f"{label} has type {tensor.dtype}, but must be bfloat16 or float32")
     if shape[-1] == 0 or padded[-1] != shape[-1]:
         raise ValueError(
-            f"{label} has width {shape[-1]} padded to {padded[-1]}; it needs at least one column, and no padding"
+            f"{label} has width {shape[-1]} padded to {padded[-1]}; "
+            "it needs at least one column, and no padding"
         )
     if math.prod(padded[:-1]) != math.prod(shape[:-1]):
         raise ValueError(
