@@ -1,0 +1,38 @@
+"""A mock device of each chip, and packages that `tilerow new` wrote for it."""
+
+import functools
+import importlib.util
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from mock_device import CARDS, MockDevice
+
+ROOT = Path(__file__).resolve().parents[2]
+TILEROW = Path(os.environ.get("TILEROW_BUILD_DIR", ROOT / "build")).resolve() / "tilerow"
+
+
+@pytest.fixture(scope="module", params=CARDS)
+def device(request, tmp_path_factory):
+    if importlib.util.find_spec("ttnn") is None:
+        pytest.fail("ttnn is not installed; requirements/ttnn.txt has what these tests need")
+    device = MockDevice(request.param, tmp_path_factory.mktemp(request.param))
+    yield device
+    device.close()
+
+
+@pytest.fixture(scope="module")
+def generate(device, tmp_path_factory):
+    """Gives the folder of the package for a built-in op or an op file."""
+    folder = tmp_path_factory.mktemp("packages")
+
+    @functools.cache
+    def generate(op):
+        package = folder / f"{Path(op).stem}_op"
+        options = ["-o", package, "--chip", device.chip, "--no-check"]
+        subprocess.run([TILEROW, "new", op, *options], check=True)
+        return package
+
+    return generate
