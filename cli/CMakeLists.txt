@@ -18,13 +18,24 @@ add_library(tilerow_timing STATIC
 target_include_directories(tilerow_timing PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(tilerow_timing PUBLIC tilerow_static PRIVATE Threads::Threads m)
 
+# `tilerow check` unpacks these, so the command needs nothing beside it.
+set(library "${PROJECT_SOURCE_DIR}/src")
+file(GLOB checker_sources CONFIGURE_DEPENDS
+     check/*.py check/stand_in/* "${library}/tensix/model/*.[ch]")
+embed_files(embedded_checker SYMBOL checker_files BASE "${PROJECT_SOURCE_DIR}"
+            FILES ${checker_sources} "${library}/base/float_formats.h")
+
 add_executable(tilerow_command
+    "${embedded_checker}"
+    "${library}/base/sha256.c"
     allocate.c
     bindings.c
     choices.c
     commands/bench.c
+    commands/check.c
     commands/emit.c
     commands/list.c
+    commands/new.c
     commands/plan.c
     commands/run.c
     commands/simulate.c
@@ -42,6 +53,10 @@ add_executable(tilerow_command
     main.c
     op_call.c
     options.c
+    package/checker.c
+    package/folder.c
+    package/manifest.c
+    package/stages.c
     preview.c
     progress.c
     report.c
@@ -52,3 +67,8 @@ target_link_libraries(tilerow_command PRIVATE
 set_target_properties(tilerow_command PROPERTIES
     OUTPUT_NAME tilerow
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# The command has its own copy of the library's SHA-256, and of its type for embedded files.
+set_source_files_properties(
+    "${embedded_checker}" "${library}/base/sha256.c" package/checker.c package/manifest.c
+    PROPERTIES INCLUDE_DIRECTORIES "${library}")

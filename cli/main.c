@@ -8,8 +8,8 @@
 #include "commands/command.h"
 
 static const command *const commands[] = {
-    &list_command, &run_command,      &bench_command, &emit_command,
-    &plan_command, &simulate_command, NULL,
+    &list_command,     &run_command, &bench_command, &emit_command, &plan_command,
+    &simulate_command, &new_command, &check_command, NULL,
 };
 
 static void print_overview(FILE *stream) {
@@ -32,7 +32,8 @@ static void print_overview(FILE *stream) {
           "  tilerow run my_op.row model.safetensors:embeddings\n"
           "  tilerow bench softmax --shape 8192,4096\n"
           "  tilerow emit rms_norm --target c -o rms_norm.c\n"
-          "  tilerow plan layer_norm --shape 1,1,64,1024\n",
+          "  tilerow plan layer_norm --shape 1,1,64,1024\n"
+          "  tilerow new my_op.row -o my_op\n",
           stream);
 }
 

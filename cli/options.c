@@ -22,6 +22,7 @@ typedef struct flag {
 
 static const flag flags[] = {
     {FLAG_OUTPUT, "--output", "-o", "FILE", "where to write, in place of standard output"},
+    {FLAG_FOLDER, "--output", "-o", "DIR", "the folder to write, which is the package itself"},
     {FLAG_OUT_DTYPE, "--out-dtype", NULL, "TYPE",
      "the results' type: f32, bf16, f16 or f64 (default: the input's)"},
     {FLAG_TARGET, "--target", NULL, "TARGET", "the language to write: c"},
@@ -35,6 +36,8 @@ static const flag flags[] = {
     {FLAG_SEED, "--seed", NULL, "N", "decides how the three kernels interleave (default: 0)"},
     {FLAG_TRACE, "--trace", NULL, "FILE", "where to write a timeline that Perfetto opens"},
     {FLAG_JSON, "--json", NULL, NULL, "print JSON in place of a table"},
+    {FLAG_FORCE, "--force", NULL, NULL, "overwrite files that were changed or added by hand"},
+    {FLAG_NO_CHECK, "--no-check", NULL, NULL, "write the files, and run no stage"},
     {FLAG_HELP, "--help", "-h", NULL, "show this help"},
 };
 
@@ -132,6 +135,7 @@ static exit_status parse_seed(const char *value, options *parsed) {
 static exit_status apply_flag(flag_id id, const char *value, options *parsed) {
     switch (id) {
     case FLAG_OUTPUT:
+    case FLAG_FOLDER:
         parsed->outputs[parsed->output_count++] = value;
         break;
     case FLAG_OUT_DTYPE:
@@ -156,6 +160,12 @@ static exit_status apply_flag(flag_id id, const char *value, options *parsed) {
         break;
     case FLAG_JSON:
         parsed->json = true;
+        break;
+    case FLAG_FORCE:
+        parsed->force = true;
+        break;
+    case FLAG_NO_CHECK:
+        parsed->no_check = true;
         break;
     case FLAG_HELP:
         parsed->help = true;

@@ -20,7 +20,10 @@ typedef enum flag_id {
     FLAG_SEED = 1 << 9,
     FLAG_TRACE = 1 << 10,
     FLAG_JSON = 1 << 11,
-    FLAG_HELP = 1 << 12
+    FLAG_FOLDER = 1 << 12, // --output, with the help that suits a folder
+    FLAG_FORCE = 1 << 13,
+    FLAG_NO_CHECK = 1 << 14,
+    FLAG_HELP = 1 << 15
 } flag_id;
 
 // A member is zero where its flag was not given.
@@ -40,6 +43,8 @@ typedef struct options {
     uint64_t seed;
     const char *trace;
     bool json;
+    bool force;
+    bool no_check;
     bool help;
 } options;
 

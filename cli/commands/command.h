@@ -22,5 +22,7 @@ extern const command bench_command;
 extern const command emit_command;
 extern const command plan_command;
 extern const command simulate_command;
+extern const command new_command;
+extern const command check_command;
 
 #endif

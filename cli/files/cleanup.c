@@ -83,6 +83,16 @@ void cleanup_release_signals(void) {
     pthread_sigmask(SIG_SETMASK, &mask_before_hold, NULL);
 }
 
+bool cleanup_signal_waits(void) {
+    sigset_t pending;
+    sigpending(&pending);
+    for (size_t i = 0; i < sizeof ending_signals / sizeof *ending_signals; i++)
+        if (sigismember(&handled_signals, ending_signals[i]) == 1 &&
+            sigismember(&pending, ending_signals[i]) == 1)
+            return true;
+    return false;
+}
+
 void cleanup_add(const char *path) {
     doomed_file *added = allocate(1, sizeof *added);
     *added = (doomed_file){doomed_files, path};

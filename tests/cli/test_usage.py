@@ -7,7 +7,7 @@ import pytest
 
 from command_line import BUILTIN_NAMES, REPOSITORY, random_array, refuse, saved, succeed
 
-COMMANDS = ["list", "run", "bench", "emit", "plan", "simulate"]
+COMMANDS = ["list", "run", "bench", "emit", "plan", "simulate", "new", "check"]
 
 
 def test_version_is_the_headers():

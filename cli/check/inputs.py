@@ -1,0 +1,51 @@
+"""Made-up inputs, on which a right kernel is close to the exact result and a wrong one is not.
+
+A row has one sign, so that its sum does not cancel. Its values lie in two clusters of unequal size,
+so that its mean is no near tie with any of them, and its odd moments are not zero. Inputs of one
+shape agree on each element's cluster, so that their products do not cancel either.
+"""
+
+import math
+import random
+import struct
+
+# Neighbouring rows differ, which shows a broadcast that is turned or a row that is misplaced.
+ROW_SCALES = (1.0, 0.5, -1.0, 2.0, 0.25)
+LOW_LEVELS = 160  # of 256
+
+
+def _level_tables(scale: float) -> list[bytes]:
+    """The two bytes of each level's bf16. Every 32 levels cover a cluster once."""
+    values = [(0.5 if level < LOW_LEVELS else 2) * (1 + level % 32 / 64) for level in range(256)]
+    packed = struct.pack("<256f", *(scale * value for value in values))
+    return [packed[2::4], packed[3::4]]
+
+
+TABLES = [_level_tables(scale) for scale in ROW_SCALES]
+
+
+def _levels(count: int, position: int) -> bytes:
+    shared = int.from_bytes(random.Random(count).randbytes(count), "little")
+    own = int.from_bytes(random.Random(f"{count} {position}").randbytes(count), "little")
+    within_cluster = int.from_bytes(b"\x1f" * count, "little")
+    return (shared ^ (own & within_cluster)).to_bytes(count, "little")
+
+
+def make_elements(shape: tuple[int, ...], format: str, position: int) -> bytes:
+    """Little-endian f32 values that `format` holds exactly, for the parameter at `position`."""
+    count, width = math.prod(shape), shape[-1]
+    levels = _levels(count, position)
+    rows = [levels[start : start + width] for start in range(0, count, width)]
+    elements = bytearray(
+        random.Random(position).randbytes(4 * count) if format == "f32" else 4 * count
+    )
+    for byte in range(2):
+        elements[2 + byte :: 4] = b"".join(
+            row.translate(TABLES[i % len(TABLES)][byte]) for i, row in enumerate(rows)
+        )
+    return bytes(elements)
+
+
+def make_scalar(position: int) -> float:
+    """Far from any usual default, so that a kernel that ignores it is wrong."""
+    return 0.125 * (position + 1)

@@ -1,0 +1,96 @@
+"""A package under check: its op as op.row states it, and its Python, imported over the fake."""
+
+import ast
+import importlib
+import importlib.util
+import inspect
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import fake_ttnn
+from outcome import require
+
+# Not the folder's name, which may be no identifier, or may be that of another module.
+MODULE = "package_under_check"
+
+
+class Parameter(NamedTuple):
+    name: str
+    kind: str  # "full", "PerRow", "PerColumn" or "Scalar"
+    has_default: bool
+    keyword_only: bool
+
+
+def _read_parameters(text: bytes, name: str) -> list[Parameter]:
+    definitions = {
+        each.name: each.args
+        for each in ast.parse(text, "op.row").body
+        if isinstance(each, ast.FunctionDef)
+    }
+    require(name in definitions, f"op.row does not define {name}")
+    found = definitions[name]
+    defaults = [None] * (len(found.args) - len(found.defaults)) + found.defaults + found.kw_defaults
+    return [
+        Parameter(
+            each.arg,
+            ast.unparse(each.annotation) if each.annotation else "full",
+            default is not None,
+            each in found.kwonlyargs,
+        )
+        for each, default in zip(found.args + found.kwonlyargs, defaults, strict=True)
+    ]
+
+
+def _import(folder: Path) -> Any:
+    sys.modules["ttnn"] = fake_ttnn
+    spec = importlib.util.spec_from_file_location(MODULE, folder / "__init__.py")
+    assert spec is not None
+    assert spec.loader is not None
+    sys.modules[MODULE] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[MODULE])
+    return sys.modules[MODULE]
+
+
+class Package:
+    def __init__(self, folder: Path) -> None:
+        manifest = json.loads((folder / "tilerow.json").read_bytes())
+        self.folder = folder
+        self.name: str = manifest["op"]
+        self.chip: str = manifest["chip"]
+        require(self.chip in fake_ttnn.CHIPS, f"tilerow.json has an unknown chip, '{self.chip}'")
+        self.parameters = _read_parameters((folder / "op.row").read_bytes(), self.name)
+        self.module = _import(folder)
+        defining = importlib.import_module(f"{MODULE}.op")
+        require(hasattr(defining, self.name), f"op.py does not define {self.name}")
+        self.function: Callable[..., Any] = getattr(defining, self.name)
+
+    def buffer_names(self, format: str, compile_time_args: list[int]) -> dict[int, str]:
+        """By index, for messages; and so a plan.py that was reshaped by hand just gives none."""
+        try:
+            variant = importlib.import_module(f"{MODULE}.plan").PLAN.variants[format]
+            return {each.cb: each.name for each in variant.buffers(*compile_time_args[:3])}
+        except (ImportError, AttributeError, LookupError, TypeError):
+            return {}
+
+
+def check_signature(package: Package) -> str:
+    found = [
+        (each.name, each.default is not each.empty, each.kind == each.KEYWORD_ONLY)
+        for each in inspect.signature(package.function).parameters.values()
+    ]
+    wanted = [(each.name, each.has_default, each.keyword_only) for each in package.parameters]
+    wanted.append(("memory_config", True, True))
+    names = ", ".join(name for name, _, _ in wanted)
+    require(found == wanted, f"op.py: {package.name} must take {names}, as op.row has them")
+    return f"{package.name} takes {names}"
+
+
+def check_export(package: Package) -> str:
+    name = package.name
+    exported = getattr(package.module, name, None)
+    require(exported is package.function, f"__init__.py does not import {name} from op.py")
+    require(name in getattr(package.module, "__all__", ()), f"__init__.py: __all__ lacks {name}")
+    return f"the package exports {name}"

@@ -1,0 +1,112 @@
+"""The seven stages, in the order in which the command lists them."""
+
+import contextlib
+import sys
+import traceback
+from pathlib import Path
+
+import fake_ttnn as ttnn
+from cases import TYPES, Call, choose_cases, make_call
+from compiler import compile_kernels
+from exact import Exact, compare, evaluate
+from outcome import Failed, Skipped, require
+from package import Package, check_export, check_signature
+from program import build_program
+from refusals import check_refusals
+from runner import run_program
+
+
+class Check:
+    """Each method is a stage: it returns what it saw, and leaves what later ones need."""
+
+    def __init__(self, folder: Path, command: str, work: Path) -> None:
+        self.folder, self.command, self.work = folder, command, work
+
+    def api(self) -> str:
+        self.package = Package(self.folder)
+        return check_signature(self.package)
+
+    def refusals(self) -> str:
+        return check_refusals(self.package)
+
+    def registration(self) -> str:
+        return check_export(self.package)
+
+    def shapes(self) -> str:
+        cases = choose_cases(self.package)
+        self.calls = [make_call(self.package, case, filled=True) for case in cases]
+        self.exact = [evaluate(self.package, call, self.command, self.work) for call in self.calls]
+        for call, exact in zip(self.calls, self.exact, strict=True):
+            _check_results(call, exact, ttnn.DRAM_MEMORY_CONFIG)
+        in_l1 = make_call(self.package, cases[0], memory_config=ttnn.L1_MEMORY_CONFIG)
+        _check_results(in_l1, self.exact[0], ttnn.L1_MEMORY_CONFIG)
+        return f"{len(cases)} calls, in bf16 and f32"
+
+    def program(self) -> str:
+        self.programs = [build_program(self.package, call) for call in self.calls]
+        most = max(b.offset + b.size for program in self.programs for b in program.buffers)
+        return f"at most {most} bytes of L1 on {self.package.chip}"
+
+    def kernels(self) -> str:
+        self.compiled = list(dict.fromkeys(k for each in self.programs for k in each.kernels))
+        self.executable = compile_kernels(self.compiled, self.work)
+        return f"{len(self.compiled)} configurations, against a stand-in for Metalium"
+
+    def results(self) -> str:
+        errors: dict[str, list[float]] = {format: [] for format in TYPES}
+        for i, (call, program) in enumerate(zip(self.calls, self.programs, strict=True)):
+            got = run_program(self.executable, self.compiled, self.package.chip, call, program, i)
+            for result, exact in enumerate(self.exact[i]):
+                errors[call.case.format] += compare(call, result, got[result], exact)
+        if not all(errors.values()):
+            raise Skipped("the kernels ran, but the formula gives only NaN on the inputs tried")
+        worst = " and ".join(f"{max(each):.0e} in {format}" for format, each in errors.items())
+        widest = max(call.case.shape[-1] for call in self.calls)
+        return f"on the model, to width {widest}; worst error {worst}"
+
+
+def _check_results(call: Call, exact: list[Exact], config: ttnn.MemoryConfig) -> None:
+    for i, (result, wanted) in enumerate(zip(call.results, exact, strict=True)):
+        label = f"{call.case}: result {i}"
+        require(
+            tuple(result.shape) == wanted.shape,
+            f"{label} has shape {list(result.shape)}, but should have {list(wanted.shape)}",
+        )
+        require(result.dtype == TYPES[call.case.format], f"{label} lacks the input's type")
+        require(result.layout == ttnn.ROW_MAJOR_LAYOUT, f"{label} is not row-major")
+        require(result.config == config, f"{label} is not where memory_config asks for it")
+
+
+def _explain(error: BaseException, folder: Path) -> str:
+    """An exception, with the last line of the package that it passed through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if Path(frame.filename).is_relative_to(folder)]
+    place = f"{own[-1].filename}:{own[-1].lineno}: " if own else ""
+    return f"{place}{type(error).__name__}: {error}"
+
+
+def run_stages(folder: Path, command: str, work: Path) -> list[tuple[str, str]]:
+    check = Check(folder, command, work)
+    stages = [check.api, check.refusals, check.registration, check.shapes]
+    stages += [check.program, check.kernels, check.results]
+    outcomes = []
+    obstacle = None
+    for stage in stages:
+        if obstacle:
+            outcomes.append(("skipped", obstacle))
+            continue
+        try:
+            # Standard output is the command's, and may be JSON.
+            with contextlib.redirect_stdout(sys.stderr):
+                status, detail = "passed", stage()
+        except Failed as failure:
+            status, detail = "failed", str(failure)
+        except Skipped as skip:
+            status, detail = "skipped", str(skip)
+        except (Exception, SystemExit) as error:
+            status, detail = "failed", _explain(error, folder)
+        # A report holds no absolute path.
+        outcomes.append((status, detail.replace(f"{folder}/", "").replace(f"{work}/", "")))
+        if status != "passed" and stage not in (check.refusals, check.registration):
+            obstacle = f"it needs stage {len(outcomes)} to pass"
+    return outcomes

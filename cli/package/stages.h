@@ -1,0 +1,32 @@
+// The outcomes of a check's seven stages, and the forms in which they are told.
+#ifndef TILEROW_CLI_PACKAGE_STAGES_H
+#define TILEROW_CLI_PACKAGE_STAGES_H
+
+#include "package/folder.h"
+
+enum { STAGE_COUNT = 7, STAGE_DETAIL_CAPACITY = 4096 };
+
+// From best to worst.
+typedef enum stage_status { STAGE_PASSED, STAGE_SKIPPED, STAGE_FAILED } stage_status;
+
+typedef struct check_outcome {
+    const char *op;
+    const char *chip;
+    struct {
+        stage_status status;
+        char detail[STAGE_DETAIL_CAPACITY]; // what was seen, what is wrong, or why it was skipped
+    } stages[STAGE_COUNT];
+} check_outcome;
+
+const char *stage_status_name(stage_status status);
+
+void outcome_skip_all(check_outcome *outcome, const char *reason);
+stage_status outcome_worst(const check_outcome *outcome);
+
+void outcome_print_text(const check_outcome *outcome);
+void outcome_print_json(const check_outcome *outcome);
+
+// Adds report.md and log.jsonl to a package's files, or brings them up to date.
+void outcome_add_records(const check_outcome *outcome, text_list *files);
+
+#endif
