@@ -51,7 +51,9 @@ lint: python $(VENV)/has-lint $(VENV)/has-frameworks ## clang-format, clang-tidy
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/mypy python/tilerow
 	$(VENV)/bin/mypy python/tilerow/__init__.py
-	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy -p $(BUILD) --quiet
+	mkdir -p $(BUILD)/lint # for the compile commands, less the one flag that only gcc knows
+	sed 's/ -mstringop-strategy=libcall//' $(BUILD)/compile_commands.json >$(BUILD)/lint/compile_commands.json
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy -p $(BUILD)/lint --quiet
 
 format: $(VENV)/has-lint
 	$(VENV)/bin/clang-format -i $(C_FILES)

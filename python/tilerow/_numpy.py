@@ -53,7 +53,8 @@ def _is_viewable(array: NDArray[Any]) -> bool:
 def _view(value: Any, label: str) -> NDArray[Any]:
     """`value` as a plain ndarray, without a copy where it has memory to share."""
     masked = sys.modules.get("numpy.ma")
-    if masked is not None and isinstance(value, masked.MaskedArray):
+    items = value if isinstance(value, list | tuple) else [value]
+    if masked is not None and any(isinstance(item, masked.MaskedArray) for item in items):
         raise TypeError(
             f"{label} is a masked array, whose mask would be ignored; use its filled() method"
         )

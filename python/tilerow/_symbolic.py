@@ -84,6 +84,7 @@ class Value:
     __bool__ = _refusal("Python cannot branch on it; use tilerow.where(condition, a, b)")
     __iter__ = _refusal("Python cannot loop over it; use tilerow.sum, tilerow.max or tilerow.min")
     __getitem__ = _refusal("it has no subscripts; compare tilerow.column(x) with an index")
+    __and__ = __or__ = __invert__ = _refusal("it has no bits; multiply for and, use maximum for or")
     __len__ = _refusal("it has no len; use tilerow.width(x)")
     __float__ = __index__ = _refusal("it is no number; use tilerow's own exp, sqrt and the like")
     __array__ = _refusal("NumPy cannot compute with it; use tilerow's own functions")

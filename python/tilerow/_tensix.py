@@ -78,6 +78,8 @@ def simulate(
     path = None if trace is None else os.fspath(trace)
     _check_names(op, kwargs)
     call = Call(op, args, kwargs, None)
+    # A simulation carries no gradient, so a module's own weights can be passed as they are.
+    call.inputs = [x.detach() if getattr(x, "requires_grad", False) else x for x in call.inputs]
     inputs = read_inputs(call)
     results = [np.empty(shape_of(r.kind, inputs[0].shape, -1), np.float32) for r in op.results]
 
@@ -96,6 +98,7 @@ def _target(op: Op, chip: str, dtype: Any) -> tuple[int, int]:
         raise TypeError(f"expected an op, such as tilerow.softmax, not {type(op).__name__}")
     if chip not in _CHIPS:
         raise ValueError(f"{op.name}: chip is {chip!r}, but must be {' or '.join(_CHIPS)}")
+    dtype = str(dtype).removeprefix("torch.") if type(dtype).__module__ == "torch" else dtype
     name = dtype_name(dtype) if isinstance(dtype, str) else np.dtype(dtype).name
     if name not in _DTYPES:
         raise TypeError(f"{op.name}: dtype is {name}, but must be bf16 or f32")

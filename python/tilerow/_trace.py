@@ -167,9 +167,10 @@ def _docstring(function: Callable[..., Any]) -> list[str]:
     doc = inspect.getdoc(function) if function.__doc__ else None
     if not doc:
         return []
-    # The language reads a docstring as it stands, so only what would end it early is changed.
+    # The language reads a docstring as it stands, so it is raw; what would end it is changed.
     safe = doc.replace('"""', "'''") + (" " if doc[-1] in '"\\' else "")
-    return f'"""{safe}"""'.splitlines()
+    prefix = "r" if "\\" in safe else ""
+    return f'{prefix}"""{safe}"""'.splitlines()
 
 
 def trace(function: Callable[..., Any]) -> str:

@@ -276,6 +276,18 @@ static node_id rewrite_for_speed(const struct rewriter *rewriter, const struct n
     return NO_NODE;
 }
 
+// The chip selects by a condition's bits, and would take -0 for true.
+static node_id rewrite_condition(const struct rewriter *rewriter, const struct node *node) {
+    struct graph *graph = rewriter->graph;
+    if (node->primitive != PRIMITIVE_WHERE ||
+        primitives[source_node(rewriter, node->operands[0])->primitive].class == CLASS_COMPARISON)
+        return NO_NODE;
+    node_id holds = graph_binary(graph, PRIMITIVE_NOT_EQUAL, rewriter->map[node->operands[0]],
+                                 graph_constant(graph, 0));
+    return graph_where(graph, holds, rewriter->map[node->operands[1]],
+                       rewriter->map[node->operands[2]]);
+}
+
 static node_id rewrite_node(struct rewriter *rewriter, node_id id) {
     struct graph *graph = rewriter->graph;
     const struct node *node = source_node(rewriter, id);
@@ -288,8 +300,9 @@ static node_id rewrite_node(struct rewriter *rewriter, node_id id) {
     node_id rewritten = rewrite_centering(rewriter, id);
     if (rewritten == NO_NODE)
         rewritten = rewrite_division(rewriter, node);
-    if (rewritten == NO_NODE && rewriter->form != FORM_TILES)
-        rewritten = rewrite_log_of_odds(rewriter, node);
+    if (rewritten == NO_NODE)
+        rewritten = rewriter->form == FORM_TILES ? rewrite_condition(rewriter, node)
+                                                 : rewrite_log_of_odds(rewriter, node);
     if (rewritten == NO_NODE && rewriter->precision == PRECISION_WIDENED)
         rewritten = rewrite_for_widening(rewriter, node);
     if (rewritten == NO_NODE && rewriter->form == FORM_FAST)

@@ -278,11 +278,12 @@ tilerow_status check_call(const struct call *call, struct layout *layout) {
     layout->count = layout->input_count + (int)call->info->result_count;
 
     tilerow_status status = check_counts(call);
-    for (int i = 0; i < layout->count && status == TILEROW_OK; i++)
-        status = check_operand(&checker, i);
-    for (int i = layout->input_count; i < layout->count && status == TILEROW_OK && layout->rows > 0;
-         i++)
-        status = check_overlaps(&checker, i);
+    int checked = 0;
+    for (; checked < layout->count && status == TILEROW_OK; checked++)
+        status = check_operand(&checker, checked);
+    for (int i = 0; i < checked && status == TILEROW_OK && layout->rows > 0; i++)
+        if (i >= layout->input_count)
+            status = check_overlaps(&checker, i);
     if (status == TILEROW_OK && layout->rows > 0)
         layout_simplify(layout);
     return status;

@@ -219,10 +219,11 @@ static int apply_in_place(struct chain *chain, const struct recipe *recipe) {
 static int apply_to_slots(struct chain *chain, const struct recipe *recipe) {
     struct builder *builder = chain->builder;
     int slots[MAX_OPERANDS] = {NO_SLOT, NO_SLOT, NO_SLOT};
-    for (int done = 0; done < recipe->operand_count; done++) {
+    const int count = recipe->operand_count == MAX_OPERANDS ? MAX_OPERANDS : 2;
+    for (int done = 0; done < count; done++) {
         int next = 0;
         int most = -1;
-        for (int i = 0; i < recipe->operand_count; i++) {
+        for (int i = 0; i < count; i++) {
             int need = is_loaded(chain, recipe->operands[i])
                            ? 0
                            : chain->planner->slots[recipe->operands[i]];
@@ -233,7 +234,7 @@ static int apply_to_slots(struct chain *chain, const struct recipe *recipe) {
         }
         slots[next] = compute(chain, recipe->operands[next]);
     }
-    for (int i = 0; i < recipe->operand_count; i++)
+    for (int i = 0; i < count; i++)
         if (use_up(chain, recipe->operands[i]))
             chain->busy &= ~(1U << slots[i]);
     const int slot = chain_take_slot(chain);

@@ -38,9 +38,9 @@ static int64_t binary_value(enum quantity_kind kind, int64_t a, int64_t b) {
     case QUANTITY_MULTIPLY:
         return a * b;
     case QUANTITY_DIVIDE:
-        return a / b;
+        return b ? a / b : 0;
     case QUANTITY_REMAINDER:
-        return a % b;
+        return b ? a % b : 0;
     case QUANTITY_LESS:
         return a < b;
     case QUANTITY_EQUAL:

@@ -2,8 +2,9 @@
 
 import pytest
 import torch
-from tilerow.torch import patch
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
+
+from tilerow.torch import patch
 
 TEXT = "A row op does little arithmetic, so its speed limit is the speed of"
 

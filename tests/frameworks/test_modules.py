@@ -6,9 +6,10 @@ import re
 
 import pytest
 import torch
-from tilerow.torch import LayerNorm, RMSNorm
 from torch import nn
 from torch.testing import assert_close
+
+from tilerow.torch import LayerNorm, RMSNorm
 
 THEIRS = {LayerNorm: nn.LayerNorm, RMSNorm: nn.RMSNorm}
 each_kind = pytest.mark.parametrize("kind", [LayerNorm, RMSNorm])

@@ -9,10 +9,11 @@ import sys
 
 import pytest
 import torch
-from tilerow.torch import LayerNorm, PatchReport, RMSNorm, patch
 from torch import nn
 from torch.nn.utils import parametrize
 from torch.testing import assert_close
+
+from tilerow.torch import LayerNorm, PatchReport, RMSNorm, patch
 
 WIDTH = 48
 

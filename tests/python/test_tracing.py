@@ -155,3 +155,13 @@ def test_a_python_branch_on_a_traced_value_points_to_where(function):
 def test_what_the_language_cannot_say_is_refused(function, message):
     with pytest.raises((TypeError, ValueError), match=message):
         tr.op(function)
+
+
+def test_a_docstring_with_backslashes_survives_being_called_from_another_op():
+    @tr.op
+    def inner(x):
+        r"""Computes \xi."""
+        return 2 * x
+
+    assert r"\xi" in inner.__doc__
+    assert tr.op(lambda x: inner(x) + 1)([[1.0]]).tolist() == [[3.0]]

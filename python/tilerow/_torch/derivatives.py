@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,11 +16,20 @@ if TYPE_CHECKING:
     from tilerow._op import Op
 
 
+Slope = Tensor | int | tuple[Tensor, ...]
+
+# These decide by comparing, and must decide as the kernel did.
+_DECIDING = ("less", "less_equal", "equal", "not_equal", "minimum", "maximum")
+
+
 class Rule(NamedTuple):
-    """A primitive's value; and for each operand its slope, from the result and the operands."""
+    """A primitive's value; and for each operand its slope, from the result and the operands.
+
+    A slope that could leave f64's range by itself comes as factors, to be applied one by one.
+    """
 
     value: Callable[..., Tensor]
-    slopes: tuple[Callable[..., Tensor] | int, ...]
+    slopes: tuple[Callable[..., Slope] | int, ...]
 
 
 def _share(wins: Tensor, ties: Tensor) -> Tensor:
@@ -31,7 +41,7 @@ _RULES = {
     "add": Rule(torch.add, (1, 1)),
     "subtract": Rule(torch.sub, (1, -1)),
     "multiply": Rule(torch.mul, (lambda y, a, b: b, lambda y, a, b: a)),
-    "divide": Rule(torch.div, (lambda y, a, b: 1 / b, lambda y, a, b: -y / b)),
+    "divide": Rule(torch.div, (lambda y, a, b: 1 / b, lambda y, a, b: (y, -1 / b))),
     "power": Rule(
         torch.pow,
         (lambda y, a, b: _product(b, a ** (b - 1)), lambda y, a, b: _product(y, a.log())),
@@ -54,7 +64,7 @@ _RULES = {
     ),
     "abs": Rule(torch.abs, (lambda y, a: a.sign(),)),
     "sqrt": Rule(torch.sqrt, (lambda y, a: 0.5 / y,)),
-    "rsqrt": Rule(torch.rsqrt, (lambda y, a: -0.5 * y / a,)),
+    "rsqrt": Rule(torch.rsqrt, (lambda y, a: (y, -0.5 / a),)),
     "exp": Rule(torch.exp, (lambda y, a: y,)),
     "log": Rule(torch.log, (lambda y, a: 1 / a,)),
     "tanh": Rule(torch.tanh, (lambda y, a: 1 - y * y,)),
@@ -69,8 +79,10 @@ _REDUCTIONS: dict[str, Callable[..., Tensor]] = {
 }
 
 
-def _product(a: Tensor, b: Tensor | int) -> Tensor:
+def _product(a: Tensor, b: Slope) -> Tensor:
     """a * b, where 0 wins over an infinity or a NaN: what has no effect has no derivative."""
+    if isinstance(b, tuple):
+        return functools.reduce(_product, b, a)
     if isinstance(b, int):
         return a if b == 1 else a * b
     product = a * b
@@ -84,10 +96,20 @@ class _Evaluation:
     def __init__(self, op: Op, inputs: Sequence[Tensor], axis: int) -> None:
         self.op, self.full, self.axis = op, inputs[0].shape, axis % inputs[0].ndim
         self.nodes, self.results = op._kernel.graph()
+        self.is_single = inputs[0].dtype != torch.float64
         self.values = [self.expanded(i, tensor) for i, tensor in enumerate(inputs)]
-        for primitive, kind, operands, number in self.nodes[len(inputs) :]:
-            value = self._compute(primitive, [self.values[i] for i in operands], number)
+        for node in range(len(inputs), len(self.nodes)):
+            primitive, kind, operands, number = self.nodes[node]
+            selects = primitive in ("minimum", "maximum")
+            seen = [self.values[i] for i in operands] if selects else self._operands(node)
+            value = self._compute(primitive, seen, number)
             self.values.append(value.expand(self.shape(KINDS[kind])))
+
+    def _operands(self, node: int) -> list[Tensor]:
+        primitive, kind, operands, _ = self.nodes[node]
+        values = [self.values[i] for i in operands]
+        rounds = self.is_single and primitive in _DECIDING and KINDS[kind] in ("full", "PerColumn")
+        return [value.float() for value in values] if rounds else values
 
     def shape(self, kind: str) -> tuple[int, ...]:
         return shape_of(kind, self.full, self.axis)
@@ -114,7 +136,7 @@ class _Evaluation:
             return _REDUCTIONS[primitive](operands[0], self.axis, keepdim=True)
         return _RULES[primitive].value(*operands)
 
-    def slope(self, node: int, side: int) -> Tensor | int:
+    def slope(self, node: int, side: int) -> Slope:
         """Of a node by one operand, element by element. Ties for an extreme share it evenly."""
         primitive, _, operands, _ = self.nodes[node]
         if primitive == "sum":
@@ -125,7 +147,7 @@ class _Evaluation:
         slope = _RULES[primitive].slopes[side]
         if isinstance(slope, int):
             return slope
-        return slope(self.values[node], *(self.values[i] for i in operands))
+        return slope(self.values[node], *self._operands(node))
 
     def edges(self, varying: Sequence[bool]) -> list[tuple[int, int, int]]:
         """(node, side, operand), in order, along each path from an input that varies."""

@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from tilerow._op import Op
 
 
+PLAIN_CLASSES = (Tensor, torch.nn.Parameter)
+# A dispatch mode, or torch.jit.trace, has to see each op.
+TRACERS = (torch._C._len_torch_dispatch_stack, torch._C._is_tracing)
+
+
 def new_result(first: Tensor, kind: str, dtype: torch.dtype | None, axis: int) -> Tensor:
     if kind == "full":
         return torch.empty_like(first, dtype=dtype)
@@ -38,13 +43,31 @@ def run(op: Op, inputs: Sequence[Tensor], dtypes: Sequence[torch.dtype], axis: i
     return results
 
 
+def needs_custom_op(tensors: Sequence[Tensor]) -> bool:
+    return (
+        torch.compiler.is_compiling()
+        or any(is_on() for is_on in TRACERS)
+        or any(type(x) not in PLAIN_CLASSES or x.is_meta for x in tensors)
+    )
+
+
+def run_as_custom_op(
+    op: Op, inputs: Sequence[Tensor], dtypes: Sequence[torch.dtype], axis: int
+) -> list[Tensor]:
+    from tilerow._torch import custom_op  # noqa: F401 - registers the op
+
+    return list(torch.ops.tilerow.run(*op._key, list(inputs), list(dtypes), axis))
+
+
 class OpFunction(torch.autograd.Function):
     """Takes the op, its results' types, the axis, and then one tensor for each parameter."""
 
     @staticmethod
     def forward(*arguments: Any) -> tuple[Tensor, ...]:
         op, dtypes, axis, *inputs = arguments
-        return tuple(run(op, inputs, dtypes, axis))
+        return tuple(
+            (run_as_custom_op if needs_custom_op(inputs) else run)(op, inputs, dtypes, axis)
+        )
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:

@@ -15,9 +15,6 @@ from tilerow._kinds import shape_of
 from tilerow._torch import function
 
 _FLOAT_TYPES = (torch.float32, torch.bfloat16, torch.float16, torch.float64)
-_PLAIN_CLASSES = (Tensor, torch.nn.Parameter)
-# A dispatch mode, or torch.jit.trace, has to see each op.
-_TRACERS = (torch._C._len_torch_dispatch_stack, torch._C._is_tracing)
 
 
 def _has_derivative(tensor: Tensor) -> bool:
@@ -83,12 +80,9 @@ def _new_row_result(first: Tensor, axis: int) -> Tensor:
     return function.new_result(first, "PerRow", None, axis)
 
 
-def _needs_custom_op(inputs: list[Tensor]) -> bool:
-    return (
-        torch.compiler.is_compiling()
-        or any(is_on() for is_on in _TRACERS)
-        or any(type(x) not in _PLAIN_CLASSES or x.is_meta for x in inputs)
-    )
+def _is_transformed() -> bool:
+    """Whether forward mode or torch.func is at work. The custom op has rules for neither."""
+    return forward_ad._current_level >= 0 or torch._C._are_functorch_transforms_active()
 
 
 def _write_directly(call: Call, inputs: list[Tensor], dtypes: list[torch.dtype]) -> list[Tensor]:
@@ -116,10 +110,12 @@ def _compute_on_record(call: Call, inputs: list[Tensor], dtypes: list[torch.dtyp
     if torch.is_grad_enabled() and any(x.requires_grad for x in inputs):
         # The backward pass needs the inputs as they were, even one that a result replaces.
         inputs = [x.clone() if any(x is out for out in call.outs) else x for x in inputs]
-    if _needs_custom_op(inputs):
-        from tilerow._torch import custom_op  # noqa: F401 - registers the op
-
-        results = torch.ops.tilerow.run(*call.op._key, inputs, dtypes, call.axis)
+    if _is_transformed() and torch.compiler.is_dynamo_compiling():
+        raise NotImplementedError(
+            f"{call.op.name}: torch.func and forward mode work only outside torch.compile"
+        )
+    if function.needs_custom_op(inputs) and not _is_transformed():
+        results = function.run_as_custom_op(call.op, inputs, dtypes, call.axis)
     else:
         results = function.apply(call.op, dtypes, call.axis, inputs)
     shaped = [_shaped(call, index, result) for index, result in enumerate(results)]
@@ -134,20 +130,26 @@ def call_on_tensors(call: Call) -> Any:
         for value, parameter in zip(call.inputs, op.parameters, strict=True)
     ]
     call.check_axis(inputs[0].ndim)
+    for tensor, parameter in zip(inputs, op.parameters, strict=True):
+        if tensor.device != inputs[0].device and not (tensor.ndim == 0 and tensor.is_cpu):
+            raise ValueError(
+                f"{op.name}: {parameter.name} is on {tensor.device}, "
+                f"but {op.parameters[0].name} is on {inputs[0].device}"
+            )
     dtypes = [_result_type(call, index, inputs[0].dtype) for index in range(len(op.results))]
     for index, result in enumerate(op.results):
         if call.outs[index] is not None:
             call.check_out(index, shape_of(result.kind, inputs[0].shape, call.axis), dtypes[index])
 
     tensors = inputs + [out for out in call.outs if out is not None]
-    if _needs_custom_op(tensors) or any(_has_derivative(x) or x.is_neg() for x in tensors):
+    if function.needs_custom_op(tensors) or any(_has_derivative(x) or x.is_neg() for x in tensors):
         return call.returned(_compute_on_record(call, inputs, dtypes))
     return call.returned(_write_directly(call, inputs, dtypes))
 
 
 _core.lend_torch(
-    *_PLAIN_CLASSES,
-    (torch._C._are_functorch_transforms_active, *_TRACERS),
+    *function.PLAIN_CLASSES,
+    (torch._C._are_functorch_transforms_active, *function.TRACERS),
     forward_ad,
     torch.is_grad_enabled,
     Tensor.is_neg,
