@@ -17,7 +17,7 @@ REFERENCE_SHAPES = [
 ]
 # Batched; ragged; narrow, with more tile-rows than cores; a prime number of tiles; many blocks.
 HARDER_SHAPES = [(2, 2, 32, 64), (1, 1, 37, 72), (3, 5, 29, 7), (3, 50, 13 * 32), (5, 1000)]
-# The first is always tried; each of the others, if it brings a new mode.
+# A program is built for each. The first is run, and so is each other that brings a new mode.
 WIDE_WIDTHS = [2500, 3600, 5000, 7000, 9000, 12000, 17000, 24000, 40000]
 
 
@@ -76,6 +76,11 @@ def _mode_of(package: Package, case: Case) -> tuple[int, ...]:
     return tuple(kernels[0].compile_time_args[1:3]) if kernels else ()
 
 
+def wide_cases(format: str) -> list[Case]:
+    """One core takes both tile-rows, so that the second meets what the first leaves behind."""
+    return [Case((33, width), format, ttnn.CoreCoord(1, 1)) for width in WIDE_WIDTHS]
+
+
 def choose_cases(package: Package) -> list[Case]:
     cases = []
     for format in TYPES:
@@ -83,9 +88,7 @@ def choose_cases(package: Package) -> list[Case]:
         if any(parameter.has_default for parameter in package.parameters):
             cases.append(Case((37, 72), format, uses_defaults=True))
         by_mode: dict[tuple[int, ...], Case] = {}
-        for width in WIDE_WIDTHS:
-            # One core takes both tile-rows, and so meets what the first leaves behind.
-            wide = Case((33, width), format, ttnn.CoreCoord(1, 1))
+        for wide in wide_cases(format):
             by_mode.setdefault(_mode_of(package, wide), wide)
         cases += by_mode.values()
     return cases

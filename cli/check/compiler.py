@@ -104,7 +104,7 @@ def compile_kernels(kernels: list[Kernel], work: Path) -> Path:
 
     common = ["-c", "-ffp-contract=off", f"-I{LIBRARY}", f"-I{STAND_IN}", "-I."]
     jobs = [
-        [*common, "-x", "c", "-std=c11", "-O2", "model.c"],
+        [*common, "-x", "c", "-std=c11", "-O1", "model.c"],
         [*common, "-std=c++17", "-Wall", "-Werror", "kernels.cpp"],
         [*common, "-std=c++17", str(STAND_IN / "core.cpp"), str(STAND_IN / "main.cpp")],
     ]

@@ -39,7 +39,8 @@ def _load(path: Path) -> Exact:
 
 
 def evaluate(package: Package, call: Call, command: str, work: Path) -> list[Exact]:
-    words = [command, "run", f"op.row:{package.name}", "--out-dtype", "f64"]
+    (work / "op.row").write_bytes(package.text)
+    words = [command, "run", f"op.row:{package.name_in_text}", "--out-dtype", "f64"]
     files = []
     for position, (name, value) in enumerate(call.arguments.items()):
         if isinstance(value, ttnn.Tensor):
@@ -50,7 +51,7 @@ def evaluate(package: Package, call: Call, command: str, work: Path) -> list[Exa
     outputs = [work / f"exact{i}.npy" for i in range(len(call.results))]
     done = subprocess.run(
         words + [f"--output={path}" for path in outputs],
-        cwd=package.folder,
+        cwd=work,
         env=os.environ | {"TILEROW_ISA": "evaluator"},
         capture_output=True,
         check=False,

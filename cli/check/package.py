@@ -44,6 +44,15 @@ def _read_parameters(text: bytes, name: str) -> list[Parameter]:
     ]
 
 
+def _as_a_users_text(text: bytes, name: str) -> tuple[bytes, str]:
+    """Built-in `sum` is `return sum(x)`, which in a user's file is recursion, so it is renamed."""
+    statements = ast.parse(text).body
+    calls = [node.func for node in ast.walk(statements[-1]) if isinstance(node, ast.Call)]
+    if len(statements) > 1 or name not in map(ast.unparse, calls):
+        return text, name
+    return text.replace(f"def {name}(".encode(), f"def row_{name}(".encode()), f"row_{name}"
+
+
 def _import(folder: Path) -> Any:
     sys.modules["ttnn"] = fake_ttnn
     spec = importlib.util.spec_from_file_location(MODULE, folder / "__init__.py")
@@ -57,11 +66,12 @@ def _import(folder: Path) -> Any:
 class Package:
     def __init__(self, folder: Path) -> None:
         manifest = json.loads((folder / "tilerow.json").read_bytes())
-        self.folder = folder
         self.name: str = manifest["op"]
         self.chip: str = manifest["chip"]
         require(self.chip in fake_ttnn.CHIPS, f"tilerow.json has an unknown chip, '{self.chip}'")
-        self.parameters = _read_parameters((folder / "op.row").read_bytes(), self.name)
+        text = (folder / "op.row").read_bytes()
+        self.parameters = _read_parameters(text, self.name)
+        self.text, self.name_in_text = _as_a_users_text(text, self.name)
         self.module = _import(folder)
         defining = importlib.import_module(f"{MODULE}.op")
         require(hasattr(defining, self.name), f"op.py does not define {self.name}")

@@ -6,7 +6,7 @@ import traceback
 from pathlib import Path
 
 import fake_ttnn as ttnn
-from cases import TYPES, Call, choose_cases, make_call
+from cases import TYPES, Call, choose_cases, make_call, wide_cases
 from compiler import compile_kernels
 from exact import Exact, compare, evaluate
 from outcome import Failed, Skipped, require
@@ -44,7 +44,9 @@ class Check:
 
     def program(self) -> str:
         self.programs = [build_program(self.package, call) for call in self.calls]
-        most = max(b.offset + b.size for program in self.programs for b in program.buffers)
+        wide = [make_call(self.package, case) for format in TYPES for case in wide_cases(format)]
+        built = self.programs + [build_program(self.package, call) for call in wide]
+        most = max(each.offset + each.size for program in built for each in program.buffers)
         return f"at most {most} bytes of L1 on {self.package.chip}"
 
     def kernels(self) -> str:

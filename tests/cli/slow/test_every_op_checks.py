@@ -1,0 +1,46 @@
+"""Every built-in op, the reference ops and some new ones pass every stage, for both chips."""
+
+import json
+import os
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from command_line import BUILTIN_NAMES, COMMAND, REPOSITORY
+
+OP_FILES = [REPOSITORY / "examples" / "reference_ops.row", Path(__file__).with_name("new_ops.row")]
+OPS = {name: name for name in BUILTIN_NAMES} | {
+    name: f"{path}:{name}"
+    for path in OP_FILES
+    for name in re.findall(r"^def (\w+)", path.read_text(), re.MULTILINE)
+}
+
+
+@pytest.fixture(scope="module")
+def runs(request, tmp_path_factory):
+    """Start the command for every test that was selected, as many at a time as there are CPUs."""
+    root = tmp_path_factory.mktemp("packages")
+
+    def run(name, chip):
+        words = [COMMAND, "new", OPS[name], "-o", root / chip / name, "--chip", chip]
+        done = subprocess.run(words, capture_output=True, text=True, timeout=600, check=False)
+        return done, root / chip / name
+
+    selected = [item for item in request.session.items if "runs" in item.fixturenames]
+    keys = [(item.callspec.params["name"], item.callspec.params["chip"]) for item in selected]
+    pool = ThreadPoolExecutor(os.cpu_count())
+    yield {key: pool.submit(run, *key) for key in keys}
+    pool.shutdown(cancel_futures=True)
+
+
+@pytest.mark.parametrize("name", OPS)
+@pytest.mark.parametrize("chip", ["wormhole", "blackhole"])
+def test_every_stage_passes(runs, name, chip):
+    done, folder = runs[name, chip].result()
+    assert done.returncode == 0, done.stdout + done.stderr
+    log = [json.loads(line) for line in (folder / "log.jsonl").read_text().splitlines()]
+    statuses = [entry["status"] for entry in log if entry["kind"] == "stage"]
+    assert statuses == ["passed"] * 7, done.stdout

@@ -1,0 +1,167 @@
+"""`tilerow check`: each kind of hand edit is caught, by the stage whose job that is."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from command_line import COMMAND, REPOSITORY, refuse, snapshot, succeed, tilerow
+
+STAGES = ["api", "refusals", "registration", "shapes", "program", "kernels", "results"]
+NO_COMPILER = {"CXX": "./absent"}
+START = r"void kernel_main\(\) \{"
+
+
+@pytest.fixture(autouse=True)
+def package(private_folders):
+    op = f"{REPOSITORY}/examples/reference_ops.row:centralize_w_rm"
+    succeed("new", op, "-o", "made", "--no-check")
+    Path("scratch").mkdir()
+
+
+def edit(name, pattern, replacement):
+    path = Path("made", name)
+    text, count = re.subn(pattern, replacement, path.read_text())
+    assert count > 0
+    path.write_text(text)
+
+
+def environment(**settings):
+    return os.environ | {"TMPDIR": "scratch"} | settings
+
+
+def check(status=1, **settings):
+    """Return the report of a check, which must leave nothing behind."""
+    before = snapshot()
+    done = tilerow("check", "made", "--json", status=status, env=environment(**settings))
+    assert snapshot() == before
+    assert not os.listdir("scratch")
+    return json.loads(done.stdout)
+
+
+def failure_at(name, **settings):
+    report = check(**settings)
+    assert report["status"] == "failed"
+    first = next(stage for stage in report["stages"] if stage["status"] != "passed")
+    assert (first["name"], first["status"]) == (name, "failed"), first["detail"]
+    return first["detail"]
+
+
+def test_a_right_edit_passes_every_stage():
+    edit("kernels/reader.cpp", "#include <cstdint>", "#include <algorithm>\n#include <cstdint>")
+    edit("kernels/reader.cpp", r"return a < b \? a : b;", "return std::min(a, b);")
+    edit("plan.py", r'("cb_sticks_out", \d+, "\w+", )', r"\g<1>2 * ")
+    report = check(status=0)
+    assert (report["op"], report["chip"]) == ("centralize_w_rm", "wormhole")
+    assert report["status"] == "passed"
+    found = [(stage["name"], stage["status"]) for stage in report["stages"]]
+    assert found == [(name, "passed") for name in STAGES]
+
+
+def test_a_removed_pop_is_caught():
+    edit("kernels/compute.cpp", r"cb_pop_front\(cb_sticks_in, block\);", "")
+    assert "'cb_sticks_in'" in failure_at("results")
+
+
+def test_a_turned_broadcast_is_a_wrong_result():
+    edit("kernels/compute.cpp", "BroadcastType::COL", "BroadcastType::ROW")
+    assert "wrong result: row " in failure_at("results")
+
+
+def test_a_shrunk_buffer_is_a_deadlock():
+    edit("plan.py", r"blocks \* block if resident else block", "block")
+    detail = failure_at("results")
+    assert re.search(r"deadlock: .*the compute kernel waits for \d+ free pages in 'cb_x'", detail)
+    line = int(re.search(r"kernels/compute.cpp:(\d+): waits here", detail)[1])
+    source = Path("made/kernels/compute.cpp").read_text().splitlines()
+    assert "cb_reserve_back(cb_x" in source[line - 1]
+
+
+def test_a_misspelt_call_does_not_compile():
+    edit("kernels/compute.cpp", "tile_regs_commit", "tile_regs_comit")
+    detail = failure_at("kernels")
+    assert re.match(r"kernels/compute.cpp:\d+:\d+: error: .*tile_regs_comit", detail)
+
+
+def test_an_unused_variable_does_not_compile():
+    edit("kernels/writer.cpp", START, r"\g<0> uint32_t idle = 0;")
+    assert "unused variable 'idle'" in failure_at("kernels")
+
+
+def test_an_endless_loop_is_stopped():
+    edit("kernels/writer.cpp", START, r"\g<0> for (volatile bool on = true; on;) {}")
+    assert "the writer kernel was still running at the time limit" in failure_at("results")
+
+
+def test_a_crash_names_its_kernel():
+    edit("kernels/reader.cpp", START, r"\g<0> store_word(16, 0);")
+    assert "the reader kernel crashed" in failure_at("results")
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "replacement", "stage", "message"),
+    [
+        ("op.py", "memory_config: ", "config: ", "api", "must take x, memory_config"),
+        ("plan.py", "PLAN = ", "PLAN = oops + ", "api", r"^plan.py:\d+: NameError"),
+        ("launch.py", "tensor.layout != ", "None is ", "refusals", "'x' tiled is accepted"),
+        ("launch.py", "total_size=", "size=", "refusals", "unexpected keyword argument 'size'"),
+        ("__init__.py", "from .op import .*", "", "registration", "does not import"),
+        ("plan.py", '("result0", )"full"', r'\1"PerRow"', "shapes", r"should have \[1, 1, 32, 32"),
+        ("plan.py", r'"cb_x", \d+', '"cb_x", 40', "program", "'cb_x' has index 40"),
+        ("plan.py", r"Chip\(", "Chip(9 * ", "program", "L1 has 1368064"),
+    ],
+)
+def test_a_mistake_in_the_python_needs_no_compiler(name, pattern, replacement, stage, message):
+    edit(name, pattern, replacement)
+    assert re.search(message, failure_at(stage, **NO_COMPILER))
+
+
+def test_without_a_compiler_the_last_stages_are_skipped():
+    report = check(**NO_COMPILER)
+    assert report["status"] == "skipped"
+    assert [stage["status"] for stage in report["stages"]] == ["passed"] * 5 + ["skipped"] * 2
+    assert "no C++ compiler" in report["stages"][5]["detail"]
+
+
+def test_without_python_every_stage_is_skipped():
+    text = tilerow("check", "made", status=1, env={"PATH": "scratch"}).stdout.decode()
+    assert text.count("skipped: there is no python3") == len(STAGES)
+    assert "passed" not in text
+
+
+def test_a_signal_ends_the_check_and_leaves_nothing():
+    edit("plan.py", "PLAN = ", "print('started', flush=True)\nwhile True: pass\nPLAN = ")
+    words = [COMMAND, "check", "made"]
+    with subprocess.Popen(words, env=environment(), stderr=subprocess.PIPE) as process:
+        assert process.stderr.readline() == b"started\n"
+        process.terminate()
+        # The pipe ends only when Python has, too.
+        process.communicate(timeout=60)
+    assert process.returncode == -signal.SIGTERM
+    assert not os.listdir("scratch")
+
+
+def test_a_manifest_of_the_first_format_opens_whatever_else_it_holds():
+    Path("made/tilerow.json").write_text(
+        '{"format": 1, "op": "centralize_w_rm", "chip": "blackhole", "tilerow": "0.1.0",'
+        ' "files": {}, "added": [{"later": null}]}'
+    )
+    report = check(**NO_COMPILER)
+    assert report["chip"] == "blackhole"
+    assert report["stages"][4]["status"] == "passed"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [('{"format": 2}', "a later release"), ('{"format": 1', "damaged")]
+)
+def test_a_manifest_that_cannot_be_read_is_refused(text, message):
+    Path("made/tilerow.json").write_text(text)
+    assert message in refuse("check", "made")
+
+
+def test_another_folder_is_refused():
+    assert "cannot read 'scratch/tilerow.json'" in refuse("check", "scratch")

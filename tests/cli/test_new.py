@@ -1,0 +1,134 @@
+"""`tilerow new`: the files that it writes, and those that it leaves alone."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from command_line import refuse, snapshot, succeed, tilerow
+
+STEPS = ["analyze", "plan", "scaffold", "factory", "design kernels", "write kernels"]
+
+
+def generate(op="softmax", *flags, folder="made"):
+    return succeed("new", op, "-o", folder, "--no-check", *flags)
+
+
+def contents(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def log_of(folder):
+    return [json.loads(line) for line in Path(folder, "log.jsonl").read_text().splitlines()]
+
+
+def test_a_checked_package_has_the_same_bytes_wherever_it_is_made():
+    assert "all 7 stages passed" in succeed("new", "rms_norm", "-o", "first")
+    succeed("new", "rms_norm", "-o", Path("deep/down/second").resolve())
+    assert contents("first") == contents("deep/down/second")
+    assert [entry["status"] for entry in log_of("first")] == ["done"] * 6 + ["passed"] * 7
+    assert Path("first/report.md").read_text().count("| passed |") == 7
+    # The manifest has kept up with the report, so that is not taken for the user's.
+    generate("rms_norm", folder="first")
+
+
+def test_the_manifest_has_the_hash_of_every_other_file():
+    generate("softmax", "--chip", "blackhole")
+    files = contents("made")
+    assert json.loads(files.pop("tilerow.json")) == {
+        "format": 1,
+        "op": "softmax",
+        "chip": "blackhole",
+        "tilerow": succeed("--version").split()[1],
+        "files": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
+    }
+
+
+def test_the_log_gives_each_file_to_one_step():
+    generate()
+    steps = [entry for entry in log_of("made") if entry["kind"] == "step"]
+    assert [step["name"] for step in steps] == STEPS
+    named = [name for step in steps for name in step["files"]]
+    assert sorted([*named, "log.jsonl", "report.md", "tilerow.json"]) == sorted(contents("made"))
+
+
+def test_an_unchecked_package_says_so():
+    assert "did not check" in generate()
+    assert [entry["status"] for entry in log_of("made")[6:]] == ["skipped"] * 7
+    assert "passed" not in Path("made/report.md").read_text()
+
+
+def test_a_check_that_cannot_run_is_no_failure_and_no_pass():
+    text = succeed("new", "sum", "-o", "made", env=os.environ | {"TILEROW_PYTHON": "./absent"})
+    assert "NOT fully checked" in text
+    assert "passed" not in text + Path("made/report.md").read_text()
+
+
+def test_files_that_are_already_right_are_not_touched():
+    generate()
+    before = snapshot()
+    generate()
+    assert snapshot() == before
+
+
+def test_unchanged_files_follow_the_op_and_missing_ones_return():
+    generate("softmax")
+    Path("made/plan.py").unlink()
+    Path("made/notes.txt").write_text("mine")
+    generate("variance")
+    generate("variance", folder="fresh")
+    assert contents("made") == contents("fresh") | {"notes.txt": b"mine"}
+
+
+def test_changed_files_are_named_and_kept_until_forced():
+    generate()
+    original = contents("made")
+    for name in ["kernels/compute.cpp", "report.md"]:
+        Path("made", name).write_text("mine")
+    message = refuse("new", "variance", "-o", "made")
+    assert "made/kernels/compute.cpp: it was changed by hand" in message
+    assert "made/report.md: it was changed by hand" in message
+    assert "plan.py" not in message
+    assert "--force" in message
+    generate("softmax", "--force")
+    assert contents("made") == original
+
+
+@pytest.mark.parametrize("name", ["__init__.py", "log.jsonl", "tilerow.json"])
+def test_a_file_that_tilerow_did_not_write_is_kept(name):
+    Path("made").mkdir()
+    Path("made", name).write_text("mine")
+    assert f"made/{name}: " in refuse("new", "softmax", "-o", "made")
+
+
+def test_a_link_that_leads_nowhere_is_not_written_through():
+    Path("made").mkdir()
+    Path("made/op.py").symlink_to("../elsewhere.py")
+    assert "made/op.py: tilerow did not write it" in refuse("new", "softmax", "-o", "made")
+
+
+def test_no_file_appears_if_one_cannot():
+    Path("made").mkdir()
+    Path("made/tests").write_text("not a folder")
+    assert "made/tests" in refuse("new", "softmax", "-o", "made", "--force")
+
+
+@pytest.mark.parametrize("name", ["my-op", "2norm", "lambda"])
+def test_a_name_that_python_cannot_import_gets_a_warning(name):
+    done = tilerow("new", "sum", "-o", f"ops/{name}/", "--no-check")
+    assert f"warning: '{name}' is no Python identifier" in done.stderr.decode()
+    assert Path("ops", name, "op.py").exists()
+
+
+def test_a_mistake_in_the_op_makes_no_folder():
+    Path("bad.row").write_text("def bad(x):\n    return rsqr(x)\n")
+    assert "bad.row:2:12: error" in refuse("new", "bad.row", "-o", "made")
+    assert not Path("made").exists()
+
+
+@pytest.mark.parametrize("outputs", [[], ["-o", "a", "-o", "b"]])
+def test_it_needs_one_folder(outputs):
+    assert "-o DIR" in refuse("new", "softmax", *outputs, status=2)
