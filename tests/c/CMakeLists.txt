@@ -64,8 +64,8 @@ add_c_test(special_values)
 add_c_test(threads)
 
 # These look inside the library, so they are linked with its objects.
-foreach(name tensix_model tensix_broken)
-    add_executable(test_${name} test_${name}.c ${tilerow_objects})
+foreach(name model_faults model_numbers model_traffic tensix_broken)
+    add_executable(test_${name} test_${name}.c support/model_rig.c ${tilerow_objects})
     target_link_libraries(test_${name} PRIVATE test_support tilerow_internal ${CMAKE_DL_LIBS})
     register_test(${name} test_${name})
 endforeach()
