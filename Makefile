@@ -49,8 +49,8 @@ lint: python $(VENV)/has-lint $(VENV)/has-frameworks ## clang-format, clang-tidy
 	$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/ruff check .
-	$(VENV)/bin/mypy python/tilerow
-	$(VENV)/bin/mypy python/tilerow/__init__.py
+	$(VENV)/bin/mypy python/tilerow src/tensix/package/launch.py cli/check bench
+	$(VENV)/bin/mypy python/tilerow/__init__.py # which its stub hides from the run above
 	mkdir -p $(BUILD)/lint # for the compile commands, less the one flag that only gcc knows
 	sed 's/ -mstringop-strategy=libcall//' $(BUILD)/compile_commands.json >$(BUILD)/lint/compile_commands.json
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy -p $(BUILD)/lint --quiet

@@ -19,7 +19,8 @@ struct simulation {
     struct model *model;
     uint32_t addresses[MAX_PARAMETERS + MAX_RESULTS];
     double absolute_errors[MAX_RESULTS];
-    double relative_errors[MAX_RESULTS]; // to the row's largest exact result; for a sum, to that of |terms|
+    double relative_errors[MAX_RESULTS]; // to the row's largest exact result; for a sum, to that of
+                                         // |terms|
 };
 
 // A fault of the model fails the program's arena. The caller's results are not written yet.
