@@ -64,7 +64,7 @@ bool torch_mark_written(PyObject *out);
 
 // ---- kernel.c and plain_call.c: the type Kernel, which is one op
 
-enum option { OPTION_DTYPE, OPTION_AXIS, OPTION_KEEPDIMS, OPTION_COUNT };
+enum option { OPTION_OUT, OPTION_DTYPE, OPTION_AXIS, OPTION_KEEPDIMS, OPTION_COUNT };
 
 struct kernel_object {
     PyObject ob_base;
@@ -82,6 +82,7 @@ struct views {
 };
 
 extern PyType_Spec kernel_spec;
+extern PyMethodDef kernel_methods[];
 
 // Views a tuple of inputs and a tuple of outputs. Whatever the outcome, `used` counts the operands
 // that views_release must then be given.
@@ -96,6 +97,13 @@ PyObject *kernel_call_plain(PyObject *self, PyObject *const *arguments, Py_ssize
 
 PyObject *kernel_plan(PyObject *self, PyObject *arguments);
 PyObject *kernel_simulate(PyObject *self, PyObject *arguments);
+
+// Gives None, having done nothing, for a call that is not plain. `keywords` may be NULL.
+PyObject *call_plain(const struct kernel_object *kernel, PyObject *positional, PyObject *keywords);
+
+// ---- callable.c
+
+extern PyType_Spec callable_spec;
 
 // ---- graph_export.c
 

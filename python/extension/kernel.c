@@ -16,7 +16,7 @@ static bool add_keyword(PyObject *keywords, const char *name) {
 }
 
 static bool list_keywords(struct kernel_object *kernel) {
-    static const char *const options[OPTION_COUNT] = {"dtype", "axis", "keepdims"};
+    static const char *const options[OPTION_COUNT] = {"out", "dtype", "axis", "keepdims"};
     kernel->keywords = PyDict_New();
     bool listed = kernel->keywords != NULL;
     for (size_t i = 0; listed && i < kernel->info->parameter_count; i++)
@@ -167,7 +167,7 @@ static PyObject *kernel_run(PyObject *self, PyObject *const *arguments, Py_ssize
     return ran ? Py_NewRef(Py_None) : NULL;
 }
 
-static PyMethodDef methods[] = {
+PyMethodDef kernel_methods[] = {
     {"describe", kernel_describe, METH_NOARGS, NULL},
     {"graph", kernel_export_graph, METH_NOARGS, NULL},
     {"run", (PyCFunction)(void (*)(void))kernel_run, METH_FASTCALL, NULL},
@@ -179,7 +179,7 @@ static PyMethodDef methods[] = {
 // Python's slots hold functions as data pointers, which POSIX allows and ISO C does not.
 static PyType_Slot slots[] = {{Py_tp_new, __extension__(void *) kernel_new},
                               {Py_tp_dealloc, __extension__(void *) kernel_dealloc},
-                              {Py_tp_methods, methods},
+                              {Py_tp_methods, kernel_methods},
                               {0, NULL}};
 
 PyType_Spec kernel_spec = {"tilerow._core.Kernel", sizeof(struct kernel_object), 0,

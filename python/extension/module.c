@@ -52,14 +52,20 @@ static PyMethodDef functions[] = {{"builtin_names", builtin_names, METH_NOARGS, 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tilerow._core", .m_size = -1,
                                  .m_methods = functions};
 
+static bool add_type(PyObject *module, const char *name, PyType_Spec *spec) {
+    PyObject *type = PyType_FromSpec(spec);
+    bool added = type && PyModule_AddObjectRef(module, name, type) == 0;
+    Py_XDECREF(type);
+    return added;
+}
+
 PyMODINIT_FUNC PyInit__core(void);
 
 PyMODINIT_FUNC PyInit__core(void) {
     PyObject *module = numpy_import() ? PyModule_Create(&definition) : NULL;
-    PyObject *kernel_type = module ? PyType_FromSpec(&kernel_spec) : NULL;
-    if (!kernel_type || PyModule_AddObjectRef(module, "Kernel", kernel_type) < 0 ||
-        PyModule_AddStringConstant(module, "version", tilerow_version()) < 0)
+    if (module && (!add_type(module, "Kernel", &kernel_spec) ||
+                   !add_type(module, "Callable", &callable_spec) ||
+                   PyModule_AddStringConstant(module, "version", tilerow_version()) < 0))
         Py_CLEAR(module);
-    Py_XDECREF(kernel_type);
     return module;
 }

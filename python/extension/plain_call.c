@@ -18,7 +18,7 @@ static bool bind(const struct kernel_object *kernel, PyObject *positional, PyObj
     }
     PyObject *name = NULL;
     PyObject *value = NULL;
-    for (Py_ssize_t cursor = 0; PyDict_Next(keywords, &cursor, &name, &value);) {
+    for (Py_ssize_t cursor = 0; keywords && PyDict_Next(keywords, &cursor, &name, &value);) {
         PyObject *found = PyDict_GetItem(kernel->keywords, name);
         size_t position = found ? PyLong_AsSize_t(found) : 0;
         if (!found || position < given || (value == Py_None && position >= count + OPTION_AXIS))
@@ -96,20 +96,18 @@ static PyObject *new_results(const struct plain_call *call, PyObject *first, int
     return results;
 }
 
-PyObject *kernel_call_plain(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
-    const struct kernel_object *kernel = (struct kernel_object *)self;
-    if (count != 3 || !PyTuple_CheckExact(arguments[0]) || !PyDict_CheckExact(arguments[1]))
-        return PyErr_Format(PyExc_TypeError, "call_plain takes a tuple, a dict and out");
+PyObject *call_plain(const struct kernel_object *kernel, PyObject *positional, PyObject *keywords) {
     bound_values values;
     values[0] = NULL;
     PyObject *const *options = values + kernel->info->parameter_count;
     struct plain_call call;
     call.info = kernel->info;
-    PyObject *out = arguments[2] == Py_None ? NULL : arguments[2];
     int axis = -1;
-    if (!bind(kernel, arguments[0], arguments[1], values) || !read_options(options, &axis) ||
-        !view_inputs(&call, values, out != NULL))
+    if (!bind(kernel, positional, keywords, values) || !read_options(options, &axis) ||
+        !view_inputs(&call, values, options[OPTION_OUT] != NULL))
         return Py_NewRef(Py_None);
+
+    PyObject *out = options[OPTION_OUT];
 
     PyObject *results = out ? Py_NewRef(out) : new_results(&call, values[0], axis);
     if (results && !view_outputs(&call, results, !out)) {
@@ -120,4 +118,10 @@ PyObject *kernel_call_plain(PyObject *self, PyObject *const *arguments, Py_ssize
                     (out && call.on_tensors && !torch_mark_written(out))))
         Py_CLEAR(results);
     return results;
+}
+
+PyObject *kernel_call_plain(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
+    if (count != 2 || !PyTuple_CheckExact(arguments[0]) || !PyDict_CheckExact(arguments[1]))
+        return PyErr_Format(PyExc_TypeError, "call_plain takes a tuple and a dict");
+    return call_plain((struct kernel_object *)self, arguments[0], arguments[1]);
 }

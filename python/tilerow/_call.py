@@ -14,11 +14,10 @@ class Call:
 
     __slots__ = ("axis", "dtypes", "inputs", "keepdims", "op", "outs")
 
-    def __init__(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> None:
+    def __init__(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.op = op
         self.inputs = [*args, *op._blanks[len(args) :]]
-        self.outs = self._for_each_result("out", out, one_serves_all=out is None)
-        self.dtypes = op._no_results
+        self.outs = self.dtypes = op._no_results
         self.axis = -1
         self.keepdims = True
         if len(args) > op._positional_count:
@@ -39,6 +38,8 @@ class Call:
             if op._positions[name] < positional_count:
                 raise TypeError(f"{op.name}: {name} is given twice")
             self.inputs[op._positions[name]] = value
+        elif name == "out":
+            self.outs = self._for_each_result(name, value, one_serves_all=value is None)
         elif name == "dtype":
             self.dtypes = self._for_each_result(name, value, one_serves_all=True)
         elif name == "axis":

@@ -33,7 +33,7 @@ class Kernel:
     def run(self, inputs: tuple[Any, ...], outputs: tuple[Any, ...], axis: int, /) -> None:
         """Run on floats, float ndarrays and DLPack producers. None takes an input's default."""
 
-    def call_plain(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any, /) -> Any:
+    def call_plain(self, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> Any:
         """Make a whole call on plain arrays or tensors; or return None, having done nothing."""
 
     def plan(
@@ -58,3 +58,7 @@ class Kernel:
         /,
     ) -> tuple[str, bytes | None]:
         """Like `run`, on the model of a chip. Gives the report as JSON, and the trace."""
+
+class Callable:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Try `self._kernel.call_plain`, and then `self._call_fully(args, kwargs)`."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
-from collections.abc import Callable
 from typing import Any
 
 from tilerow import _core, _numpy, _symbolic
@@ -18,11 +17,8 @@ _OPTIONS_DOC = """Rows run along `axis`. `out` takes an array to write to, which
 and `dtype` a float type for the result; with several results, they take tuples. With
 `keepdims=False`, a per-row result loses its axis."""
 
-# Whether torch.compile is tracing this call. Importing tilerow.torch sets it.
-is_being_traced: Callable[[], bool] | None = None
 
-
-class Op:
+class Op(_core.Callable):
     """A row op. The built-in ones are in this package; `compile` and `op` make your own."""
 
     name: str
@@ -49,12 +45,9 @@ class Op:
         formula = "".join(f"    {line}\n" for line in self.text.splitlines())
         self.__doc__ = f"{doc or self._signature}\n\n{formula}\n{_OPTIONS_DOC}"
 
-    def __call__(self, /, *args: Any, out: Any = None, **kwargs: Any) -> Any:
-        if is_being_traced is None or not is_being_traced():
-            result = self._kernel.call_plain(args, kwargs, out)
-            if result is not None:
-                return result
-        return _dispatch(Call(self, args, kwargs, out))
+    def _call_fully(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Take a call that the extension has declined."""
+        return _dispatch(Call(self, args, kwargs))
 
     @property
     def __signature__(self) -> inspect.Signature:

@@ -77,7 +77,7 @@ def simulate(
         raise ValueError(f"{op.name}: seed is {seed}, but must be from 0 to 2**64 - 1")
     path = None if trace is None else os.fspath(trace)
     _check_names(op, kwargs)
-    call = Call(op, args, kwargs, None)
+    call = Call(op, args, kwargs)
     # A simulation carries no gradient, so a module's own weights can be passed as they are.
     call.inputs = [x.detach() if getattr(x, "requires_grad", False) else x for x in call.inputs]
     inputs = read_inputs(call)

@@ -88,7 +88,7 @@ const char *plan_as_json(const struct launch *launch, const char *shape) {
 
 const char *simulation_as_json(const struct simulation *simulation, const char *shape) {
     const struct launch *launch = simulation->launch;
-    const struct model_counts counts = model_counts(simulation->model);
+    const struct model_counts counts = model_totals(simulation->model);
     struct text out = {.arena = launch->program->arena};
     struct text results = {.arena = out.arena};
     for (int i = 0; i < graph_result_count(simulation->source); i++)

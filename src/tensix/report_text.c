@@ -149,7 +149,7 @@ const char *plan_as_text(const struct launch *launch, const char *shape) {
 
 const char *simulation_as_text(const struct simulation *simulation, const char *shape) {
     const struct launch *launch = simulation->launch;
-    const struct model_counts counts = model_counts(simulation->model);
+    const struct model_counts counts = model_totals(simulation->model);
     struct text out = {.arena = launch->program->arena};
     print_heading(&out, launch, shape);
     print_traffic(&out, simulation_traffic(simulation));

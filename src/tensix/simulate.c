@@ -195,7 +195,7 @@ void simulation_copy_results(const struct simulation *simulation) {
 }
 
 struct traffic simulation_traffic(const struct simulation *simulation) {
-    const struct model_counts counts = model_counts(simulation->model);
+    const struct model_counts counts = model_totals(simulation->model);
     return (struct traffic){(int64_t)counts.dram_bytes_read, (int64_t)counts.dram_bytes_written,
                             launch_traffic(simulation->launch).minimum_read_bytes};
 }

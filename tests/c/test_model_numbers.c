@@ -29,8 +29,8 @@ static void tilize_and_untilize(void) {
 
 static void sticks_become_faces_and_sticks_again(void) {
     run_compute(true, tilize_and_untilize);
-    CHECK_EQUAL(model_counts(model).tiles_unpacked, 4);
-    CHECK_EQUAL(model_counts(model).tiles_packed, 4);
+    CHECK_EQUAL(model_totals(model).tiles_unpacked, 4);
+    CHECK_EQUAL(model_totals(model).tiles_packed, 4);
 }
 
 static void copy_between_formats(void) {

@@ -160,9 +160,9 @@ static void the_seed_decides_the_order_but_not_the_result(void) {
     CHECK(orders[0] == orders[9] && orders[0] != orders[1]);
     for (uint32_t page = 0; page < PAGES; page++)
         CHECK_EQUAL(format_load(FORMAT_F32, model_dram_page(model, tensor, page)), 1024 * page);
-    CHECK_EQUAL(model_counts(model).dram_bytes_read, 10 * PAGES * PAGE_BYTES);
-    CHECK_EQUAL(model_counts(model).dram_bytes_written, 10 * PAGES * PAGE_BYTES);
-    CHECK_EQUAL(model_counts(model).fpu_operations, 10 * PAGES);
+    CHECK_EQUAL(model_totals(model).dram_bytes_read, 10 * PAGES * PAGE_BYTES);
+    CHECK_EQUAL(model_totals(model).dram_bytes_written, 10 * PAGES * PAGE_BYTES);
+    CHECK_EQUAL(model_totals(model).fpu_operations, 10 * PAGES);
 }
 
 static void a_hang_says_who_waits_for_what(void) {

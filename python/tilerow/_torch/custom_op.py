@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
 
 from tilerow import _op
 from tilerow._torch import derivatives, function
@@ -34,6 +35,12 @@ def _backward(ctx: Any, gradients: list[Tensor | None]) -> tuple[Any, ...]:
     return None, None, found, None, None
 
 
+def _traceable_call(self: _op.Op, /, *args: Any, **kwargs: Any) -> Any:
+    """Op.__call__ in Python, since torch.compile cannot follow the extension's."""
+    result = None if is_dynamo_compiling() else self._kernel.call_plain(args, kwargs)
+    return self._call_fully(args, kwargs) if result is None else result
+
+
 torch.library.define(
     "tilerow::run",
     "(str text, str name, Tensor[] inputs, ScalarType[] dtypes, int axis) -> Tensor[]",
@@ -43,4 +50,4 @@ torch.library.define(
 torch.library.impl("tilerow::run", "default", _run)
 torch.library.register_fake("tilerow::run", _fake)
 torch.library.register_autograd("tilerow::run", _backward, setup_context=_setup_context)
-_op.is_being_traced = torch.compiler.is_dynamo_compiling
+_op.Op.__call__ = _traceable_call  # type: ignore[method-assign, assignment]

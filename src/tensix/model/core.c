@@ -43,7 +43,7 @@ void model_free(struct model *model) {
     free(model);
 }
 
-struct model_counts model_counts(const struct model *model) {
+struct model_counts model_totals(const struct model *model) {
     return model->counts;
 }
 

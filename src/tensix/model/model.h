@@ -93,7 +93,7 @@ struct model_counts {
     uint64_t sfpu_operations;
 };
 
-struct model_counts model_counts(const struct model *model);
+struct model_counts model_totals(const struct model *model);
 
 // ---- Metalium: circular buffers. The two that can block return false in its place.
 
