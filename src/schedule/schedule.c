@@ -143,6 +143,8 @@ struct schedule *schedule_passes(struct arena *arena, const struct numerics *num
     struct schedule *schedule = ARENA_NEW(arena, struct schedule, 1);
     schedule->numerics = numerics;
     schedule->graph = graph;
+    // An op may need no pass, and not even 0 can be added to a null pointer.
+    schedule->passes = ARENA_NEW(arena, struct pass, 1);
     struct scheduler scheduler = {arena, graph, schedule, ARENA_NEW(arena, int, graph->count)};
     struct node_list roots = numerics_roots(numerics, true);
     const int *all_uses = graph_count_uses(arena, graph, &roots);
