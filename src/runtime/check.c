@@ -282,7 +282,7 @@ tilerow_status check_call(const struct call *call, struct layout *layout) {
     for (; checked < layout->count && status == TILEROW_OK; checked++)
         status = check_operand(&checker, checked);
     for (int i = 0; i < checked && status == TILEROW_OK && layout->rows > 0; i++)
-        if (i >= layout->input_count)
+        if (i >= layout->input_count && checker.tensors[i])
             status = check_overlaps(&checker, i);
     if (status == TILEROW_OK && layout->rows > 0)
         layout_simplify(layout);
