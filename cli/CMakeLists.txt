@@ -48,6 +48,7 @@ add_executable(tilerow_command
     files/selector.c
     files/source_file.c
     files/staged_file.c
+    fixed_op.c
     job.c
     load_op.c
     main.c

@@ -1,13 +1,10 @@
 // tilerow emit: an op's kernel as source code.
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "allocate.h"
-#include "bindings.h"
 #include "commands/command.h"
 #include "files/staged_file.h"
-#include "load_op.h"
+#include "fixed_op.h"
 
 static exit_status write_text(const char *text, const char *path) {
     if (!path) {
@@ -42,20 +39,7 @@ static exit_status perform_emit(const options *given) {
     if (given->output_count > 1)
         return report_wrong_call("emit writes one file, but -o is given %zu times",
                                  given->output_count);
-    loaded_op op;
-    exit_status status = load_op(given->words[0], &op);
-    if (status != EXIT_OK)
-        return status;
-
-    binding *bindings = allocate(op.info->parameter_count, sizeof *bindings);
-    const double **fixed = allocate(op.info->parameter_count, sizeof *fixed);
-    status = bind_fixed(op.info, given->words + 1, given->word_count - 1, bindings, fixed);
-    if (status == EXIT_OK)
-        status = emit_fixed(op, fixed, given);
-    free(fixed);
-    free(bindings);
-    tilerow_op_free(op.handle);
-    return status;
+    return with_fixed_op(given, emit_fixed);
 }
 
 const command emit_command = {

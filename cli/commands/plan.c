@@ -1,11 +1,8 @@
 // tilerow plan: an op's tile program for a Tenstorrent chip, described.
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "allocate.h"
-#include "bindings.h"
 #include "commands/command.h"
-#include "load_op.h"
+#include "fixed_op.h"
 
 static exit_status print_plan(loaded_op op, const double *const *fixed, const options *setup) {
     const tilerow_report_format format = setup->json ? TILEROW_REPORT_JSON : TILEROW_REPORT_TEXT;
@@ -23,20 +20,7 @@ static exit_status perform_plan(const options *given) {
     if (!given->rank)
         return report_wrong_call("plan needs the input's shape, such as --shape 1,1,64,1024");
     const options setup = options_for_chip(*given);
-    loaded_op op;
-    exit_status status = load_op(setup.words[0], &op);
-    if (status != EXIT_OK)
-        return status;
-
-    binding *bindings = allocate(op.info->parameter_count, sizeof *bindings);
-    const double **fixed = allocate(op.info->parameter_count, sizeof *fixed);
-    status = bind_fixed(op.info, setup.words + 1, setup.word_count - 1, bindings, fixed);
-    if (status == EXIT_OK)
-        status = print_plan(op, fixed, &setup);
-    free(fixed);
-    free(bindings);
-    tilerow_op_free(op.handle);
-    return status;
+    return with_fixed_op(&setup, print_plan);
 }
 
 const command plan_command = {
