@@ -118,7 +118,8 @@ typedef enum tilerow_isa {
     TILEROW_ISA_PORTABLE = 2,
     TILEROW_ISA_AVX2 = 3,
     TILEROW_ISA_AVX512 = 4,
-    TILEROW_ISA_AVX512_BF16 = 5
+    TILEROW_ISA_AVX512_BF16 = 5,
+    TILEROW_ISA_NEON = 6
 } tilerow_isa;
 
 // The name that TILEROW_ISA takes, such as "avx2". NULL for an unknown value.
