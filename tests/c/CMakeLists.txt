@@ -13,6 +13,9 @@ add_library(test_support STATIC
     accuracy/table.c)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC tilerow Threads::Threads m)
+if(TILEROW_SANITIZE)
+    target_compile_definitions(test_support PRIVATE TESTS_ARE_SANITIZED)
+endif()
 
 # Each run starts with no compiled kernels, so that none depends on the run before.
 set(kernel_cache ${CMAKE_CURRENT_BINARY_DIR}/kernel-cache)

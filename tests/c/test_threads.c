@@ -117,7 +117,6 @@ static void each_thread_has_its_own_last_error(void) {
 
 // ---- fork
 
-// Allocates nothing: in the child of a threaded process, a sanitizer's allocator may be locked.
 static void check_prepared_call(const void *argument) {
     const caller *self = argument;
     CHECK_SAME_RESULTS(NULL, self->call, self->done);
@@ -129,6 +128,8 @@ static void check_here_and_in_a_child(const void *argument) {
 }
 
 static void ops_work_after_fork_in_parent_child_and_grandchild(void) {
+    if (!can_fork_among_threads())
+        return;
     CHECK_OK(tilerow_context_set_threads(NULL, 4));
     op_call done = finished_large_call("layer_norm");
     caller forked = {.call = with_new_outputs(done), .done = &done};
@@ -146,12 +147,14 @@ static void *call_until_forking_is_over(void *argument) {
 }
 
 static void a_fork_in_the_middle_of_another_threads_op_leaves_a_working_child(void) {
+    if (!can_fork_among_threads())
+        return;
     CHECK_OK(tilerow_context_set_threads(NULL, 4));
     op_call done = finished_large_call("softmax");
     caller forked = {.call = with_new_outputs(done), .done = &done};
     caller busy;
     start_caller(&busy, &done, call_until_forking_is_over);
-    for (int i = 0; i < 10; i++)
+    for (int i = 0; i < 100; i++)
         run_in_child(check_prepared_call, &forked);
     forking_is_over = true;
     REQUIRE(pthread_join(busy.thread, NULL) == 0);

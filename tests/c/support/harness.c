@@ -146,6 +146,17 @@ static bool checks_held(void) {
 
 // ---- Child processes
 
+// libc holds malloc's locks across a fork. The allocator of clang 14's sanitizers does not, so a
+// lock that another thread had, even one that was only starting, stays taken in the child.
+bool can_fork_among_threads(void) {
+#ifdef TESTS_ARE_SANITIZED
+    skip("fork", "a sanitizer's allocator can stay locked in the child of a threaded process");
+    return false;
+#else
+    return true;
+#endif
+}
+
 int start_child(void (*body)(const void *argument), const void *argument) {
     pid_t child = fork();
     REQUIRE(child >= 0);

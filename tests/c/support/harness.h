@@ -62,6 +62,10 @@ bool has_word(const char *text, const char *word);
 
 // ---- Child processes
 
+// Whether a child is sure to work if its parent has other threads, such as the library's pool.
+// If not, a skip is reported.
+bool can_fork_among_threads(void);
+
 // Forks, and runs `body` in the child. finish_child checks that the child's checks held.
 int start_child(void (*body)(const void *argument), const void *argument);
 void finish_child(int child);
