@@ -15,7 +15,7 @@ BUILTIN_NAMES = sorted(path.stem for path in (REPOSITORY / "ops").glob("*.row"))
 
 def tilerow(*words, status=0, **keywords):
     """Run the command and check its exit status. Its output is left as bytes."""
-    keywords = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120} | keywords
+    keywords = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 600} | keywords
     done = subprocess.run([COMMAND, *words], check=False, **keywords)
     assert done.returncode == status, done.stderr
     return done

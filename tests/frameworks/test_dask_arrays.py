@@ -108,6 +108,10 @@ def test_two_worker_processes_give_the_bits_of_a_local_call(tmp_path):
     ):
         assert_computes_to(tr.layer_norm(x, X[0, 0]), tr.layer_norm(X, X[0, 0]))
         assert_computes_to(every_kind(x, x), every_kind(X, X))
+        # Left to itself, the scheduler may give a slow worker nothing.
+        for worker in client.nthreads():
+            result = client.compute(tr.softmax(x), workers=[worker]).result()
+            np.testing.assert_array_equal(result, tr.softmax(X))
         tasks_run = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert len(tasks_run) == 2
     assert all(tasks_run.values())

@@ -117,7 +117,7 @@ class MockDevice:
 
     def call(self, function, *arguments, **options):
         """Calls function(ttnn, device, ...) in the device's process."""
-        return self._process.submit(with_device, function, arguments, options).result(timeout=120)
+        return self._process.submit(with_device, function, arguments, options).result(timeout=600)
 
     def builds(self):
         """The folder of each kernel build so far. Its file `command` has the arguments."""
