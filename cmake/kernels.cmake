@@ -63,6 +63,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   if(TILEROW_HAS_AVX512_BF16)
     add_isa(avx512_bf16 FLAGS ${avx512_flags} -mavx512bf16 ONLY bf16 bf16_f32)
   endif()
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  add_isa(neon)
 endif()
 
 file(CONFIGURE OUTPUT built_isas.h @ONLY CONTENT

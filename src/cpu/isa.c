@@ -12,7 +12,8 @@ const char *tilerow_isa_name(tilerow_isa isa) {
     static const char *const names[ISA_COUNT] = {
         [TILEROW_ISA_AUTO] = "auto",         [TILEROW_ISA_EVALUATOR] = "evaluator",
         [TILEROW_ISA_PORTABLE] = "portable", [TILEROW_ISA_AVX2] = "avx2",
-        [TILEROW_ISA_AVX512] = "avx512",     [TILEROW_ISA_AVX512_BF16] = "avx512_bf16"};
+        [TILEROW_ISA_AVX512] = "avx512",     [TILEROW_ISA_AVX512_BF16] = "avx512_bf16",
+        [TILEROW_ISA_NEON] = "neon"};
     return (unsigned)isa < ISA_COUNT ? names[isa] : NULL;
 }
 
@@ -57,8 +58,9 @@ static int detect_least_streaming_threads(void) {
 
 #else
 
+// Linux on AArch64 always has NEON, and no other CPU's build has its kernels.
 static tilerow_isa detect(void) {
-    return TILEROW_ISA_PORTABLE;
+    return built_isas[TILEROW_ISA_NEON].flags ? TILEROW_ISA_NEON : TILEROW_ISA_PORTABLE;
 }
 
 static int detect_least_streaming_threads(void) {

@@ -6,7 +6,7 @@
 #include "cpu/kernel/call.h"
 #include "cpu/variant.h"
 
-enum { ISA_COUNT = TILEROW_ISA_AVX512_BF16 + 1 };
+enum { ISA_COUNT = TILEROW_ISA_NEON + 1 };
 
 struct built_isa {
     const char *flags; // NULL if this build lacks the set

@@ -24,6 +24,38 @@ static inline void float_mode_leave(float_mode callers) {
         _mm_setcsr(callers);
 }
 
+#elif defined(__aarch64__)
+
+// Writing either register can stall the core, so each is written only if it has to change.
+#include <stdint.h>
+
+typedef struct float_mode {
+    uint64_t control; // FPCR, which is 0 in the default mode
+    uint64_t flags;   // FPSR
+} float_mode;
+
+static inline float_mode float_mode_read(void) {
+    float_mode mode;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode.control)::"memory");
+    __asm__ volatile("mrs %0, fpsr" : "=r"(mode.flags)::"memory");
+    return mode;
+}
+
+static inline float_mode float_mode_enter(void) {
+    float_mode callers = float_mode_read();
+    if (callers.control != 0)
+        __asm__ volatile("msr fpcr, xzr" ::: "memory");
+    return callers;
+}
+
+static inline void float_mode_leave(float_mode callers) {
+    float_mode now = float_mode_read();
+    if (now.control != callers.control)
+        __asm__ volatile("msr fpcr, %0" ::"r"(callers.control) : "memory");
+    if (now.flags != callers.flags)
+        __asm__ volatile("msr fpsr, %0" ::"r"(callers.flags) : "memory");
+}
+
 #else
 
 #include <fenv.h>

@@ -1,6 +1,9 @@
 # The C tests. They see the library only through its public header. A program takes part of a
 # test's name as its argument, to run that test alone.
 
+# The time is spent in the library and in test_support, so the programs are built in a hurry.
+add_compile_options(-O0)
+
 add_library(test_support STATIC
     support/calls.c
     support/harness.c
@@ -11,10 +14,15 @@ add_library(test_support STATIC
     accuracy/reference.c
     accuracy/rows.c
     accuracy/table.c)
+target_compile_options(test_support PRIVATE -O2)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC tilerow Threads::Threads m)
 if(TILEROW_SANITIZE)
     target_compile_definitions(test_support PRIVATE TESTS_ARE_SANITIZED)
+endif()
+if(CMAKE_CROSSCOMPILING)
+    target_compile_definitions(test_support PRIVATE TESTS_ARE_EMULATED)
+    set(kernel_compiler CC=${CMAKE_C_COMPILER}) # for users' ops
 endif()
 
 # Each run starts with no compiled kernels, so that none depends on the run before.
@@ -30,7 +38,7 @@ endfunction()
 function(register_test name)
     add_test(NAME ${name} COMMAND ${ARGN})
     set_tests_properties(${name} PROPERTIES
-        ENVIRONMENT TILEROW_CACHE_DIR=${kernel_cache}
+        ENVIRONMENT "TILEROW_CACHE_DIR=${kernel_cache};${kernel_compiler}"
         FIXTURES_REQUIRED empty_kernel_cache
         SKIP_RETURN_CODE 77)
 endfunction()
@@ -72,6 +80,11 @@ foreach(name model_faults model_numbers model_traffic tensix_broken)
     target_link_libraries(test_${name} PRIVATE test_support tilerow_internal ${CMAKE_DL_LIBS})
     register_test(${name} test_${name})
 endforeach()
+
+if(CMAKE_CROSSCOMPILING)
+    # These run no kernel, and are slow under an emulator.
+    set_tests_properties(judge tensix_broken PROPERTIES DISABLED TRUE)
+endif()
 
 add_c_test(user_numerics)
 add_c_test(user_ops)

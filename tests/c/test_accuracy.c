@@ -14,7 +14,7 @@ static void check_on_each_isa(table_part part, tilerow_dtype type) {
     size_t count = 0;
     for (tilerow_isa isa = TILEROW_ISA_EVALUATOR; tilerow_isa_name(isa); isa++) {
         REQUIRE(count < COUNT(back_ends));
-        const tilerow_context *context = context_or_skip(isa);
+        const tilerow_context *context = context_if_chosen(isa);
         if (context)
             back_ends[count++] = (back_end){tilerow_isa_name(isa), run_on_cpu, context,
                                             .is_slow = isa == TILEROW_ISA_EVALUATOR};

@@ -16,6 +16,7 @@ static void instruction_sets_have_their_names(void) {
     CHECK_TEXT(tilerow_isa_name(TILEROW_ISA_AVX2), "avx2");
     CHECK_TEXT(tilerow_isa_name(TILEROW_ISA_AVX512), "avx512");
     CHECK_TEXT(tilerow_isa_name(TILEROW_ISA_AVX512_BF16), "avx512_bf16");
+    CHECK_TEXT(tilerow_isa_name(TILEROW_ISA_NEON), "neon");
     CHECK(tilerow_isa_name((tilerow_isa)-1) == NULL);
 }
 

@@ -52,6 +52,8 @@ static void check_best_isa(const void *setting) {
 #ifdef __x86_64__
     CHECK_EQUAL(best >= TILEROW_ISA_AVX2, __builtin_cpu_supports("avx2") != 0);
     CHECK_EQUAL(best >= TILEROW_ISA_AVX512, __builtin_cpu_supports("avx512bw") != 0);
+#elif defined(__aarch64__)
+    CHECK_EQUAL(best, TILEROW_ISA_NEON);
 #endif
 }
 

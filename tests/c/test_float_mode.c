@@ -29,21 +29,54 @@ static const float_mode modes[] = {
 
 static const float_mode hostile_mode = {"all at once", FE_UPWARD, 0, true, true};
 
-// What can be seen of the mode. Standard C knows nothing of flushing, so that is set on x86 alone.
+// Standard C knows nothing of flushing, so that is set in the CPU's own control register.
+#if defined(__SSE2__)
+
+static uint64_t read_control(void) {
+    return _mm_getcsr();
+}
+
+static void flush_to_zero(void) {
+    const unsigned flush_results_and_inputs = 0x8040;
+    _mm_setcsr(_mm_getcsr() | flush_results_and_inputs);
+}
+
+#elif defined(__aarch64__)
+
+static uint64_t read_control(void) {
+    uint64_t control = 0;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(control));
+    return control;
+}
+
+// With it go the default NaN, and Arm's other f16 format, which has no infinities.
+static void flush_to_zero(void) {
+    __asm__ volatile("msr fpcr, %0" ::"r"(read_control() | 7 << 24) : "memory");
+}
+
+#else
+
+static uint64_t read_control(void) {
+    return 0;
+}
+
+static void flush_to_zero(void) {
+}
+
+#endif
+
+// What can be seen of the mode.
 typedef struct mode_state {
     int rounding;
     int flags;
     int traps;
-    unsigned control;
+    uint64_t control;
 } mode_state;
 
 static mode_state read_state(void) {
-    mode_state state = {fegetround(), fetestexcept(FE_ALL_EXCEPT), 0, 0};
+    mode_state state = {fegetround(), fetestexcept(FE_ALL_EXCEPT), 0, read_control()};
 #ifdef __GLIBC__
     state.traps = fegetexcept();
-#endif
-#ifdef __SSE2__
-    state.control = _mm_getcsr();
 #endif
     return state;
 }
@@ -52,11 +85,8 @@ static mode_state enter_mode(const float_mode *mode) {
     REQUIRE(fesetenv(FE_DFL_ENV) == 0);
     REQUIRE(fesetround(mode->rounding) == 0);
     REQUIRE(feraiseexcept(mode->raised_flags) == 0);
-#ifdef __SSE2__
-    const unsigned flush_results_and_inputs = 0x8040;
     if (mode->flushes_to_zero)
-        _mm_setcsr(_mm_getcsr() | flush_results_and_inputs);
-#endif
+        flush_to_zero();
 #ifdef __GLIBC__
     if (mode->traps)
         feenableexcept(FE_ALL_EXCEPT);

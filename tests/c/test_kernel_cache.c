@@ -13,7 +13,7 @@ enum { MOST_OPEN_FOLDERS = 8 };
 // A compiler that adds a byte to a file beside itself whenever it is asked to write something.
 static const char counting_compiler[] = "#!/bin/sh\n"
                                         "case \" $* \" in *' -o '*) echo >>\"$0.calls\" ;; esac\n"
-                                        "exec cc \"$@\"\n";
+                                        "exec ${CC:-cc} \"$@\"\n";
 
 typedef struct workspace {
     const char *root;

@@ -33,15 +33,22 @@ static void check_thread_counts(tilerow_context *context, const op_call *done) {
 
 static void bits_do_not_depend_on_how_rows_are_dealt_out(tilerow_context *context) {
     CHECK_OK(tilerow_context_set_threads(context, 1));
+    for_builtin(context, "add_layer_norm", TILEROW_BF16, 20011, 9, check_thread_counts);
+    for_builtin(context, "mean_variance", TILEROW_F32, 151, 601, check_thread_counts);
+    if (skip_if_brief("the other ops and types"))
+        return;
     for (size_t i = 0; tilerow_builtin_name(i); i++)
         for_builtin(context, tilerow_builtin_name(i), TILEROW_F32, 151, 601, check_thread_counts);
     for (tilerow_dtype type = FIRST_TYPE; type <= LAST_TYPE; type++)
-        for_builtin(context, "add_layer_norm", type, 20011, 9, check_thread_counts);
+        if (type != TILEROW_BF16)
+            for_builtin(context, "add_layer_norm", type, 20011, 9, check_thread_counts);
 }
 
 static void bits_do_not_depend_on_how_one_huge_row_is_shared(tilerow_context *context) {
     CHECK_OK(tilerow_context_set_threads(context, 1));
     for_builtin(context, "layer_norm", TILEROW_F32, 1, 600011, check_thread_counts);
+    if (skip_if_brief("the other ops and types"))
+        return;
     for_builtin(context, "softmax", TILEROW_F32, 1, 600011, check_thread_counts);
     for_builtin(context, "mean_variance", TILEROW_F64, 1, 600011, check_thread_counts);
     for_builtin(context, "add_rms_norm", TILEROW_BF16, 2, 300007, check_thread_counts);
@@ -64,7 +71,9 @@ static void a_lent_loop_gets_the_work_until_it_is_taken_back(void) {
 
 // ---- Many callers
 
-enum { CALLERS = 8, CALLS_EACH = 20 };
+enum { CALLERS = 8 };
+
+static int calls_each;
 
 typedef struct caller {
     pthread_t thread;
@@ -80,7 +89,7 @@ static void start_caller(caller *self, const op_call *done, void *(*body)(void *
 
 static void *call_repeatedly(void *argument) {
     const caller *self = argument;
-    for (int i = 0; i < CALLS_EACH; i++) {
+    for (int i = 0; i < calls_each; i++) {
         set_value(&self->call.outputs[0], i, 1e30);
         CHECK_SAME_RESULTS(NULL, self->call, self->done);
     }
@@ -88,6 +97,7 @@ static void *call_repeatedly(void *argument) {
 }
 
 static void many_threads_may_call_at_once(void) {
+    calls_each = skip_if_brief("most of the calls") ? 3 : 20;
     CHECK_OK(tilerow_context_set_threads(NULL, 3));
     const op_call done[] = {finished_large_call("layer_norm"), finished_large_call("logsumexp")};
     caller *callers = allocate(CALLERS, sizeof *callers);

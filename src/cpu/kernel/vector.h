@@ -22,6 +22,8 @@
 #include "cpu/kernel/lane_masks.h"
 #if VECTOR_BYTES == 32
 #include "cpu/kernel/avx2.h"
+#elif !defined(TILEROW_KERNEL_PORTABLE) && defined(__AARCH64EL__) && defined(__ARM_NEON)
+#include "cpu/kernel/neon.h"
 #else
 #include "cpu/kernel/portable.h"
 #endif

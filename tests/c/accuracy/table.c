@@ -70,10 +70,16 @@ enum { LONG_LINES = 4 };
 
 enum { MOST_BACK_ENDS = 16 };
 
+// In a brief run the ops take turns at the widths. The number is odd, so that each op still meets
+// every way to end within a vector.
+enum { BRIEF_TURNS = 7, BRIEF_WIDEST = 20001 };
+
 typedef struct table_run {
     tilerow_dtype type;
     const back_end *back_ends;
     size_t back_end_count;
+    bool is_brief;
+    size_t turn;
     double worst[REFERENCE_COUNT][MOST_BACK_ENDS];
     int64_t cases[REFERENCE_COUNT][MOST_BACK_ENDS];
 } table_run;
@@ -205,14 +211,18 @@ static void check_ops(table_run *progress, const table_line *line, int64_t width
     tilerow_tensor original = new_copy(inputs.rows.x, GUARD_AFTER);
     for (size_t op = 0; op < REFERENCE_COUNT; op++) {
         size_t scope = open_scope();
-        if (is_listed(line->only_ops, references[op].name))
+        bool has_turn = !progress->is_brief || (op + progress->turn) % BRIEF_TURNS == 0;
+        if (has_turn && is_listed(line->only_ops, references[op].name))
             check_op(progress, op, &inputs);
         close_scope(scope);
     }
     CHECK_SAME_BITS(inputs.rows.x, original);
+    progress->turn++;
 }
 
 static void check_line(table_run *progress, const table_line *line) {
+    if (progress->is_brief && line->first_width > BRIEF_WIDEST)
+        return;
     for (int64_t width = line->first_width; width <= line->last_width; width += line->width_step) {
         for (tilerow_dtype other = FIRST_TYPE; other <= LAST_TYPE; other++) {
             size_t scope = open_scope();
@@ -239,6 +249,7 @@ void check_accuracy_table(table_part part, tilerow_dtype type, const back_end *b
                           size_t count) {
     REQUIRE(count > 0 && count <= MOST_BACK_ENDS);
     table_run progress = {.type = type, .back_ends = back_ends, .back_end_count = count};
+    progress.is_brief = skip_if_brief("the widest rows, and most ops at each width");
     for (size_t i = 0; i < COUNT(table); i++)
         if ((i >= COUNT(table) - LONG_LINES) == (part == LONG_PART))
             check_line(&progress, &table[i]);

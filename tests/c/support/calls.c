@@ -112,9 +112,13 @@ void for_builtin(tilerow_context *context, const char *name, tilerow_dtype type,
 }
 
 void for_each_builtin(tilerow_context *context, int64_t rows, int64_t width, call_check check) {
+    static size_t calls; // so that an op meets other types at other shapes
+    bool brief = skip_if_brief("each op in all types but one");
+    calls++;
     for (size_t i = 0; tilerow_builtin_name(i); i++) {
         for (tilerow_dtype type = FIRST_TYPE; type <= LAST_TYPE; type++)
-            for_builtin(context, tilerow_builtin_name(i), type, rows, width, check);
+            if (!brief || (calls + i + type) % (LAST_TYPE - FIRST_TYPE + 1) == 0)
+                for_builtin(context, tilerow_builtin_name(i), type, rows, width, check);
     }
 }
 

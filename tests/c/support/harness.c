@@ -149,8 +149,11 @@ static bool checks_held(void) {
 // libc holds malloc's locks across a fork. The allocator of clang 14's sanitizers does not, so a
 // lock that another thread had, even one that was only starting, stays taken in the child.
 bool can_fork_among_threads(void) {
-#ifdef TESTS_ARE_SANITIZED
+#if defined(TESTS_ARE_SANITIZED)
     skip("fork", "a sanitizer's allocator can stay locked in the child of a threaded process");
+    return false;
+#elif defined(TESTS_ARE_EMULATED)
+    skip("fork", "the locks and threads in question would be the emulator's");
     return false;
 #else
     return true;
@@ -207,6 +210,23 @@ tilerow_context *context_or_skip(tilerow_isa isa) {
     return context;
 }
 
+tilerow_context *context_if_chosen(tilerow_isa isa) {
+    const char *chosen = getenv("TILEROW_TEST_ISAS");
+    tilerow_context *context = context_or_skip(isa);
+    if (!context || !chosen || has_word(chosen, tilerow_isa_name(isa)))
+        return context;
+    skip(tilerow_isa_name(isa), "TILEROW_TEST_ISAS leaves it out");
+    return NULL;
+}
+
+bool skip_if_brief(const char *part) {
+    const char *setting = getenv("TILEROW_TEST_BRIEF");
+    if (!setting || !setting[0])
+        return false;
+    skip(part, "TILEROW_TEST_BRIEF leaves it out");
+    return true;
+}
+
 // `isa` matters only to a test that runs on each instruction set.
 static void run_once(const test *current, tilerow_isa isa) {
     int skipped_before = tests_skipped;
@@ -217,7 +237,7 @@ static void run_once(const test *current, tilerow_isa isa) {
         current->run();
     } else {
         label = format_text("%s [%s]", current->name, tilerow_isa_name(isa));
-        tilerow_context *context = context_or_skip(isa);
+        tilerow_context *context = context_if_chosen(isa);
         if (context)
             current->run_on_isa(context);
     }

@@ -31,6 +31,13 @@ void skip(const char *part, const char *reason);
 // A context on `isa` that lasts for the test. If the CPU lacks it: NULL, and a skip is reported.
 tilerow_context *context_or_skip(tilerow_isa isa);
 
+// The same, for a loop over instruction sets. TILEROW_TEST_ISAS, if set, names those to be run.
+tilerow_context *context_if_chosen(tilerow_isa isa);
+
+// With TILEROW_TEST_BRIEF set, as under an emulator or a sanitizer, a test leaves out what only
+// repeats its cases over more inputs. Gives whether to, and then reports `part` as skipped.
+bool skip_if_brief(const char *part);
+
 // ---- Checks. Each gives whether it held, lets the test go on, and may be used on any thread.
 
 #define CHECK_THAT(condition, ...) \

@@ -40,7 +40,8 @@ static mapping take_mapping(size_t usable, size_t page) {
     }
     pages.start = mmap(NULL, pages.size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(pages.start != MAP_FAILED);
-    REQUIRE(mprotect(pages.start + page, usable, PROT_READ | PROT_WRITE) == 0);
+    // qemu refuses a length of 0.
+    REQUIRE(usable == 0 || mprotect(pages.start + page, usable, PROT_READ | PROT_WRITE) == 0);
 #ifdef MADV_HUGEPAGE
     if (usable >= (size_t)2 << 20)
         (void)madvise(pages.start + page, usable, MADV_HUGEPAGE); // only a hint
