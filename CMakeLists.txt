@@ -26,10 +26,10 @@ if(TILEROW_WERROR)
   add_compile_options(-Werror)
 endif()
 if(TILEROW_SANITIZE)
-  add_compile_options(-fsanitize=${TILEROW_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_compile_options(-fsanitize=${TILEROW_SANITIZE} -fno-sanitize-recover=all -g1 -O1)
   add_link_options(-fsanitize=${TILEROW_SANITIZE})
-  # Instrumented kernels take several times as long to compile at -O2.
-  set(TILEROW_KERNEL_FLAGS -O1)
+  # Instrumented kernels take several times as long to compile even at -O1.
+  set(TILEROW_KERNEL_FLAGS -O0)
 endif()
 
 find_package(Threads REQUIRED)

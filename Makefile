@@ -2,48 +2,68 @@
 
 BUILD ?= build
 PYTHON ?= python3
-JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+JOBS ?= $(shell nproc)
 VENV ?= build/venv
 # Tenstorrent builds ttnn for Python 3.10 and 3.12 only.
 TTNN_PYTHON ?= python3.12
 TTNN_VENV ?= build/ttnn-venv
 
 MAKEFLAGS += --no-print-directory
+# Python then compiles the few modules that are imported, and must be let to keep them.
+PIP_INSTALL = install --quiet --disable-pip-version-check --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 CTEST = cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
 RUN_PYTHON = TILEROW_BUILD_DIR=$(abspath $(BUILD)) PYTHONPATH=$(abspath $(BUILD))/python $(VENV)/bin/python
 C_FILES = $(shell find include src cli python bench examples tests -name '*.[ch]' -o -name '*.cpp')
+# In a brief run, the analyzer gives up on a function's paths sooner than at its own 225,000 steps.
+BRIEF_ANALYSIS = $(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-nodes=30000)
+TIDY = clang-tidy --quiet $(if $(TILEROW_TEST_BRIEF),$(BRIEF_ANALYSIS))
 
-.PHONY: all demo python test test-c test-slow test-frameworks test-ttnn lint format clean
+.PHONY: all programs demo python test test-c test-python test-slow test-frameworks test-ttnn
+.PHONY: arm test-arm lint lint-arm format clean
 
 all: $(BUILD)/CMakeCache.txt ## The libraries and the command.
 	$(COMPILE) --target tilerow_command
 
-demo: all ## Five ops, with their error and their speed.
+programs: $(BUILD)/CMakeCache.txt ## Those, the demo and the C tests.
+	$(COMPILE)
+
+$(BUILD)/tilerow_demo: all
 	$(COMPILE) --target tilerow_demo
+
+demo: $(BUILD)/tilerow_demo ## Five ops, with their error and their speed.
 	$(BUILD)/tilerow_demo
 
 python: all $(VENV)/has-light ## The Python package, under $(BUILD)/python.
 	cmake -S . -B $(BUILD) -DTILEROW_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 	$(COMPILE) --target tilerow_python
 
-test: test-c python ## The library's, the command's and the package's tests.
+test: test-c test-python ## The library's, the command's and the package's tests.
+
+test-python: python
 	$(RUN_PYTHON) -m pytest tests/cli tests/python --ignore tests/cli/slow
 
-test-c: $(BUILD)/CMakeCache.txt
-	$(COMPILE)
+test-c: programs
 	$(CTEST) --label-exclude slow
 
-test-slow: $(BUILD)/CMakeCache.txt ## The longest rows, and a tensor of 4 GiB.
-	$(COMPILE)
+test-slow: programs ## The longest rows, and a tensor of 4 GiB.
 	$(CTEST) --label-regex slow
 
+# PyTorch's idle threads would spin, on cores that other jobs are waiting for.
 test-frameworks: python $(VENV)/has-frameworks ## With PyTorch, transformers, onnx and Dask.
-	$(RUN_PYTHON) -m pytest tests/frameworks
+	OMP_WAIT_POLICY=passive $(RUN_PYTHON) -m pytest tests/frameworks
 
 test-ttnn: all $(VENV)/has-light $(TTNN_VENV)/has-ttnn ## Every op's package; and the real ttnn on some.
 	$(RUN_PYTHON) -m pytest tests/cli/slow
 	TILEROW_BUILD_DIR=$(abspath $(BUILD)) $(TTNN_VENV)/bin/python -m pytest tests/ttnn
+
+arm: ## Everything, cross-built for AArch64 under $(BUILD)/arm.
+	$(MAKE) programs BUILD=$(BUILD)/arm \
+	    CMAKE_FLAGS='$(CMAKE_FLAGS) -DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/aarch64-linux-gnu.cmake'
+
+test-arm: arm ## The C tests on NEON, under qemu, and so in brief.
+	TILEROW_TEST_ISAS=neon TILEROW_TEST_BRIEF=1 $(MAKE) --old-file=programs test-c BUILD=$(BUILD)/arm
 
 lint: python $(VENV)/has-lint $(VENV)/has-frameworks ## clang-format, clang-tidy, ruff and mypy.
 	$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)
@@ -53,7 +73,10 @@ lint: python $(VENV)/has-lint $(VENV)/has-frameworks ## clang-format, clang-tidy
 	$(VENV)/bin/mypy python/tilerow/__init__.py # which its stub hides from the run above
 	mkdir -p $(BUILD)/lint # for the compile commands, less the one flag that only gcc knows
 	sed 's/ -mstringop-strategy=libcall//' $(BUILD)/compile_commands.json >$(BUILD)/lint/compile_commands.json
-	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy -p $(BUILD)/lint --quiet
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 $(TIDY) -p $(BUILD)/lint
+
+lint-arm: arm ## clang-tidy on the code that only AArch64 has.
+	$(TIDY) -p $(BUILD)/arm src/cpu/copy.c src/cpu/isa.c src/runtime/pool.c
 
 format: $(VENV)/has-lint
 	$(VENV)/bin/clang-format -i $(C_FILES)
@@ -69,10 +92,10 @@ $(VENV)/bin/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/has-%: requirements/%.txt | $(VENV)/bin/pip
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	$(VENV)/bin/pip $(PIP_INSTALL) --requirement $<
 	touch $@
 
 $(TTNN_VENV)/has-ttnn: requirements/ttnn.txt
 	$(TTNN_PYTHON) -m venv $(TTNN_VENV)
-	$(TTNN_VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	$(TTNN_VENV)/bin/pip $(PIP_INSTALL) --requirement $<
 	touch $@

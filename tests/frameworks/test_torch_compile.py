@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+import torch._inductor.config
 from torch.testing import assert_close
 
 import tilerow as tr
@@ -60,6 +61,8 @@ def test_out_compiles():
     assert_close(out, x.softmax(-1))
 
 
+# Inductor would first build and load a trial program for each vector instruction set.
+@torch._inductor.config.patch({"cpp.vec_isa_ok": False})
 def test_inductor_compiles_ops_on_a_transposed_input():
     assert_compiles_to(
         lambda x, gate: every_kind(tr.standardize(x.T), gate)[0] * 2,

@@ -16,7 +16,8 @@ TILEROW = Path(os.environ.get("TILEROW_BUILD_DIR", ROOT / "build")).resolve() / 
 
 @pytest.fixture(scope="module", params=CARDS)
 def device(request, tmp_path_factory):
-    if importlib.util.find_spec("ttnn") is None:
+    # Without it, this folder is found under that name, and has no origin.
+    if getattr(importlib.util.find_spec("ttnn"), "origin", None) is None:
         pytest.fail("ttnn is not installed; requirements/ttnn.txt has what these tests need")
     device = MockDevice(request.param, tmp_path_factory.mktemp(request.param))
     yield device

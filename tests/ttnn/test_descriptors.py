@@ -17,6 +17,7 @@ BUILT_IN_OPS = sorted(path.stem for path in (HERE.parents[1] / "ops").glob("*.ro
 TYPES = ["bfloat16", "float32"]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("op", BUILT_IN_OPS)
 def test_ttnn_accepts_every_built_in_op(device, generate, op, dtype):

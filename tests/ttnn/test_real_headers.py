@@ -27,6 +27,8 @@ PROCESSORS = {
 }
 # ttnn asks for C++17 with parts of C++20, and uses attributes that only SFPI knows.
 COMPILER = ["g++", "-m32", "-std=c++20", "-fsyntax-only", "-fpermissive", "-Wno-attributes"]
+# Where Debian keeps asm/. Its package with a link to that conflicts with every cross compiler.
+COMPILER += ["-idirafter", "/usr/include/x86_64-linux-gnu"]
 
 
 def complaints(build):
@@ -53,10 +55,11 @@ def set_up_builds(device, package, width, dtype):
 
 
 def check(builds, processors):
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         return list(pool.map(complaints, [builds[processor] for processor in processors]))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
 @pytest.mark.parametrize(
     ("op", "width"),
@@ -78,8 +81,9 @@ def test_one_op_makes_every_call_that_kernels_are_written_with(generate):
     assert [each for each, pattern in patterns.items() if not re.search(pattern, kernels)] == []
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
-    ("role", "right", "wrong", "message"),
+    "mistake",
     [
         ("reader", "noc_async_read_barrier(", "noc_async_read_barier(", "was not declared"),
         ("writer", "cb_pop_front(", "cb_pop_front(0, ", "too many arguments"),
@@ -90,7 +94,8 @@ def test_one_op_makes_every_call_that_kernels_are_written_with(generate):
     ],
     ids=["reader name", "writer count", "compute name", "compute count", "format", "warning"],
 )
-def test_a_wrong_call_fails(device, generate, tmp_path, role, right, wrong, message):
+def test_a_wrong_call_fails(device, generate, tmp_path, mistake):
+    role, right, wrong, message = mistake
     package = shutil.copytree(generate("softmax"), tmp_path / tmp_path.name)
     kernel = package / "kernels" / f"{role}.cpp"
     kernel.write_text(kernel.read_text().replace(right, wrong))

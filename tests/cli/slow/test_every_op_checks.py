@@ -29,13 +29,15 @@ def runs(request, tmp_path_factory):
         done = subprocess.run(words, capture_output=True, text=True, timeout=600, check=False)
         return done, root / chip / name
 
-    selected = [item for item in request.session.items if "runs" in item.fixturenames]
+    items = [item for item in request.session.items if not item.get_closest_marker("skip")]
+    selected = [item for item in items if "runs" in item.fixturenames]
     keys = [(item.callspec.params["name"], item.callspec.params["chip"]) for item in selected]
-    pool = ThreadPoolExecutor(os.cpu_count())
+    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
     yield {key: pool.submit(run, *key) for key in keys}
     pool.shutdown(cancel_futures=True)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", OPS)
 @pytest.mark.parametrize("chip", ["wormhole", "blackhole"])
 def test_every_stage_passes(runs, name, chip):
