@@ -15,7 +15,7 @@ KERNEL_INLINE void store_singles(int format, char *to, vf value, int count) {
     if (format == FORMAT_F32)
         vf_store_f32(to, value, count, false);
     else if (format == FORMAT_BF16)
-        vf_store_bf16(to, value, count, false);
+        vf_store_bf16(to, value, count);
     else
         vf_store_f16(to, value, count, false);
 }

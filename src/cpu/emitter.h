@@ -12,6 +12,13 @@ enum place {
     PLACE_REDO    // one double
 };
 
+// How long a per-row value has to live.
+enum span {
+    SPAN_SECTION, // within one loop over a group's vectors of rows
+    SPAN_GROUP,   // from one such loop to another, so it is an array
+    SPAN_CALL     // it is the same for every row, and needs no pass
+};
+
 struct emitter {
     struct text *out;
     struct arena *arena;
@@ -23,12 +30,17 @@ struct emitter {
     const char *lanes;  // the name of its lane count
     const char *block;  // and of four times that
     tilerow_dtype arithmetic;
+    bool deals;             // whether blocks are read as kernel/dealing.h says
+    const enum span *spans; // for each node
 };
 
 // ---- spelling.c
 
 // A node's variable. The id at its end keeps it apart from every other name, C's own included.
 const char *spell_name(const struct emitter *emitter, node_id id);
+
+// The name, with what it takes to reach the value from `place`.
+const char *spell_variable(const struct emitter *emitter, enum place place, node_id id);
 
 const char *spell_c_type(tilerow_dtype dtype);
 const char *spell_format(tilerow_dtype dtype);
@@ -46,12 +58,12 @@ const char *spell_operation(const struct emitter *emitter, enum place place, nod
 // The type in memory of a full or per-column parameter.
 tilerow_dtype stored_type(const struct emitter *emitter, node_id parameter);
 
-// ---- emit_pass.c
+// ---- emit_row.c, emit_step.c, emit_pass.c
 
-// The structs and the function through which passes reach a row.
-void emit_row_access(const struct emitter *emitter);
-void emit_pass(const struct emitter *emitter, int index);
 bool is_broadcast(const struct emitter *emitter, node_id id);
+void emit_row_access(const struct emitter *emitter);
+void emit_step(const struct emitter *emitter, const struct pass *pass, const char *name);
+void emit_pass(const struct emitter *emitter, int index);
 
 // ---- emit_redo.c
 

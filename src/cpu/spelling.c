@@ -65,6 +65,14 @@ const char *spell_type(const struct emitter *emitter, enum place place, node_id 
                        is_mask(emitter, place, id) ? "_mask" : "");
 }
 
+const char *spell_variable(const struct emitter *emitter, enum place place, node_id id) {
+    const char *name = spell_name(emitter, id);
+    if (is_member_of_row(emitter, place, id))
+        return arena_print(emitter->arena, "row->%s", name);
+    bool is_array = place == PLACE_DRIVER && emitter->spans[id] == SPAN_GROUP;
+    return is_array ? arena_print(emitter->arena, "%s[v]", name) : name;
+}
+
 const char *spell_as_number(const struct emitter *emitter, enum place place, node_id id) {
     struct arena *arena = emitter->arena;
     const struct node *node = &emitter->graph->nodes[id];
@@ -74,15 +82,15 @@ const char *spell_as_number(const struct emitter *emitter, enum place place, nod
                    ? number
                    : arena_print(arena, "%s_splat(%s)", vector_at(emitter, place), number);
     }
-    const char *name = spell_name(emitter, id);
+    const char *name = spell_variable(emitter, place, id);
     if (is_mask(emitter, place, id))
         return arena_print(arena, "%s_number(%s)", vector_at(emitter, place), name);
-    return is_member_of_row(emitter, place, id) ? arena_print(arena, "row->%s", name) : name;
+    return name;
 }
 
 const char *spell_as_mask(const struct emitter *emitter, enum place place, node_id id) {
     if (is_mask(emitter, place, id))
-        return spell_name(emitter, id);
+        return spell_variable(emitter, place, id);
     return arena_print(emitter->arena, "%s_truth(%s)", vector_at(emitter, place),
                        spell_as_number(emitter, place, id));
 }

@@ -27,8 +27,10 @@ static const struct node *source_node(const struct rewriter *rewriter, node_id i
     return &rewriter->source->nodes[id];
 }
 
-static node_id mean_of(struct graph *graph, node_id sum) {
-    return graph_binary(graph, PRIMITIVE_DIVIDE, sum, graph_leaf(graph, PRIMITIVE_WIDTH));
+// For where a second rounding of f64 does no harm. The one division serves all rows.
+static node_id divide_roughly(struct graph *graph, node_id sum, node_id count) {
+    node_id share = graph_binary(graph, PRIMITIVE_DIVIDE, graph_constant(graph, 1), count);
+    return graph_binary(graph, PRIMITIVE_MULTIPLY, sum, graph_name(graph, share, "share"));
 }
 
 static node_id is_finite(struct graph *graph, node_id value) {
@@ -85,7 +87,7 @@ static node_id guess_mean(const struct rewriter *rewriter, node_id value) {
     node_id count =
         graph_binary(graph, PRIMITIVE_MINIMUM, width, graph_constant(graph, SAMPLE_WIDTH));
     node_id sum = graph_unary(graph, PRIMITIVE_SAMPLE_SUM, value);
-    node_id mean = graph_name(graph, graph_binary(graph, PRIMITIVE_DIVIDE, sum, count), "guess");
+    node_id mean = graph_name(graph, divide_roughly(graph, sum, count), "guess");
     node_id guess = to_element_precision(rewriter, finite_or_zero(graph, mean));
     return graph_name(graph, graph_unary(graph, PRIMITIVE_SHIFT, guess), "shift");
 }
@@ -98,7 +100,8 @@ static node_id center_in_one_pass(struct rewriter *rewriter, node_id value, node
     node_id shifted =
         graph_name(graph, graph_binary(graph, PRIMITIVE_SUBTRACT, value, shift), "shifted");
     node_id sum = graph_unary(graph, PRIMITIVE_SUM, shifted);
-    node_id offset = graph_name(graph, mean_of(graph, sum), "offset");
+    node_id width = graph_leaf(graph, PRIMITIVE_WIDTH);
+    node_id offset = graph_name(graph, divide_roughly(graph, sum, width), "offset");
     node_id excess =
         graph_name(graph, graph_binary(graph, PRIMITIVE_MULTIPLY, sum, offset), "excess");
     node_id dot = graph_binary(graph, PRIMITIVE_DOT, shifted, shifted);

@@ -130,6 +130,13 @@ static int64_t reserve(int64_t *used, int64_t bytes) {
     return offset;
 }
 
+static bool is_in_place(const struct layout *layout, const struct view *output) {
+    for (int input = 0; input < layout->input_count; input++)
+        if (layout->views[input].data == output->data)
+            return true;
+    return false;
+}
+
 static bool is_worth_streaming(const struct layout *layout, const struct cpu_plan *plan) {
     for (int output = layout->input_count; output < layout->count; output++) {
         const struct view *view = &layout->views[output];
@@ -139,11 +146,32 @@ static bool is_worth_streaming(const struct layout *layout, const struct cpu_pla
             layout->rows * layout->width * format_size(view->format) < LEAST_STREAMED_BYTES)
             return false;
         // In place, the lines are in cache already, and streaming would only evict them early.
-        for (int input = 0; input < layout->input_count; input++)
-            if (layout->views[input].data == view->data)
-                return false;
+        if (is_in_place(layout, view))
+            return false;
     }
     return isa_gains_by_streaming(plan->task_count * plan->threads_per_row);
+}
+
+// An output is the best place, as its lines have to be fetched anyway, and that then happens while
+// the costly values are being computed.
+static void plan_keeping(const struct layout *layout, const struct kernel *kernel,
+                         struct cpu_plan *plan) {
+    const bool fits = kernel->kept_column_bytes > 0 && layout->width <= LARGEST_KEPT_BYTES &&
+                      kept_bytes(kernel, layout->width) <= LARGEST_KEPT_BYTES;
+    plan->keeping = fits ? KEEP_IN_SCRATCH : KEEP_NOTHING;
+    plan->kept_offset = 0;
+    for (int i = layout->input_count; fits && !plan->stream && i < layout->count; i++) {
+        const struct view *view = &layout->views[i];
+        if (has_columns(view) && format_size(plan->routes[i].format) == kernel->kept_column_bytes &&
+            !is_in_place(layout, view)) {
+            plan->keeping = KEEP_IN_OUTPUT;
+            plan->kept_output = i;
+            return;
+        }
+    }
+    if (kernel->kept_column_bytes > 0)
+        plan->kept_offset = reserve(&plan->task_bytes, fits ? kept_bytes(kernel, layout->width)
+                                                            : REPEATED_BLOCK_BYTES);
 }
 
 void plan_cpu_call(const struct layout *layout, enum variant variant, const struct kernel *kernel,
@@ -173,7 +201,5 @@ void plan_cpu_call(const struct layout *layout, enum variant variant, const stru
             route->offset = reserve(&plan->task_bytes,
                                     plan->panel_rows * staged_row_step(layout, route->format));
     }
-    bool keeps = kernel->kept_column_bytes > 0 && layout->width <= LARGEST_KEPT_BYTES &&
-                 kept_bytes(kernel, layout->width) <= LARGEST_KEPT_BYTES;
-    plan->kept_offset = keeps ? reserve(&plan->task_bytes, kept_bytes(kernel, layout->width)) : -1;
+    plan_keeping(layout, kernel, plan);
 }

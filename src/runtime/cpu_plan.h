@@ -20,13 +20,18 @@ struct route {
     int64_t offset; // into the shared scratch, or into a task's if staged
 };
 
+// Where a kernel's costly values wait between passes.
+enum keeping { KEEP_NOTHING, KEEP_IN_SCRATCH, KEEP_IN_OUTPUT };
+
 // The scratch is the shared part, followed by a part for each task.
 struct cpu_plan {
     struct route routes[MAX_TENSORS];
     int task_count;
     int threads_per_row; // above 1, there is one task, and the kernel shares each row out
     int64_t panel_rows;  // the most rows for one call of the kernel
-    int64_t kept_offset; // into a task's scratch; negative if nothing is kept
+    enum keeping keeping;
+    int kept_output;     // the view, for KEEP_IN_OUTPUT
+    int64_t kept_offset; // into a task's scratch, for the others
     int64_t shared_bytes;
     int64_t task_bytes;
     bool stream;

@@ -89,7 +89,10 @@ static void run_kernel_task(void *argument, size_t task) {
         .width = layout->width,
         .inputs = operands,
         .outputs = operands + layout->input_count,
-        .kept = plan->kept_offset < 0 ? NULL : task_scratch(job, task) + plan->kept_offset,
+        .kept = kept_in_scratch(job->kernel, layout->width,
+                                task_scratch(job, task) + plan->kept_offset,
+                                plan->keeping == KEEP_IN_SCRATCH),
+        .keeps_every_row = plan->keeping == KEEP_IN_OUTPUT,
         .stream = plan->stream,
         .share = plan->threads_per_row > 1 ? share_segments : NULL,
         .threads = job};
@@ -104,6 +107,8 @@ static void run_kernel_task(void *argument, size_t task) {
             if (i < layout->input_count)
                 copy_staged(job, i, &run, task);
         }
+        if (call.keeps_every_row)
+            call.kept = operands[plan->kept_output];
         job->kernel->run(&call);
         for (int i = layout->input_count; i < layout->count; i++)
             copy_staged(job, i, &run, task);

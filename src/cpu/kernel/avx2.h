@@ -49,6 +49,20 @@ KERNEL_INLINE vd vf_widen_high(vf a) {
     return _mm256_cvtps_pd(_mm256_extractf128_ps(a, 1));
 }
 
+KERNEL_INLINE vf vf_high_half(vf a) {
+    return _mm256_permute2f128_ps(a, a, 0x11);
+}
+
+KERNEL_INLINE vf vf_even_lanes(vf a, vf b) {
+    vf mixed = _mm256_shuffle_ps(a, b, _MM_SHUFFLE(2, 0, 2, 0));
+    return (vf)_mm256_permute4x64_pd((vd)mixed, _MM_SHUFFLE(3, 1, 2, 0));
+}
+
+KERNEL_INLINE vf vf_odd_lanes(vf a, vf b) {
+    vf mixed = _mm256_shuffle_ps(a, b, _MM_SHUFFLE(3, 1, 3, 1));
+    return (vf)_mm256_permute4x64_pd((vd)mixed, _MM_SHUFFLE(3, 1, 2, 0));
+}
+
 KERNEL_INLINE vd vd_widen(vf_half a) {
     return _mm256_cvtps_pd(a);
 }
@@ -127,13 +141,23 @@ KERNEL_INLINE vf vf_load_f16(const void *from, int count) {
     return _mm256_cvtph_ps(load_halves(from, count));
 }
 
-KERNEL_INLINE void vf_store_bf16(void *to, vf value, int count, bool stream) {
+// Rounds in 16-bit lanes. Saturation, signed and then unsigned, keeps a NaN of all ones a NaN.
+KERNEL_INLINE vf_bits bf16_pairs(vf even, vf odd) {
+    __m256i kept = _mm256_blend_epi16((__m256i)((vf_bits)even >> 16), (__m256i)odd, 0xaa);
+    __m256i lost = _mm256_blend_epi16((__m256i)even, (__m256i)((vf_bits)odd << 16), 0xaa);
+    __m256i last = kept & _mm256_set1_epi16(1);
+    // The sum's seventeenth bit, which an average keeps.
+    __m256i up = _mm256_srli_epi16(_mm256_avg_epu16(lost | last, _mm256_set1_epi16(0x7ffe)), 15);
+    return (vf_bits)_mm256_max_epu16(kept, _mm256_adds_epi16(kept, up));
+}
+
+KERNEL_INLINE void vf_store_bf16(void *to, vf value, int count) {
     vf_bits bits = (vf_bits)value;
     vf_bits rounded = (bits + 0x7fff + (bits >> 16 & 1)) | (vf_bits)vf_not_equal(value, value);
     __m256i words = (__m256i)(rounded >> 16);
     __m128i halves =
         _mm_packus_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
-    store_halves(to, halves, count, stream);
+    store_halves(to, halves, count, false);
 }
 
 KERNEL_INLINE void vf_store_f16(void *to, vf value, int count, bool stream) {

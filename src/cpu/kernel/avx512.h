@@ -100,6 +100,20 @@ KERNEL_INLINE vd vf_widen_high(vf a) {
     return _mm512_cvtps_pd(_mm512_extractf32x8_ps(a, 1));
 }
 
+KERNEL_INLINE vf vf_high_half(vf a) {
+    return _mm512_shuffle_f32x4(a, a, _MM_SHUFFLE(3, 2, 3, 2));
+}
+
+KERNEL_INLINE vf vf_even_lanes(vf a, vf b) {
+    const vf_bits even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+    return _mm512_permutex2var_ps(a, (__m512i)even, b);
+}
+
+KERNEL_INLINE vf vf_odd_lanes(vf a, vf b) {
+    const vf_bits odd = {1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31};
+    return _mm512_permutex2var_ps(a, (__m512i)odd, b);
+}
+
 KERNEL_INLINE vd vd_widen(vf_half a) {
     return _mm512_cvtps_pd(a);
 }
@@ -170,20 +184,58 @@ KERNEL_INLINE vf vf_load_f16(const void *from, int count) {
     return _mm512_cvtph_ps(load_halves(from, count));
 }
 
-KERNEL_INLINE void vf_store_bf16(void *to, vf value, int count, bool stream) {
 #if defined(__AVX512BF16__)
-    store_halves(to, (__m256i)_mm512_cvtneps_pbh(value), count, stream);
-#else
-    vf_bits bits = (vf_bits)value;
-    __m512i rounded = _mm512_mask_add_epi32(_mm512_set1_epi32(0x7fc00000), vf_equal(value, value),
-                                            (__m512i)(bits + 0x7fff), (__m512i)(bits >> 16 & 1));
-    store_halves(to, _mm512_cvtepi32_epi16((__m512i)((vf_bits)rounded >> 16)), count, stream);
-#endif
+
+KERNEL_INLINE vf_bits bf16_pairs(vf even, vf odd) {
+    const vf_bits first = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return (vf_bits)_mm512_permutexvar_epi16((__m512i)(first | (first + 16) << 16),
+                                             (__m512i)_mm512_cvtne2ps_pbh(odd, even));
 }
+
+KERNEL_INLINE void vf_store_bf16(void *to, vf value, int count) {
+    store_halves(to, (__m256i)_mm512_cvtneps_pbh(value), count, false);
+}
+
+#else
+
+// Rounds in 16-bit lanes. Saturation, signed and then unsigned, keeps a NaN of all ones a NaN.
+KERNEL_INLINE vf_bits bf16_pairs(vf even, vf odd) {
+    const __mmask32 upper = 0xaaaaaaaa;
+    const __m512i one = _mm512_set1_epi16(1);
+    __m512i kept = _mm512_mask_blend_epi16(upper, (__m512i)((vf_bits)even >> 16), (__m512i)odd);
+    __m512i lost = _mm512_mask_blend_epi16(upper, (__m512i)even, _mm512_bslli_epi128((__m512i)odd, 2));
+    __mmask32 up = _mm512_cmpgt_epu16_mask(lost | (kept & one), _mm512_set1_epi16(INT16_MIN));
+    return (vf_bits)_mm512_mask_max_epu16(kept, up, kept, _mm512_adds_epi16(kept, one));
+}
+
+KERNEL_INLINE void vf_store_bf16(void *to, vf value, int count) {
+    vf_bits bits = (vf_bits)value;
+    __m512i rounded = _mm512_mask_add_epi32((__m512i)(bits | 0x400000), vf_equal(value, value),
+                                            (__m512i)(bits + 0x7fff), (__m512i)(bits >> 16 & 1));
+    store_halves(to, _mm512_cvtepi32_epi16((__m512i)((vf_bits)rounded >> 16)), count, false);
+}
+
+#endif
 
 KERNEL_INLINE void vf_store_f16(void *to, vf value, int count, bool stream) {
     store_halves(to, _mm512_maskz_cvtps_ph(0xffff, value, _MM_FROUND_TO_NEAREST_INT), count,
                  stream);
+}
+
+// exp(x) for an x of at most 89, or 0 below `least`. x is n ln 2 + r, where n is a multiple of 1/32,
+// whose fraction picks a power of two from the table.
+#define VF_HAS_BOUNDED_EXP
+KERNEL_INLINE vf vf_bounded_exp(vf x, float least) {
+    const vf low = {1.0F, 1.0218972F, 1.04427373F, 1.06714046F, 1.09050775F, 1.1143868F, 1.13878858F, 1.1637249F, 1.18920708F, 1.21524739F, 1.24185777F, 1.26905096F, 1.29683959F, 1.32523668F, 1.35425556F, 1.38390994F};
+    const vf high = {1.41421354F, 1.44518077F, 1.47682619F, 1.50916445F, 1.54221082F, 1.5759809F, 1.61049032F, 1.64575553F, 1.68179286F, 1.71861935F, 1.75625217F, 1.79470909F, 1.8340081F, 1.87416768F, 1.91520655F, 1.95714414F};
+    const vf rounder = _mm512_set1_ps(0x1.8p18F);
+    vf_mask counts = _mm512_cmp_ps_mask(x, _mm512_set1_ps(least), _CMP_NLT_UQ);
+    vf rounded = vf_fma(x, _mm512_set1_ps(0x1.715476p0F), rounder);
+    vf n = rounded - rounder;
+    vf r = vf_fma(n, _mm512_set1_ps(0x1.05c61p-29F), vf_fma(n, _mm512_set1_ps(-0x1.62e43p-1F), x));
+    vf power = _mm512_permutex2var_ps(low, (__m512i)rounded, high);
+    vf slope = vf_fma(r, _mm512_set1_ps(0.500004F), _mm512_set1_ps(1.0000147F));
+    return _mm512_maskz_scalef_ps(counts, vf_fma(power * r, slope, power), n);
 }
 
 KERNEL_INLINE void finish_streaming(void) {

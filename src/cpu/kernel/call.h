@@ -31,9 +31,10 @@ struct kernel_call {
     int64_t width;
     const struct operand *inputs;
     const struct operand *outputs;
-    // NULL, or kept_bytes(...) of scratch, for costly values that would otherwise be computed
-    // again.
-    void *kept;
+    // Where costly values wait that would otherwise be computed again: a row for each row of a
+    // group, or of the call. With a column mask of 0 it is one block, and is never read.
+    struct operand kept;
+    bool keeps_every_row;
     bool stream; // whether to store past the cache
     // NULL, or a loop that shares the segments of a wide row among threads.
     void (*share)(const void *threads, size_t count, segment_task *task, void *argument);
@@ -46,10 +47,19 @@ struct kernel {
 };
 
 // Rows go through the passes together while they have this many elements in all, which stay in L1.
-enum { GROUP_ELEMENTS = 2048 };
+#ifndef GE
+#define GE 2048
+#endif
+enum { GROUP_ELEMENTS = GE, GROUP_ROWS = 32 };
 
 static inline int64_t kept_bytes(const struct kernel *kernel, int64_t width) {
     return kernel->kept_column_bytes * (width > GROUP_ELEMENTS ? width : GROUP_ELEMENTS);
+}
+
+// Keeps values in `scratch`, which has kept_bytes(...) if `fits`, and else REPEATED_BLOCK_BYTES.
+static inline struct operand kept_in_scratch(const struct kernel *kernel, int64_t width,
+                                             void *scratch, bool fits) {
+    return (struct operand){scratch, fits ? width * kernel->kept_column_bytes : 0, fits ? -1 : 0, 0};
 }
 
 #endif

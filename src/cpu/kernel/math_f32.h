@@ -98,6 +98,18 @@ KERNEL_INLINE vf vf_exp_near_zero(vf r) {
     return vf_fma(vf_fma(VF_POLYNOMIAL(r, vf_exp_table), r, vf_splat(1)), r, vf_splat(1));
 }
 
+#if defined(VF_HAS_BOUNDED_EXP)
+
+KERNEL_INLINE vf vf_exp_nonpositive(vf x) {
+    return vf_bounded_exp(x, (float)VF_EXP_LAST_NORMAL);
+}
+
+KERNEL_INLINE vf vf_exp(vf x) {
+    return vf_bounded_exp(vf_minimum(vf_splat(VF_EXP_IS_INFINITE), x), VF_EXP_IS_ZERO);
+}
+
+#else
+
 KERNEL_INLINE vf vf_exp_nonpositive(vf x) {
     vf rounded;
     vf r = vf_split_exponent(x, &rounded);
@@ -117,6 +129,8 @@ KERNEL_INLINE vf vf_exp(vf x) {
         vf_exp_near_zero(r) * VF_POWER_OF_TWO(half) * VF_POWER_OF_TWO(rounded - half + VF_ROUNDER);
     return vf_where(vanishes, vf_splat(0), result);
 }
+
+#endif
 
 KERNEL_INLINE vf vf_sigmoid(vf x) {
     vf small = vf_exp(-vf_abs(x));

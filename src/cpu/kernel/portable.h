@@ -53,6 +53,18 @@ KERNEL_INLINE vd vf_widen_high(vf a) {
     return (vd){(double)a[2], (double)a[3]};
 }
 
+KERNEL_INLINE vf vf_high_half(vf a) {
+    return (vf){a[2], a[3], a[2], a[3]};
+}
+
+KERNEL_INLINE vf vf_even_lanes(vf a, vf b) {
+    return (vf){a[0], a[2], b[0], b[2]};
+}
+
+KERNEL_INLINE vf vf_odd_lanes(vf a, vf b) {
+    return (vf){a[1], a[3], b[1], b[3]};
+}
+
 KERNEL_INLINE vd vd_widen(vf_half a) {
     return (vd){(double)a[0], (double)a[1]};
 }
@@ -105,11 +117,18 @@ KERNEL_OUTLINE vf vf_load_f16(const void *from, int count) {
                 f32_from_f16(halves[3])};
 }
 
-KERNEL_INLINE void vf_store_bf16(void *to, vf value, int count, bool stream) {
-    (void)stream;
+// The result is in the upper half of each lane.
+KERNEL_INLINE vf_bits rounded_to_bf16(vf value) {
     vf_bits bits = (vf_bits)value;
-    vf_bits rounded = (bits + 0x7fff + (bits >> 16 & 1)) | (vf_bits)vf_not_equal(value, value);
-    vf_halves halves = __builtin_convertvector(rounded >> 16, vf_halves);
+    return (bits + 0x7fff + (bits >> 16 & 1)) | (vf_bits)vf_not_equal(value, value);
+}
+
+KERNEL_INLINE vf_bits bf16_pairs(vf even, vf odd) {
+    return rounded_to_bf16(even) >> 16 | (rounded_to_bf16(odd) & 0xffff0000);
+}
+
+KERNEL_INLINE void vf_store_bf16(void *to, vf value, int count) {
+    vf_halves halves = __builtin_convertvector(rounded_to_bf16(value) >> 16, vf_halves);
     memcpy(to, &halves, (size_t)count * sizeof(uint16_t));
 }
 

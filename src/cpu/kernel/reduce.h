@@ -49,8 +49,8 @@ KERNEL_INLINE vd vd_pair(enum combine how, vd a, vd b, vd c, vd d) {
 }
 
 KERNEL_INLINE void vf_fold(enum combine how, struct total *total, vf partial) {
-    vd wide = vd_combine(how, vf_widen_low(partial), vf_widen_high(partial));
-    total->value = vd_combine(how, total->value, wide);
+    vf turned = vf_combine(how, partial, vf_high_half(partial));
+    total->value = vd_combine(how, total->value, vf_widen_low(turned));
 }
 
 KERNEL_INLINE void vd_fold(enum combine how, struct total *total, vd partial) {
@@ -74,16 +74,51 @@ KERNEL_INLINE vd vd_finish(enum combine how, struct total total) {
     return vd_where(vd_equal(total.error, total.error), total.value + total.error, total.value);
 }
 
-// Lane r of the result is the reduction of rows[r], by the same tree for every r. `rows` is spent.
-KERNEL_INLINE vd reduce_lanes(enum combine how, vd rows[VD_LANES], int count) {
+// Lane r of the result is the reduction of rows[r], by the same tree for every r.
+KERNEL_INLINE vd pair_lanes(enum combine how, const vd rows[VD_LANES], int count) {
+    vd paired[VD_LANES];
+#pragma GCC unroll 8
+    for (int i = 0; i < count; i++)
+        paired[i] = rows[i];
+#pragma GCC unroll 3
     for (int left = VD_LANES; left > 1; left /= 2, count = (count + 1) / 2) {
+#pragma GCC unroll 4
         for (int i = 0; i < count; i += 2) {
-            vd a = rows[i];
-            vd b = rows[i + 1 < count ? i + 1 : i];
-            rows[i / 2] = vd_combine(how, vd_even_lanes(a, b), vd_odd_lanes(a, b));
+            vd a = paired[i];
+            vd b = paired[i + 1 < count ? i + 1 : i];
+            paired[i / 2] = vd_combine(how, vd_even_lanes(a, b), vd_odd_lanes(a, b));
         }
     }
-    return rows[0];
+    return paired[0];
+}
+
+// One or two wide rows have code of their own. Any other count is filled up with its first row.
+KERNEL_INLINE vd pair_any_lanes(enum combine how, vd rows[VD_LANES], int count) {
+    if (count == 1)
+        return pair_lanes(how, rows, 1);
+    if (count == 2)
+        return pair_lanes(how, rows, 2);
+    for (int i = count; i < VD_LANES; i++)
+        rows[i] = rows[0];
+    return pair_lanes(how, rows, VD_LANES);
+}
+
+KERNEL_OUTLINE vd sum_of_lanes(vd rows[VD_LANES], int count) {
+    return pair_any_lanes(COMBINE_ADD, rows, count);
+}
+
+KERNEL_OUTLINE vd maximum_of_lanes(vd rows[VD_LANES], int count) {
+    return pair_any_lanes(COMBINE_MAXIMUM, rows, count);
+}
+
+KERNEL_OUTLINE vd minimum_of_lanes(vd rows[VD_LANES], int count) {
+    return pair_any_lanes(COMBINE_MINIMUM, rows, count);
+}
+
+KERNEL_INLINE vd reduce_lanes(enum combine how, vd rows[VD_LANES], int count) {
+    if (how == COMBINE_ADD)
+        return sum_of_lanes(rows, count);
+    return how == COMBINE_MAXIMUM ? maximum_of_lanes(rows, count) : minimum_of_lanes(rows, count);
 }
 
 #endif
