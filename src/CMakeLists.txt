@@ -26,7 +26,7 @@ embed_files(embedded_package SYMBOL ttnn_package_files
             BASE "${CMAKE_CURRENT_SOURCE_DIR}/tensix/package" FILES ${package_files})
 file(GLOB compiler_sources CONFIGURE_DEPENDS
      base/*.c lang/*.c numerics/*.c schedule/*.c evaluator/*.c cpu/emit_kernel.c cpu/emit_pass.c
-     cpu/emit_redo.c cpu/emit_row.c cpu/emit_step.c cpu/spelling.c cpu/variant.c)
+     cpu/emit_prefetch.c cpu/emit_redo.c cpu/emit_row.c cpu/emit_step.c cpu/spelling.c cpu/variant.c)
 add_library(tilerow_compiler OBJECT ${compiler_sources} "${embedded_ops}")
 target_link_libraries(tilerow_compiler PUBLIC tilerow_internal m)
 

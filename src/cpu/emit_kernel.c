@@ -50,26 +50,36 @@ static void emit_opening_section(const struct emitter *emitter) {
 
 static void emit_pass_call(const struct emitter *emitter, const struct pass *pass) {
     const struct node_list *reductions = &pass->reductions;
-    int number = (int)(pass - emitter->schedule->passes) + 1;
+    const char *name = arena_print(emitter->arena, "%s_pass%d", emitter->prefix,
+                                   (int)(pass - emitter->schedule->passes) + 1);
+    const bool has_narrow = has_narrow_function(emitter, pass);
     struct text combines = {.arena = emitter->arena};
     for (int i = 0; i < reductions->count; i++)
         text_item(&combines, ", ", "%s", spell_combine(&emitter->graph->nodes[reductions->ids[i]]));
 
-    if (pass->kind == PASS_STORE)
-        text_line(emitter->out, "run_pass(group, %s_pass%d, NULL, 0, NULL);", emitter->prefix,
-                  number);
-    else if (pass->kind == PASS_SAMPLE)
-        text_line(emitter->out, "%s_pass%d(group, 0, smaller(call->width, %d), totals);",
-                  emitter->prefix, number, SAMPLE_WIDTH);
-    else if (reductions->count > 0)
-        text_line(emitter->out,
-                  "run_pass(group, %s_pass%d, (const enum combine[]){%s}, %d, totals);",
-                  emitter->prefix, number, text_string(&combines), reductions->count);
+    if (pass->kind == PASS_SAMPLE) {
+        text_line(emitter->out, "%s%s smaller(call->width, %d), totals);", name,
+                  has_narrow ? "_narrow(group," : "(group, 0,", SAMPLE_WIDTH);
+        return;
+    }
+    const char *totals = pass->kind == PASS_STORE ? "NULL" : "totals";
+    if (has_narrow) {
+        text_line(emitter->out, "if (%s(group))",
+                  pass->kind == PASS_STORE ? "stores_narrow_rows" : "is_narrow");
+        text_line(emitter->out, "    %s_narrow(group, call->width, %s);", name, totals);
+        text_line(emitter->out, "else");
+    }
+    text_line(emitter->out, "%srun_pass(group, %s, %s, %d, %s);", has_narrow ? "    " : "", name,
+              pass->kind == PASS_STORE
+                  ? "NULL"
+                  : arena_print(emitter->arena, "(const enum combine[]){%s}", text_string(&combines)),
+              reductions->count, totals);
 }
 
 // Leaves the section open.
 static void emit_pass_and_section(const struct emitter *emitter, const struct pass *pass) {
-    emit_pass_call(emitter, pass);
+    if (pass->reductions.count > 0)
+        emit_pass_call(emitter, pass);
     open_section(emitter);
     for (int i = 0; i < pass->reductions.count; i++)
         emit_value(emitter, pass->reductions.ids[i],
@@ -182,7 +192,7 @@ static void emit_main_function(const struct emitter *emitter) {
     text_line(out, "struct %s_group values;", emitter->prefix);
     text_line(out, "struct group *group = &values.base;");
     text_line(out, "*group = (struct group){.call = call};");
-    text_line(out, "const int size = group_size(call);");
+    text_line(out, "const int size = group_size(call, sizeof(%s));", spell_c_type(emitter->variant->full));
     if (most_reductions > 0)
         text_line(out, "group_values totals[%d];", most_reductions);
     for (node_id id = 0; id < emitter->graph->count; id++)

@@ -93,7 +93,7 @@ static void emit_store(const struct emitter *emitter, int result) {
               result, 1U << result, result, value);
 }
 
-static bool is_inlined(const struct emitter *emitter, const struct pass *pass) {
+bool is_step_inlined(const struct emitter *emitter, const struct pass *pass) {
     int weight = pass->reductions.count;
     for (int i = 0; i < pass->elements.count; i++) {
         const struct node *node = &emitter->graph->nodes[pass->elements.ids[i]];
@@ -105,7 +105,7 @@ static bool is_inlined(const struct emitter *emitter, const struct pass *pass) {
 void emit_step(const struct emitter *emitter, const struct pass *pass, const char *name) {
     struct text *out = emitter->out;
     const struct graph *graph = emitter->graph;
-    text_line(out, "%s void %s_step(", is_inlined(emitter, pass) ? "KERNEL_INLINE" : "KERNEL_OUTLINE",
+    text_line(out, "%s void %s_step(", is_step_inlined(emitter, pass) ? "KERNEL_INLINE" : "KERNEL_OUTLINE",
               name);
     text_line(out, "    struct %s_row *row, int64_t i, int lane, int count, %s%s%s) {",
               emitter->prefix, emitter->deals ? "bool dealt, " : "",

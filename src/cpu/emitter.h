@@ -58,11 +58,25 @@ const char *spell_operation(const struct emitter *emitter, enum place place, nod
 // The type in memory of a full or per-column parameter.
 tilerow_dtype stored_type(const struct emitter *emitter, node_id parameter);
 
-// ---- emit_row.c, emit_step.c, emit_pass.c
+// ---- emit_row.c
 
 bool is_broadcast(const struct emitter *emitter, node_id id);
 void emit_row_access(const struct emitter *emitter);
+
+// ---- emit_step.c
+
+bool is_step_inlined(const struct emitter *emitter, const struct pass *pass);
 void emit_step(const struct emitter *emitter, const struct pass *pass, const char *name);
+
+// ---- emit_prefetch.c
+
+// For the start of a pass's function, and for each of its blocks.
+void emit_prefetch_plan(const struct emitter *emitter, const struct pass *pass);
+void emit_prefetches(const struct emitter *emitter, const struct pass *pass, bool narrow, bool restores);
+
+// ---- emit_pass.c
+
+bool has_narrow_function(const struct emitter *emitter, const struct pass *pass);
 void emit_pass(const struct emitter *emitter, int index);
 
 // ---- emit_redo.c

@@ -268,6 +268,39 @@ static node_id rewrite_addition(const struct rewriter *rewriter, const struct no
     return NO_NODE;
 }
 
+// (shifted - offset) * scale, with one operation for each element in place of two.
+static node_id rewrite_scaled_centering(const struct rewriter *rewriter, const struct node *node) {
+    struct graph *graph = rewriter->graph;
+    for (int side = 0; side < 2 && rewriter->numerics->single; side++) {
+        const struct node centered = graph->nodes[rewriter->map[node->operands[side]]];
+        const node_id scale = rewriter->map[node->operands[!side]];
+        if (rewriter->squares[node->operands[side]] == NO_NODE ||
+            centered.primitive != PRIMITIVE_SUBTRACT || !node_is_element(&centered) ||
+            graph->nodes[scale].primitive != PRIMITIVE_RSQRT || node_is_element(&graph->nodes[scale]))
+            continue;
+        node_id scaled = graph_binary(graph, PRIMITIVE_MULTIPLY, centered.operands[1], scale);
+        node_id rest = graph_name(graph, graph_unary(graph, PRIMITIVE_NEGATE, scaled), "scaled_offset");
+        return graph_apply(graph, PRIMITIVE_FMA, (node_id[]){centered.operands[0], scale, rest});
+    }
+    return NO_NODE;
+}
+
+// rsqrt(mean(v) + eps), which a row's last pass has to wait for, without the division.
+static node_id rewrite_inverse_root(const struct rewriter *rewriter, const struct node *node) {
+    struct graph *graph = rewriter->graph;
+    const struct node sum = graph->nodes[rewriter->map[node->operands[0]]];
+    for (int side = 0; side < 2 && rewriter->numerics->single && sum.primitive == PRIMITIVE_ADD; side++) {
+        const struct node mean = graph->nodes[sum.operands[side]];
+        if (mean.primitive != PRIMITIVE_DIVIDE || node_is_element(&sum) ||
+            graph->nodes[mean.operands[1]].primitive != PRIMITIVE_WIDTH ||
+            graph->nodes[sum.operands[!side]].kind != TILEROW_SCALAR)
+            continue;
+        node_id rough = divide_roughly(graph, mean.operands[0], mean.operands[1]);
+        return graph_unary(graph, PRIMITIVE_RSQRT, graph_binary(graph, PRIMITIVE_ADD, rough, sum.operands[!side]));
+    }
+    return NO_NODE;
+}
+
 static node_id rewrite_for_speed(const struct rewriter *rewriter, const struct node *node) {
     if (node->primitive == PRIMITIVE_SUM)
         return rewrite_sum(rewriter, node->operands[0]);
@@ -276,6 +309,10 @@ static node_id rewrite_for_speed(const struct rewriter *rewriter, const struct n
                            rewriter->map[node->operands[0]]);
     if (node->primitive == PRIMITIVE_ADD)
         return rewrite_addition(rewriter, node);
+    if (node->primitive == PRIMITIVE_RSQRT)
+        return rewrite_inverse_root(rewriter, node);
+    if (node->primitive == PRIMITIVE_MULTIPLY)
+        return rewrite_scaled_centering(rewriter, node);
     return NO_NODE;
 }
 

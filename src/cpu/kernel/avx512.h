@@ -80,6 +80,15 @@ KERNEL_INLINE vd vd_sqrt(vd a) {
     return _mm512_sqrt_pd(a);
 }
 
+// Within 2^-40, in a third of the time of a root and a division. The guess is right for 0 and inf.
+#define VD_HAS_QUICK_RSQRT
+KERNEL_INLINE vd vd_quick_rsqrt(vd a) {
+    const vd guess = _mm512_rsqrt14_pd(a);
+    const vd miss = _mm512_fnmadd_pd(a * guess, guess, _mm512_set1_pd(1));
+    const vd series = vd_fma(miss, _mm512_set1_pd(0.375), _mm512_set1_pd(0.5));
+    return _mm512_mask3_fmadd_pd(guess * miss, series, guess, vd_equal(miss, miss));
+}
+
 KERNEL_INLINE vd vd_maximum(vd a, vd b) {
     return _mm512_mask_max_pd(a, vd_equal(a, a), a, b);
 }

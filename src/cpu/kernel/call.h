@@ -46,11 +46,8 @@ struct kernel {
     int kept_column_bytes; // what the kernel would keep of each column of a row
 };
 
-// Rows go through the passes together while they have this many elements in all, which stay in L1.
-#ifndef GE
-#define GE 2048
-#endif
-enum { GROUP_ELEMENTS = GE, GROUP_ROWS = 32 };
+// A group of rows has at most this many, so that it stays in L1; or else it is one row.
+enum { GROUP_ELEMENTS = 4096, GROUP_ROWS = 32 };
 
 static inline int64_t kept_bytes(const struct kernel *kernel, int64_t width) {
     return kernel->kept_column_bytes * (width > GROUP_ELEMENTS ? width : GROUP_ELEMENTS);

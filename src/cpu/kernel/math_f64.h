@@ -70,6 +70,13 @@ KERNEL_INLINE vd vd_rsqrt(vd x) {
     return 1 / vd_sqrt(x);
 }
 
+#if !defined(VD_HAS_QUICK_RSQRT)
+// For the per-row values of f32 arithmetic, which need far less than f64's precision.
+KERNEL_INLINE vd vd_quick_rsqrt(vd x) {
+    return vd_rsqrt(x);
+}
+#endif
+
 KERNEL_OUTLINE vd vd_power(vd base, vd exponent) {
     for (int lane = 0; lane < VD_LANES; lane++)
         base[lane] = pow(base[lane], exponent[lane]);

@@ -1,14 +1,16 @@
 // The order of summation. It depends on the width and the instruction set, and on nothing else.
 //
 // A row is read in blocks of four vectors, each with a partial result of its own. After CHAIN
-// blocks the four are paired and folded into an f64 total, so no f32 lane adds more than CHAIN
-// terms in turn. Last, the totals' lanes are paired, for all the rows of a group at once.
+// blocks the four are paired, then the halves of that vector, and the result is folded into an f64
+// total. Last, the totals' lanes are paired, for several rows at once. A narrow row is one chain of
+// blocks of two vectors. Either way, a term goes through at most six f32 additions that round.
 #ifndef TILEROW_CPU_KERNEL_REDUCE_H
 #define TILEROW_CPU_KERNEL_REDUCE_H
 
 #include "cpu/kernel/vector.h"
 
 enum { CHAIN = 4, VF_BLOCK = 4 * VF_LANES, VD_BLOCK = 4 * VD_LANES };
+enum { NARROW_BLOCK = 2 * VF_LANES, NARROW_WIDTH = CHAIN * NARROW_BLOCK };
 
 enum combine { COMBINE_ADD, COMBINE_MAXIMUM, COMBINE_MINIMUM };
 
@@ -48,9 +50,16 @@ KERNEL_INLINE vd vd_pair(enum combine how, vd a, vd b, vd c, vd d) {
     return vd_combine(how, vd_combine(how, a, b), vd_combine(how, c, d));
 }
 
+KERNEL_INLINE vd vf_widen_halves(enum combine how, vf partial) {
+    return vf_widen_low(vf_combine(how, partial, vf_high_half(partial)));
+}
+
+KERNEL_INLINE vd vf_widen_pair(enum combine how, vf a, vf b) {
+    return vf_widen_halves(how, vf_combine(how, a, b));
+}
+
 KERNEL_INLINE void vf_fold(enum combine how, struct total *total, vf partial) {
-    vf turned = vf_combine(how, partial, vf_high_half(partial));
-    total->value = vd_combine(how, total->value, vf_widen_low(turned));
+    total->value = vd_combine(how, total->value, vf_widen_halves(how, partial));
 }
 
 KERNEL_INLINE void vd_fold(enum combine how, struct total *total, vd partial) {

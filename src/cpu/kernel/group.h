@@ -1,0 +1,134 @@
+// A group of rows, and how a kernel reaches their elements and per-row values.
+//
+// Rows go through the passes in groups, so that the per-row arithmetic between two passes is done
+// for a whole group at once, with a row in each lane of a few f64 vectors.
+#ifndef TILEROW_CPU_KERNEL_GROUP_H
+#define TILEROW_CPU_KERNEL_GROUP_H
+
+#include "cpu/kernel/call.h"
+#include "cpu/kernel/vector.h"
+
+enum { GROUP_VECTORS = GROUP_ROWS / VD_LANES };
+
+typedef vd group_values[GROUP_VECTORS];
+typedef uint32_t row_set; // a bit for each row of a group
+
+// The first member of a kernel's own struct, which adds the per-row values that passes read.
+struct group {
+    const struct kernel_call *call;
+    int64_t first;
+    int count;
+    row_set rejected; // those that a guard has sent to be redone
+};
+
+KERNEL_INLINE int64_t smaller(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+// Small groups mix loads and stores finely, which memory likes. But per-row arithmetic takes as long
+// for one row as for several, so a group of few rows may be twice as large.
+KERNEL_INLINE int group_size(const struct kernel_call *call, int element_size) {
+    enum { GROUP_BYTES = GROUP_ELEMENTS, FEW_ROWS = 8 };
+    if (call->width > GROUP_BYTES / element_size)
+        return 1;
+    const int size = 2 * GROUP_BYTES / ((int)call->width * element_size);
+    return size < 2 * FEW_ROWS ? (int)smaller(size, FEW_ROWS)
+                               : (int)smaller(size / 2, GROUP_ROWS) & -FEW_ROWS;
+}
+
+KERNEL_INLINE int rows_in_vector(const struct group *group, int v) {
+    return (int)smaller(VD_LANES, group->count - v * VD_LANES);
+}
+
+KERNEL_INLINE row_set all_rows(const struct group *group) {
+    return UINT32_MAX >> (GROUP_ROWS - group->count);
+}
+
+KERNEL_INLINE row_set rows_where(vd_mask mask, int v) {
+    return vd_mask_bits(mask) << v * VD_LANES;
+}
+
+KERNEL_INLINE bool is_rejected(const struct group *group, int row) {
+    return group->rejected >> row & 1;
+}
+
+KERNEL_INLINE void vf_set_rows(void *rows, vd values) {
+    vf_half singles = vd_to_single(values);
+    memcpy(rows, &singles, sizeof singles);
+}
+
+KERNEL_INLINE void vd_set_rows(void *rows, vd values) {
+    memcpy(rows, &values, sizeof values);
+}
+
+KERNEL_INLINE void *row_address(const struct operand *operand, int64_t row) {
+    return operand->data + row * operand->row_step;
+}
+
+// Past the last row, the address need not lie in any object.
+KERNEL_INLINE void *moved_by(const void *address, int64_t bytes) {
+    return (void *)((uintptr_t)address + (uintptr_t)bytes);
+}
+
+KERNEL_INLINE double load_element(const struct operand *operand, int format, int64_t row,
+                                  int64_t column) {
+    int64_t offset = (column & operand->column_mask) * format_size(format);
+    return format_load(format, (const char *)row_address(operand, row) + offset);
+}
+
+KERNEL_INLINE void store_element(const struct operand *operand, int format, int64_t row,
+                                 int64_t column, double value) {
+    format_store(format, (char *)row_address(operand, row) + column * format_size(format), value);
+}
+
+KERNEL_OUTLINE double load_row_value(const struct operand *operand, int64_t row) {
+    return format_load(operand->format, row_address(operand, row));
+}
+
+KERNEL_OUTLINE void store_row_value(const struct operand *operand, int64_t row, double value) {
+    format_store(operand->format, row_address(operand, row), value);
+}
+
+KERNEL_OUTLINE vd load_row_values(const struct operand *operand, const struct group *group, int v) {
+    const int64_t first = group->first + (int64_t)v * VD_LANES;
+    vd values = vd_splat(0);
+    for (int row = 0; row < rows_in_vector(group, v); row++)
+        values[row] = format_load(operand->format, row_address(operand, first + row));
+    return values;
+}
+
+// Cuts to f32's 24 bits, and sets the last if anything was lost. Rounding that to 16 bits gives what
+// rounding the whole value would.
+KERNEL_INLINE vf rounded_to_odd(vd values) {
+    const uint64_t lost = (1U << 29) - 1;
+    const vd_bits bits = (vd_bits)values;
+    vf singles = vf_splat(0);
+    vf_set_rows(&singles, (vd)((bits | ((bits & lost) + lost)) & ~lost));
+    return singles;
+}
+
+KERNEL_INLINE void store_lanes(char *to, int format, vd values) {
+    if (format == FORMAT_F32)
+        vf_set_rows(to, values);
+    else if (format == FORMAT_F64)
+        vd_set_rows(to, values);
+    else if (format == FORMAT_BF16)
+        vf_store_bf16(to, rounded_to_odd(values), VD_LANES);
+    else
+        vf_store_f16(to, rounded_to_odd(values), VD_LANES, false);
+}
+
+KERNEL_OUTLINE void store_row_values(const struct operand *operand, const struct group *group,
+                                     int v, vd values) {
+    const int64_t size = format_size(operand->format);
+    const int count = rows_in_vector(group, v);
+    char *first = row_address(operand, group->first + (int64_t)v * VD_LANES);
+    char lanes[sizeof values];
+    const bool is_dense = operand->row_step == size && count == VD_LANES && !group->rejected;
+    store_lanes(is_dense ? first : lanes, operand->format, values);
+    for (int row = 0; !is_dense && row < count; row++)
+        for (int64_t i = 0; i < size && !is_rejected(group, v * VD_LANES + row); i += 2)
+            memcpy(first + row * operand->row_step + i, lanes + row * size + i, 2);
+}
+
+#endif
