@@ -1,9 +1,13 @@
 #include "cpu/copy.h"
 
-#include "cpu/kernel/driver.h"
+#include "cpu/kernel/prefetch.h"
+#include "cpu/kernel/transpose.h"
 
 // A tile of any type fits in L1 beside the lines that it is gathered from.
 enum { TILE_ROWS = 32, TILE_COLUMNS = 32 };
+
+// A smaller tensor is likely to be in cache.
+enum { LEAST_PREFETCHED_BYTES = 1 << 20 };
 
 KERNEL_INLINE vf load_singles(int format, const char *from, int count) {
     if (format == FORMAT_F32)
@@ -109,16 +113,67 @@ static struct panel corner(const struct panel *panel, int64_t row, int64_t colum
     return moved;
 }
 
+static void copy_by_tiles(struct panel to, struct panel from, int64_t rows, int64_t columns) {
+    for (int64_t column = 0; column < columns; column += TILE_COLUMNS)
+        for (int64_t row = 0; row < rows; row += TILE_ROWS)
+            copy_tile(corner(&to, row, column), corner(&from, row, column),
+                      smaller(TILE_ROWS, rows - row), smaller(TILE_COLUMNS, columns - column));
+}
+
+static bool is_transposed(const struct panel *panel) {
+    return panel->row_step == format_size(panel->format);
+}
+
+// From one vector's worth of dense elements to the next such.
+static int64_t vector_step(const struct panel *panel) {
+    return is_dense(panel) ? panel->row_step : panel->column_step;
+}
+
+static void transpose_square(struct panel to, struct panel from) {
+    if (to.format == FORMAT_F64)
+        transpose_64_bits(to.data, vector_step(&to), from.data, vector_step(&from));
+    else if (to.format == FORMAT_F32)
+        transpose_32_bits(to.data, vector_step(&to), from.data, vector_step(&from));
+    else
+        transpose_16_bits(to.data, vector_step(&to), from.data, vector_step(&from));
+}
+
+// A transposed panel's columns lie far apart, where no hardware prefetcher follows. This fetches one
+// line of each, which may be the one after the last whole line.
+static void fetch_across(const struct panel *panel, int64_t row, int64_t column, int64_t columns) {
+    const char *first = moved_by(panel->data, row * panel->row_step + column * panel->column_step);
+    for (int64_t i = 0; i < columns; i++)
+        prefetch(first, 1, i * panel->column_step, true);
+}
+
+// Squares at the far edges overlap their neighbours.
+static void copy_by_squares(struct panel to, struct panel from, int64_t rows, int64_t columns) {
+    const int64_t side = VECTOR_BYTES / format_size(to.format);
+    const struct panel far = is_dense(&to) ? from : to;
+    const bool fetches = columns * far.column_step > LEAST_PREFETCHED_BYTES;
+    for (int64_t next_column = 0; next_column < columns; next_column += side) {
+        const int64_t column = smaller(next_column, columns - side);
+        for (int64_t next_row = 0; next_row < rows; next_row += side) {
+            const int64_t row = smaller(next_row, rows - side);
+            if (fetches && next_row * far.row_step % CACHE_LINE == 0)
+                fetch_across(&far, row, column + side, side);
+            transpose_square(corner(&to, row, column), corner(&from, row, column));
+        }
+        if (fetches)
+            fetch_across(&far, rows - 1, column + side, side);
+    }
+}
+
 // The build names this function for the instruction set.
 copy_function COPY_PANEL;
 
 void COPY_PANEL(const struct panel *to, const struct panel *from, int64_t rows, int64_t columns) {
-    if (is_dense(to) && is_dense(from)) {
+    const bool transposes = (is_dense(to) && is_transposed(from)) || (is_transposed(to) && is_dense(from));
+    if (is_dense(to) && is_dense(from))
         convert_rows(*to, *from, rows, columns);
-        return;
-    }
-    for (int64_t column = 0; column < columns; column += TILE_COLUMNS)
-        for (int64_t row = 0; row < rows; row += TILE_ROWS)
-            copy_tile(corner(to, row, column), corner(from, row, column),
-                      smaller(TILE_ROWS, rows - row), smaller(TILE_COLUMNS, columns - column));
+    else if (transposes && to->format == from->format &&
+             smaller(rows, columns) >= VECTOR_BYTES / format_size(to->format))
+        copy_by_squares(*to, *from, rows, columns);
+    else
+        copy_by_tiles(*to, *from, rows, columns);
 }

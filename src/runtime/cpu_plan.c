@@ -11,8 +11,12 @@ enum {
     ROW_OVERHEAD = 48,
     // A staged panel stays in L1 if it can.
     PANEL_BYTES = 16 << 10,
-    // A transposed one needs enough rows to use whole cache lines, and may grow to this for them.
-    TRANSPOSED_PANEL_BYTES = 8 << 20,
+    // A transposed one is read in runs, which are long while it stays in L2, and two lines at least
+    // unless that would make it huge.
+    SHORTEST_RUN_BYTES = 2 * CACHE_LINE,
+    LONGEST_RUN_BYTES = 1024,
+    TRANSPOSED_PANEL_BYTES = 512 << 10,
+    LARGEST_PANEL_BYTES = 8 << 20,
     LARGEST_KEPT_BYTES = 512 << 10,
     // Outputs of this size would leave the cache before anyone read them.
     LEAST_STREAMED_BYTES = 16 << 20
@@ -96,26 +100,31 @@ static void share_work(const struct layout *layout, int threads, struct cpu_plan
     plan->task_count = within_rows ? 1 : (int)(threads < layout->rows ? threads : layout->rows);
 }
 
+static int64_t transposed_panel_rows(int64_t row_bytes, int64_t row_step) {
+    int64_t run = LONGEST_RUN_BYTES;
+    while (run > SHORTEST_RUN_BYTES && run / row_step > TRANSPOSED_PANEL_BYTES / row_bytes)
+        run /= 2;
+    const int64_t most = LARGEST_PANEL_BYTES / row_bytes;
+    return run / row_step < most ? run / row_step : most;
+}
+
 static int64_t choose_panel_rows(const struct layout *layout, const struct cpu_plan *plan) {
     int64_t row_bytes = 0;
-    int64_t rows_in_a_line = 1;
+    int64_t finest_step = INT64_MAX; // of a transposed view
     for (int i = 0; i < layout->count; i++) {
         const struct view *view = &layout->views[i];
         if (plan->routes[i].access != ACCESS_STAGED)
             continue;
         row_bytes += staged_row_step(layout, plan->routes[i].format);
         int64_t row_step = llabs(layout_row_step(layout, view));
-        if (row_step > 0 && row_step < llabs(view->column_step) &&
-            2 * CACHE_LINE / row_step > rows_in_a_line)
-            rows_in_a_line = 2 * CACHE_LINE / row_step;
+        if (row_step > 0 && row_step < llabs(view->column_step) && row_step < finest_step)
+            finest_step = row_step;
     }
     if (row_bytes == 0)
         return layout->rows;
     int64_t rows = PANEL_BYTES / row_bytes;
-    if (rows < rows_in_a_line)
-        rows = TRANSPOSED_PANEL_BYTES / row_bytes < rows_in_a_line
-                   ? TRANSPOSED_PANEL_BYTES / row_bytes
-                   : rows_in_a_line;
+    if (finest_step < CACHE_LINE)
+        rows = transposed_panel_rows(row_bytes, finest_step);
     int64_t task_rows = (layout->rows - 1) / plan->task_count + 1;
     if (rows < 1)
         return 1;
