@@ -1,0 +1,1 @@
+"""tilerow's CPU kernels beside their peers. docs/performance.md has the method."""

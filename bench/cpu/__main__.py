@@ -1,0 +1,7 @@
+from .host import prepare_process
+
+prepare_process()
+
+from .command import main  # noqa: E402
+
+main()

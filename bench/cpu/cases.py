@@ -1,0 +1,71 @@
+"""What is timed: the ops, types and shapes, and the buffers that every contender shares."""
+
+import functools
+import math
+import mmap
+from dataclasses import dataclass
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Shape = tuple[int, int]
+
+USER_OP = "gated_norm"
+OPS = ["layer_norm", "rms_norm", "add_rms_norm", "softmax", "variance", USER_OP]
+DTYPES = {"f32": np.dtype(np.float32), "bf16": np.dtype(ml_dtypes.bfloat16)}
+BEYOND_CACHE = (8192, 4096)
+SHAPES = [(1, 4096), (4096, 64), (128, 768), (2048, 1024), (1000, 1001), BEYOND_CACHE, (4, 1 << 20)]
+
+REDUCTIONS = {"variance", "sum", "mean", "max"}
+LAYER_NORM_EPS, RMS_NORM_EPS = 1e-5, 1e-6  # tilerow's defaults
+
+
+@dataclass(frozen=True)
+class Case:
+    op: str
+    dtype: str
+    inputs: tuple[Array, ...]
+    outputs: tuple[Array, ...]
+    axis: int = -1
+
+    @property
+    def full_inputs(self) -> list[Array]:
+        return [each for each in self.inputs if each.ndim == 2]
+
+
+def aligned(shape: tuple[int, ...], dtype: str) -> Array:
+    """Zeros that start on a page, so that no run is luckier in where its buffers lie."""
+    size = math.prod(shape) * DTYPES[dtype].itemsize
+    block = np.zeros(size + mmap.PAGESIZE, np.uint8)
+    start = -block.ctypes.data % mmap.PAGESIZE
+    return block[start : start + size].view(DTYPES[dtype]).reshape(shape)
+
+
+def aligned_copy(values: Array, dtype: str) -> Array:
+    array = aligned(values.shape, dtype)
+    array[...] = values
+    return array
+
+
+@functools.lru_cache(maxsize=1)
+def buffers(shape: Shape, dtype: str) -> tuple[Array, ...]:
+    rng = np.random.default_rng(0)
+    shapes = [shape, shape, shape[1:], shape[1:]]
+    inputs = [aligned_copy(rng.standard_normal(each, np.float32), dtype) for each in shapes]
+    return *inputs, aligned(shape, dtype), aligned(shape, dtype)
+
+
+def make_case(op: str, dtype: str, shape: Shape, axis: int = -1) -> Case:
+    x, other, weight, bias, y, total = buffers(shape, dtype)
+    inputs = {
+        "layer_norm": (x, weight, bias),
+        "rms_norm": (x, weight),
+        "add_rms_norm": (x, other, weight),
+        USER_OP: (x, other, weight),
+    }.get(op, (x,))
+    if op in REDUCTIONS:
+        y = aligned((1, shape[1]) if axis == 0 else (shape[0], 1), dtype)
+    return Case(op, dtype, inputs, (y, total) if op == "add_rms_norm" else (y,), axis)

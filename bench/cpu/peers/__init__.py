@@ -1,0 +1,30 @@
+"""The peers. Each is a module with `version()` and `contenders(case, threads)`.
+
+`contenders` gives a call that writes to the case's outputs under "out", and one that allocates its
+results under "new". It leaves out what the peer does not have.
+"""
+
+import importlib
+from types import ModuleType
+from typing import NamedTuple
+
+
+class Peer(NamedTuple):
+    module: str
+    title: str
+    mark: str  # in the tables
+    face: str  # of tilerow, that it is compared with
+    threaded: bool = True
+
+    def load(self) -> ModuleType:
+        return importlib.import_module(f".{self.module}", __name__)
+
+
+# PyTorch is loaded first, so that it keeps its own OpenMP runtime, which oneDNN then shares.
+PEERS = {
+    "eager": Peer("torch_eager", "PyTorch", "e", "torch"),
+    "compile": Peer("torch_compile", "torch.compile", "c", "torch"),
+    "onednn": Peer("onednn", "oneDNN", "d", "c"),
+    "onnxruntime": Peer("onnx_runtime", "ONNX Runtime", "o", "numpy"),
+    "numpy": Peer("numpy_ufuncs", "NumPy", "n", "numpy", threaded=False),
+}

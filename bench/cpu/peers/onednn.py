@@ -1,0 +1,134 @@
+"""oneDNN 3, through its C API. Primitives and memory objects are made once, outside the timing."""
+
+import ctypes
+import functools
+from ctypes import POINTER, byref, c_char_p, c_float, c_int, c_int64, c_size_t, c_void_p
+
+from ..cases import LAYER_NORM_EPS, RMS_NORM_EPS, Array, Case, aligned_copy
+from ..host import ONEDNN
+from ..native import loops
+from ..race import Contender, timed
+
+# From dnnl_types.h and dnnl_common_types.h.
+CPU, IN_ORDER, FORWARD_INFERENCE, QUERY_IMPLEMENTATION, RUNTIME_OMP = 1, 1, 96, 8, 2
+DATA_TYPES_BY_SIZE, DENSE_TAGS_BY_RANK = {4: 3, 2: 2}, {1: 2, 2: 3}
+USE_SCALE, USE_SHIFT, RMS_NORM = 0x2, 0x4, 0x20
+SOFTMAX_ACCURATE, BINARY_ADD, BINARY_MUL, ELTWISE_SWISH = 0x30000, 0x1FFF0, 0x1FFF1, 44
+SRC, SRC_1, DST, SCALE, SHIFT = 1, 2, 17, 51, 52
+UNIMPLEMENTED = 3
+
+LIBRARY = ONEDNN / "lib" / "libdnnl.so.3"
+if not LIBRARY.exists():
+    raise ImportError(f"no {LIBRARY}; `make bench` fetches it, or DNNLROOT names another oneDNN")
+dnnl = ctypes.CDLL(str(LIBRARY))
+
+
+class Version(ctypes.Structure):
+    _fields_ = (("numbers", c_int * 3), ("hash", c_char_p), ("cpu_runtime", ctypes.c_uint))
+
+
+class Argument(ctypes.Structure):
+    _fields_ = (("role", c_int), ("memory", c_void_p))
+
+
+class Step(ctypes.Structure):
+    _fields_ = (("primitive", c_void_p), ("arguments", POINTER(Argument)), ("count", c_int))
+
+
+def version() -> str:
+    dnnl.dnnl_version.restype = POINTER(Version)
+    found = dnnl.dnnl_version().contents
+    if found.cpu_runtime != RUNTIME_OMP:
+        raise ImportError(f"{LIBRARY} is not built on OpenMP, so its threads cannot be set")
+    return ".".join(map(str, found.numbers))
+
+
+def succeed(status: int, what: str) -> None:
+    if status != 0:
+        kind = NotImplementedError if status == UNIMPLEMENTED else RuntimeError
+        raise kind(f"oneDNN's {what} failed with status {status}")
+
+
+def create(function: str, *arguments: object) -> c_void_p:
+    handle = c_void_p()
+    succeed(getattr(dnnl, f"dnnl_{function}")(byref(handle), *arguments), function)
+    return handle
+
+
+ENGINE = create("engine_create", CPU, c_size_t(0))
+STREAM = create("stream_create", ENGINE, IN_ORDER)
+
+
+def layout(array: Array) -> c_void_p:
+    dims = (c_int64 * 12)(*array.shape)
+    dtype, tag = DATA_TYPES_BY_SIZE[array.itemsize], DENSE_TAGS_BY_RANK[array.ndim]
+    return create("memory_desc_create_with_tag", array.ndim, dims, dtype, tag)
+
+
+def step(kind: str, options: list[object], arrays: dict[int, Array]) -> Step:
+    descriptor = create(f"{kind}_primitive_desc_create", ENGINE, *options)
+    name = c_char_p()
+    succeed(
+        dnnl.dnnl_primitive_desc_query(descriptor, QUERY_IMPLEMENTATION, 0, byref(name)), "query"
+    )
+    if (name.value or b"").startswith(b"ref"):
+        print(f"note: oneDNN has only its reference code for this {kind}")
+    arguments = (Argument * len(arrays))(
+        *(
+            (role, create("memory_create", layout(array), ENGINE, c_void_p(array.ctypes.data)))
+            for role, array in arrays.items()
+        )
+    )
+    return Step(create("primitive_create", descriptor), arguments, len(arrays))
+
+
+def norm(x: Array, y: Array, weight: Array, bias: Array | None = None) -> Step:
+    arrays = {SRC: x, DST: y, SCALE: weight} | ({} if bias is None else {SHIFT: bias})
+    eps, flag = (RMS_NORM_EPS, RMS_NORM) if bias is None else (LAYER_NORM_EPS, USE_SHIFT)
+    options = [FORWARD_INFERENCE, layout(x), layout(y), None, c_float(eps), USE_SCALE | flag, None]
+    return step("layer_normalization_forward", options, arrays)
+
+
+def swish_times(gate: Array, x: Array, y: Array) -> list[Step]:
+    dense = layout(x)
+    swish = [FORWARD_INFERENCE, ELTWISE_SWISH, dense, dense, c_float(1), c_float(0), None]
+    return [step("eltwise_forward", swish, {SRC: gate, DST: y}), binary(BINARY_MUL, y, x, y)]
+
+
+def binary(algorithm: int, a: Array, b: Array, y: Array) -> Step:
+    options = [algorithm, layout(a), layout(b), layout(y), None]
+    return step("binary", options, {SRC: a, SRC_1: b, DST: y})
+
+
+def steps(case: Case, per_column: list[Array]) -> list[Step]:
+    x, other, y, total = case.inputs[0], case.full_inputs[-1], case.outputs[0], case.outputs[-1]
+    if case.op in ("layer_norm", "rms_norm"):
+        return [norm(x, y, *per_column)]
+    if case.op == "add_rms_norm":
+        return [binary(BINARY_ADD, x, other, total), norm(total, y, *per_column)]
+    if case.op == "gated_norm":
+        return [*swish_times(other, x, y), norm(y, y, *per_column)]
+    if case.op == "softmax":
+        options = [FORWARD_INFERENCE, SOFTMAX_ACCURATE, layout(x), layout(y), 1, None]
+        return [step("softmax_forward", options, {SRC: x, DST: y})]
+    raise NotImplementedError(f"oneDNN has no {case.op}")
+
+
+def contenders(case: Case, threads: int) -> dict[str, Contender]:
+    enter = functools.partial(dnnl.omp_set_num_threads, threads)
+    enter()  # a primitive is made for the number of threads that is set
+    # Its norms want their weights in f32.
+    per_column = [aligned_copy(each, "f32") for each in case.inputs if each.ndim == 1]
+    try:
+        plan = steps(case, per_column)
+    except NotImplementedError:
+        return {}
+    functions = dnnl.dnnl_primitive_execute, dnnl.dnnl_stream_wait
+    array = (Step * len(plan))(*plan)
+    repeat = functools.partial(loops().repeat_steps, *functions, STREAM, array, len(plan))
+
+    def results(_kept_alive: object = per_column) -> object:
+        succeed(repeat(1), case.op)
+        return case.outputs
+
+    return {"out": Contender(results, timed(repeat), ("openmp", threads), enter)}

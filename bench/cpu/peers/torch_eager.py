@@ -1,0 +1,61 @@
+"""PyTorch's own ops. Only some take `out=`."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from ..cases import LAYER_NORM_EPS, RMS_NORM_EPS, Array, Case
+from ..race import Contender, from_python
+
+
+def version() -> str:
+    return str(torch.__version__)
+
+
+def tensors(arrays: Iterable[Array]) -> tuple[torch.Tensor, ...]:
+    return tuple(
+        torch.from_numpy(each.view(np.int16)).view(torch.bfloat16)
+        if each.itemsize == 2
+        else torch.from_numpy(each)
+        for each in arrays
+    )
+
+
+def formula(case: Case) -> Callable[..., Any]:
+    width, dim = case.inputs[0].shape[1:], case.axis
+
+    def add_rms_norm(x: Any, residual: Any, weight: Any) -> Any:
+        total = x + residual
+        return F.rms_norm(total, width, weight, RMS_NORM_EPS), total
+
+    formulas: dict[str, Callable[..., Any]] = {
+        "layer_norm": lambda x, weight, bias: F.layer_norm(x, width, weight, bias, LAYER_NORM_EPS),
+        "rms_norm": lambda x, weight: F.rms_norm(x, width, weight, RMS_NORM_EPS),
+        "add_rms_norm": add_rms_norm,
+        "gated_norm": lambda x, gate, w: F.rms_norm(x * F.silu(gate), width, w, RMS_NORM_EPS),
+        "softmax": lambda x: torch.softmax(x, dim),
+        "variance": lambda x: torch.var(x, dim, correction=0, keepdim=True),
+        "sum": lambda x: torch.sum(x, dim, keepdim=True),
+        "mean": lambda x: torch.mean(x, dim, keepdim=True),
+        "max": lambda x: torch.amax(x, dim, keepdim=True),
+    }
+    return formulas[case.op]
+
+
+def on_threads(call: Callable[[], object], threads: int) -> Contender:
+    return from_python(call, ("openmp", threads), functools.partial(torch.set_num_threads, threads))
+
+
+def contenders(case: Case, threads: int) -> dict[str, Contender]:
+    inputs, (y, *_), dim = tensors(case.inputs), tensors(case.outputs), case.axis
+    calls: dict[str, Callable[[], object]] = {"new": functools.partial(formula(case), *inputs)}
+    x = inputs[0]
+    if case.op == "softmax":
+        calls["out"] = lambda: torch.softmax(x, dim, out=y)
+    if case.op == "variance":
+        calls["out"] = lambda: torch.var(x, dim, correction=0, keepdim=True, out=y)
+    return {mode: on_threads(call, threads) for mode, call in calls.items()}

@@ -1,0 +1,96 @@
+"""Times contenders in interleaved rounds."""
+
+import math
+import time
+import timeit
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from .host import wait_for_workers_to_sleep
+
+ROUNDS, FEWEST_ROUNDS, ROUNDS_OF_THE_SLOW = 9, 5, 3
+RACE_SECONDS = 3.0  # after which only the fewest rounds are run
+WARM_UP_SECONDS, SAMPLE_SECONDS, TURN_SECONDS = 1e-3, 2e-4, 2e-3
+COLD_CALL_SECONDS = 1e-2  # a longer call gains nothing from a warm-up
+SLOW_FACTOR, SECONDS_OF_THE_SLOW = 3, 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    results: Callable[[], object]  # makes one call
+    seconds: Callable[[int], float]  # times that many calls
+    pool: Hashable  # contenders with equal pools share their worker threads
+    enter: Callable[[], object] = lambda: None  # sets the number of threads
+
+
+def from_python(
+    call: Callable[[], object], pool: Hashable, enter: Callable[[], object] = lambda: None
+) -> Contender:
+    return Contender(call, timeit.Timer(call).timeit, pool, enter)
+
+
+def timed(loop: Callable[[int], object]) -> Callable[[int], float]:
+    def seconds(repeats: int) -> float:
+        start = time.perf_counter()
+        loop(repeats)
+        return time.perf_counter() - start
+
+    return seconds
+
+
+@dataclass
+class Record:
+    samples: list[float] = field(default_factory=list)
+    spent: float = 0
+
+    def lower_quartile(self) -> float:
+        """Noise only adds time, and often to more than half of the samples; the least is luck."""
+        return sorted(self.samples)[len(self.samples) // 4]
+
+    def take_turn(self, contender: Contender) -> None:
+        call = min(self.samples) if self.samples else contender.seconds(1)
+        if call < COLD_CALL_SECONDS:
+            repeats = math.ceil(WARM_UP_SECONDS / call)
+            call = min(call, contender.seconds(repeats) / repeats)
+        elif not self.samples:
+            self.samples.append(call)
+            self.spent = call
+            return
+        repeats = math.ceil(SAMPLE_SECONDS / call)
+        # Every turn has as many samples, so that a noisy one does not count for less.
+        for _ in range(math.ceil(TURN_SECONDS / (repeats * call))):
+            seconds = contender.seconds(repeats)
+            self.samples.append(seconds / repeats)
+            self.spent += seconds
+
+
+def race(
+    contenders: Iterable[Contender], leagues: Mapping[Contender, Hashable] | None = None
+) -> dict[Contender, float]:
+    """Seconds for one call of each. One that is far behind the best of its league stops early."""
+    records = {contender: Record() for contender in contenders}
+    running, leagues = list(records), leagues or {}
+
+    def has_lost(contender: Contender, rounds: int) -> bool:
+        record = records[contender]
+        if contender not in leagues:
+            return False
+        if rounds < ROUNDS_OF_THE_SLOW and record.spent < SECONDS_OF_THE_SLOW:
+            return False
+        rivals = [each for each in leagues if leagues[each] == leagues[contender]]
+        return min(record.samples) > SLOW_FACTOR * min(min(records[r].samples) for r in rivals)
+
+    start = time.perf_counter()
+    pool: Hashable = object()
+    for rounds in range(1, ROUNDS + 1):
+        for contender in running:
+            contender.enter()
+            if contender.pool != pool:
+                wait_for_workers_to_sleep()
+                pool = contender.pool
+            records[contender].take_turn(contender)
+        if rounds >= FEWEST_ROUNDS and time.perf_counter() - start > RACE_SECONDS:
+            break
+        # Backwards every other round, so that nobody always follows the same contender.
+        running = [each for each in reversed(running) if not has_lost(each, rounds)]
+    return {contender: record.lower_quartile() for contender, record in records.items()}
