@@ -1,35 +1,21 @@
 """What a tiny call and the import cost, each beside its peer in the same run."""
 
-import ctypes
 import functools
-import os
 import subprocess
 import sys
-import tempfile
 import timeit
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 import torch
+from cpu import native
 
 import tilerow as tr
 
 CALLS = 2000
-ROOT = Path(__file__).resolve().parent.parent
 
 
-def c_loop(folder: Path) -> Callable[[], object]:
-    """CALLS calls of the C function, from C."""
-    build = Path(os.environ.get("TILEROW_BUILD_DIR", ROOT / "build"))
-    library = folder / "c_calls.so"
-    sources = [ROOT / "bench" / "c_calls.c", build / "libtilerow.a"]
-    flags = ["-O2", "-shared", "-fPIC", "-lm", f"-I{ROOT / 'include'}"]
-    subprocess.run(["cc", *map(str, sources), *flags, "-o", str(library)], check=True)
-    return functools.partial(ctypes.CDLL(str(library)).call_layer_norm, CALLS)
-
-
-def call_times(folder: Path) -> dict[str, float]:
+def call_times() -> dict[str, float]:
     """Microseconds for one call: the best of many interleaved rounds."""
     x = np.random.default_rng(0).standard_normal((1, 64), np.float32)
     arrays = {"x": x, "w": x[0] + 1, "b": x[0] - 1, "y": np.empty_like(x)}
@@ -39,8 +25,9 @@ def call_times(folder: Path) -> dict[str, float]:
         names = {"tr": tr, "F": torch.nn.functional, **values}
         return functools.partial(timeit.Timer(statement, globals=names).timeit, CALLS)
 
+    library = native.load("bench/c_calls.c")
     loops = {
-        "C: `tilerow_layer_norm`": c_loop(folder),
+        "C: `tilerow_layer_norm`": functools.partial(library.call_layer_norm, CALLS),
         "NumPy: `tr.layer_norm(x, w, b, out=y)`": loop("tr.layer_norm(x, w, b, out=y)", {**arrays}),
         "NumPy: `tr.layer_norm(x, w, b)`": loop("tr.layer_norm(x, w, b)", {**arrays}),
         "PyTorch: `tr.layer_norm(x, w, b)`": loop("tr.layer_norm(x, w, b)", {**tensors}),
@@ -58,8 +45,7 @@ def import_milliseconds() -> float:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        times = call_times(Path(scratch))
+    times = call_times()
     print("| call on f32 [1, 64] | µs |\n|---|---|")
     for name, microseconds in times.items():
         print(f"| {name} | {microseconds:.2f} |")

@@ -6,11 +6,11 @@ import platform
 import statistics
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from cpu.host import cpu_name
 from transformers import AutoModel, AutoModelForCausalLM
 
 import tilerow as tr
@@ -63,14 +63,6 @@ def median_times(task: Task, models: tuple[Any, Any], rounds: int) -> list[float
         for index in (turn % 2, 1 - turn % 2):
             times[index].append(milliseconds(task, models[index]))
     return [statistics.median(each) for each in times]
-
-
-def cpu_name() -> str:
-    cpuinfo = Path("/proc/cpuinfo")
-    for line in cpuinfo.read_text().splitlines() if cpuinfo.exists() else []:
-        if line.startswith("model name"):
-            return line.partition(":")[2].strip()
-    return platform.machine()
 
 
 def main() -> None:

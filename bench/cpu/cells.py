@@ -7,11 +7,11 @@ from .cases import Case
 from .check import Judge
 from .peers import PEERS
 from .race import Contender, race
-from .results import MODES, Cell
+from .results import MODES, NOISE, Cell
 
 
 def own_calls(case: Case, threads: int, peers: list[str]) -> Iterator[tuple[str, Contender]]:
-    needed = {PEERS[peer].face for peer in peers} | (set() if case.axis == 0 else {"c"})
+    needed = {PEERS[peer].face for peer in peers} | {"numpy" if case.axis == 0 else "c"}
     for face in sorted(needed):
         for mode, contender in faces.contenders(face, case, threads).items():
             yield f"tilerow {face} {mode}", contender
@@ -30,7 +30,11 @@ def measure(case: Case, thread_counts: list[int], peers: list[str]) -> list[Cell
             entries.append((cell, name, contender))
         for peer in peers:
             if cell is not cells[0] and not PEERS[peer].threaded:
-                entries += [(cell, n, c) for _, n, c in entries if n.startswith(f"{peer} ")]
+                entries += [
+                    (cell, name, contender)
+                    for owner, name, contender in entries
+                    if owner is cells[0] and name.startswith(f"{peer} ")
+                ]
                 continue
             for mode, contender in PEERS[peer].load().contenders(case, cell.threads).items():
                 if case.axis == 0 and mode == "out":
@@ -49,7 +53,6 @@ def measure(case: Case, thread_counts: list[int], peers: list[str]) -> list[Cell
 def heading(peers: list[str]) -> str:
     names = "".join(f"{peer[:11]:>13}" for peer in peers)
     return (
-        "Each pair is a peer's time over tilerow's, for out= and for an allocating call.\n"
         f"{'op':<13}{'type':<5}{'shape':<11}{'thr':>3}{'µs':>10}{'limit':>6}{'fastest':>13} {names}"
     )
 
@@ -64,7 +67,7 @@ def line(cell: Cell, peers: list[str]) -> str:
     return (
         f"{cell.op:<13}{cell.dtype:<5}{'x'.join(map(str, cell.shape)):<11}{cell.threads:>3}"
         f"{own * 1e6:>10.1f}{cell.seconds['limit'] / own:>6.2f}{pair(closest)}"
-        f"{'*' if any(ratio and ratio < 1 for ratio in closest) else ' '}"
+        f"{'*' if any(ratio and ratio < NOISE for ratio in closest) else ' '}"
         + "".join(pair([cell.ratio(peer, mode) for mode in MODES]) for peer in peers)
         + "".join(f"  WRONG: {name}" for name in cell.wrong)
     )

@@ -41,6 +41,12 @@ def last_level_cache_bytes() -> int:
     return 1024 * max((int(size.read_text().strip("K\n")) for size in sizes), default=0)
 
 
+def cpu_seconds_of_others() -> float:
+    """Only a difference means anything. What a hypervisor stole counts too."""
+    user, nice, system, _, _, *rest = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return (user + nice + system + sum(rest)) / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
+
+
 def another_thread_runs() -> bool:
     for thread in os.listdir("/proc/self/task"):
         if int(thread) != threading.get_native_id():

@@ -58,6 +58,7 @@ class Figure:
 class Results:
     machine: str
     cache_bytes: int
+    busy_cores: float  # taken by other work during the run, on average
     cells: list[Cell]
     axis: list[Cell]
     studies: dict[str, list[Figure]]

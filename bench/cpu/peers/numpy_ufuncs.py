@@ -1,4 +1,4 @@
-"""NumPy, as a careful user writes it: in place where that saves a temporary, and bf16 by way of f32."""
+"""NumPy, as a careful user writes it: in place where it can be, and bf16 by way of f32."""
 
 import functools
 from collections.abc import Callable

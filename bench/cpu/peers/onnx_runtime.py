@@ -1,5 +1,8 @@
 """ONNX Runtime's fused ops. Where it has no kernel for bf16, the graph casts to f32 and back."""
 
+# It has no types, and the linter runs without it.
+# mypy: disable-error-code="import-untyped, import-not-found"
+
 import ctypes
 import dataclasses
 import functools

@@ -15,6 +15,7 @@ from .torch_eager import formula, on_threads, tensors
 from .torch_eager import version as version
 
 config.compile_threads = 1  # a pool of compiling processes would start up during the timings
+config.cpp.vec_isa_ok = True  # else a failed probe of the compiler silently gives scalar code
 torch._dynamo.config.accumulated_recompile_limit = 1 << 20
 
 

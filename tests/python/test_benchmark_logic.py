@@ -1,0 +1,135 @@
+"""The benchmark's checks, arithmetic and page, on made-up times. Nothing here is timed."""
+
+import sys
+import types
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.append(str(ROOT))
+
+from bench.cpu import cells, check, page, race, targets  # noqa: E402
+from bench.cpu.cases import DTYPES, OPS, make_case  # noqa: E402
+from bench.cpu.peers import Peer, numpy_ufuncs  # noqa: E402
+from bench.cpu.results import Cell, Figure, Results  # noqa: E402
+
+
+def returning(value):
+    return race.from_python(lambda: value, "test")
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("op", OPS)
+def test_a_right_result_passes_and_one_wrong_element_does_not(op, dtype):
+    case = make_case(op, dtype, (300, 1001))
+    judge, contender = check.Judge(case), numpy_ufuncs.contenders(case, 1)["new"]
+    assert judge.accepts(contender)
+    results = contender.results()
+    last = results[-1] if isinstance(results, tuple | list) else results
+    for wrong in last[-1, -1] * 2 + 1, np.nan:
+        last[-1, -1] = wrong
+        assert not judge.accepts(returning(results))
+
+
+def test_a_contender_cannot_pass_on_what_the_last_one_wrote():
+    case = make_case("softmax", "f32", (4, 32))
+    judge = check.Judge(case)
+    assert judge.accepts(numpy_ufuncs.contenders(case, 1)["out"])
+    assert not judge.accepts(returning(case.outputs))
+
+
+def test_a_wrong_peer_is_named_and_not_timed(monkeypatch):
+    def contenders(case, threads):
+        return numpy_ufuncs.contenders(case, threads) | {"out": returning(case.inputs[0])}
+
+    monkeypatch.setattr(Peer, "load", lambda _: types.SimpleNamespace(contenders=contenders))
+    monkeypatch.setattr(cells, "race", lambda entrants, _: dict.fromkeys(entrants, 1.0))
+    [cell] = cells.measure(make_case("softmax", "f32", (4, 32)), [1], ["numpy"])
+    assert cell.wrong == ["numpy out"]
+    own = {"tilerow c out", "tilerow numpy out", "tilerow numpy new"}
+    assert set(cell.seconds) == {"limit", "numpy new", *own}
+
+
+def test_a_race_ignores_bursts_of_noise_and_drops_the_far_slower(monkeypatch):
+    monkeypatch.setattr(race, "wait_for_workers_to_sleep", lambda: None)
+    monkeypatch.setattr(race, "RACE_SECONDS", np.inf)
+    noisy_times, slow_times = iter([9, 9, 2, 9, 2, 9, 9, 2, 9]), iter([50])
+    noisy = race.Contender(list, lambda _: next(noisy_times), "test")
+    slow = race.Contender(list, lambda _: next(slow_times), "test")
+    assert race.race([noisy, slow], {noisy: "peers", slow: "peers"}) == {noisy: 2, slow: 50}
+
+
+def cell(op="softmax", dtype="f32", threads=1, onednn=2.0):
+    own = {"c out": 1 / threads, "torch out": 2, "torch new": 4}
+    seconds = {f"tilerow {name}": each for name, each in own.items()}
+    seconds |= {"limit": 0.25, "onednn out": onednn / threads, "eager out": 30, "eager new": 20}
+    return Cell(op, dtype, [8192, 4096], threads, 1, seconds)
+
+
+def test_a_peer_is_compared_with_its_own_kind_of_call():
+    assert cell().ratio("onednn", "out") == 2
+    assert cell().ratio("onednn", "new") is None
+    assert cell().ratio("eager", "out") == 10  # by its faster, allocating call
+    assert cell().closest("out") == (2, "onednn")
+    assert cell().closest("new") == (5, "eager")
+
+
+@pytest.fixture
+def results():
+    def figure(label, value):
+        return Figure("softmax", "f32", [1, 8], label, value)
+
+    every = [
+        cell(dtype=dtype, threads=threads, onednn=ratio)
+        for dtype, ratio in (("f32", 0.5), ("bf16", 8))
+        for threads in (1, 2)
+    ]
+    studies = {
+        "rows": [figure("zero", 1.1), figure("zero", 2.5)],
+        "huge-row": [figure("speed-up", 1.9), figure("same bits", 1)],
+        "first-call": [figure("first call", 1.2), figure("cache load", 0.011)],
+        "user": [],
+        "accuracy": [figure("huge tilerow", 2e-7), figure("huge eager", np.inf)],
+    }
+    return Results("A CPU.", 1 << 20, 0, every, [cell()], studies)
+
+
+def test_the_page_shows_means_and_losses(results, tmp_path):
+    path = tmp_path / "performance.md"
+    path.write_bytes((ROOT / "docs" / "performance.md").read_bytes())
+    results.save(tmp_path / "results.json")
+    page.write(Results.load(tmp_path / "results.json"), path)
+    lines = path.read_text(encoding="utf-8").splitlines()
+    assert {
+        "| cells under 0.95 | none | 1 of 2 | 1 of 2 | 0 of 2 | 0 of 2 | **no** |",
+        "| `softmax` | 1.3 | 2.00 | 2.00 | 5.00 | 5.00 | yes |",
+        "| `softmax` f32 | **0.50**d / **0.50**d |",
+        "| `softmax` bf16 | 8.00d / 8.00d |",
+        "| `softmax` f32 | 1000000 / 0.25 / 2.0 |",
+        "| `softmax` | **2.50** |",
+        "| `softmax`, huge | 2e-7 | **NaN or inf** |",
+    } <= set(lines)
+    assert ElementTree.parse(tmp_path / "performance.svg").getroot().tag.endswith("svg")
+
+
+def test_targets_are_judged_by_their_worst_figure(results):
+    results.cells.append(cell("rms_norm"))
+    verdicts = [*targets.of_the_machine(results), *targets.of_the_studies(results)]
+    met = {verdict.subject: verdict.met for verdict in verdicts}
+    assert met["norms on f32 [8192, 4096], share of a copy"] is False
+    assert met["all threads over one"] is True
+    assert met["zero, constant and masked rows, time over ordinary ones"] is False
+    assert met["a user's op: first call, s"] is True
+    assert met["a user's op: from the cache, ms"] is False
+    assert met["a user's op: speed over the same built-in"] is None
+
+
+def test_filling_a_page_replaces_its_sections_and_keeps_its_prose():
+    text = "Before.\n<!-- a -->\nold\n<!-- /a -->\nAfter.\n"
+    filled = "Before.\n<!-- a -->\n\nnew\n\n<!-- /a -->\nAfter.\n"
+    assert page.fill(text, {"a": "new"}) == page.fill(filled, {"a": "new"}) == filled
+    with pytest.raises(ValueError, match="no section from <!-- b -->"):
+        page.fill(text, {"b": "new"})
