@@ -26,7 +26,7 @@ def call_times() -> dict[str, float]:
         return functools.partial(timeit.Timer(statement, globals=names).timeit, CALLS)
 
     library = native.load("bench/c_calls.c")
-    loops = {
+    loops: dict[str, Callable[[], object]] = {
         "C: `tilerow_layer_norm`": functools.partial(library.call_layer_norm, CALLS),
         "NumPy: `tr.layer_norm(x, w, b, out=y)`": loop("tr.layer_norm(x, w, b, out=y)", {**arrays}),
         "NumPy: `tr.layer_norm(x, w, b)`": loop("tr.layer_norm(x, w, b)", {**arrays}),

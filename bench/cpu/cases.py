@@ -41,7 +41,7 @@ def aligned(shape: tuple[int, ...], dtype: str) -> Array:
     size = math.prod(shape) * DTYPES[dtype].itemsize
     block = np.zeros(size + mmap.PAGESIZE, np.uint8)
     start = -block.ctypes.data % mmap.PAGESIZE
-    return block[start : start + size].view(DTYPES[dtype]).reshape(shape)
+    return np.ndarray(shape, DTYPES[dtype], block, start)
 
 
 def aligned_copy(values: Array, dtype: str) -> Array:

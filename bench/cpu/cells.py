@@ -60,7 +60,7 @@ def heading(peers: list[str]) -> str:
 def line(cell: Cell, peers: list[str]) -> str:
     def pair(ratios: list[float | None]) -> str:
         out, new = ("-" if ratio is None else f"{ratio:.2f}" for ratio in ratios)
-        return f"{out:>7} {new:>5}"
+        return f" {out:>6} {new:>5}"
 
     closest = [found[0] if (found := cell.closest(mode)) else None for mode in MODES]
     own = cell.seconds.get("tilerow c out") or cell.seconds["tilerow numpy new"]

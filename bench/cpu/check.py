@@ -62,7 +62,7 @@ class Judge:
     def as_rows(self, array: Array) -> Array:
         return array.T if self.case.axis == 0 else array
 
-    def pick(self, array: Array) -> Array:
+    def pick(self, array: Array) -> Any:
         return self.as_rows(array)[self.rows]
 
     def error(self, contender: Contender) -> float:

@@ -51,7 +51,7 @@ def from_c(case: Case, threads: int, text: str | None = None) -> Contender:
     op = c_op(case.op, USER_TEXT if case.op == USER_OP else text)
     arrays = (*case.inputs, *case.outputs)
     operands = (Operand * len(arrays))(
-        *((a.ctypes.data, len(a) if a.ndim == 2 else 0, a.shape[-1]) for a in arrays)
+        *(Operand(a.ctypes.data, len(a) if a.ndim == 2 else 0, a.shape[-1]) for a in arrays)
     )
     arguments = (op, DTYPE_CODES[case.dtype], operands, len(case.inputs), len(case.outputs))
     repeat = functools.partial(loops().repeat_op, *arguments)

@@ -4,6 +4,8 @@ import contextlib
 import ctypes
 import os
 import platform
+import resource
+import sys
 import threading
 import time
 from pathlib import Path
@@ -13,14 +15,18 @@ BUILD = Path(os.environ.get("TILEROW_BUILD_DIR", ROOT / "build")).resolve()
 WORK = BUILD / "bench"
 ONEDNN = Path(os.environ.get("DNNLROOT", WORK / "onednn"))
 
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+# Freed blocks are kept and reused, so that no output is paid for in page faults. NumPy asks for
+# huge pages and the others do not, so here all get them.
+TUNABLES = f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={1 << 40}:glibc.malloc.hugetlb=1"
 
 
 def prepare_process() -> None:
-    # A freed block is kept and reused, so that nobody's output is paid for in page faults.
-    libc = ctypes.CDLL(None)
-    if not (libc.mallopt(M_MMAP_MAX, 0) and libc.mallopt(M_TRIM_THRESHOLD, -1)):
+    if platform.libc_ver()[0] != "glibc":
         raise SystemExit("the benchmark needs glibc's allocator, to keep it warm")
+    if os.environ.get("GLIBC_TUNABLES") != TUNABLES:  # which are read only at the start
+        arguments = [sys.executable, *sys.orig_argv[1:]]
+        os.execve(sys.executable, arguments, os.environ | {"GLIBC_TUNABLES": TUNABLES})
+    del os.environ["GLIBC_TUNABLES"]  # compilers and other children run as they usually do
     # oneDNN may need a newer one than the system's, and the first to be loaded serves everyone.
     if (library := ONEDNN / "lib" / "libstdc++.so.6").exists():
         ctypes.CDLL(str(library))
@@ -45,6 +51,10 @@ def cpu_seconds_of_others() -> float:
     """Only a difference means anything. What a hypervisor stole counts too."""
     user, nice, system, _, _, *rest = map(int, Path("/proc/stat").read_text().split()[1:9])
     return (user + nice + system + sum(rest)) / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
+
+
+def page_faults() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
 
 
 def another_thread_runs() -> bool:

@@ -30,14 +30,16 @@ def grid(
 ) -> str:
     """A table with `entry` of the items that share a row and a column. Rows group by `order`."""
     groups = list(dict.fromkeys(map(order, items)))
-    rows = dict.fromkeys(map(row, sorted(items, key=lambda item: groups.index(order(item)))))
-    columns = list(dict.fromkeys(map(column, items)))
+    rows: dict[str, None] = dict.fromkeys(
+        map(row, sorted(items, key=lambda item: groups.index(order(item))))
+    )
+    columns: list[str] = list(dict.fromkeys(map(column, items)))
 
     def at(*place: str) -> str:
         found = [item for item in items if (row(item), column(item)) == place]
         return entry(found) if found else ""
 
-    return table(["", *columns], ([r, *(at(r, c) for c in columns)] for r in rows))
+    return table(["", *columns], [[name] + [at(name, each) for each in columns] for name in rows])
 
 
 def cell_grid(cells: list[Cell], entry: Callable[[list[Cell]], str]) -> str:

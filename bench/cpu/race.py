@@ -6,13 +6,14 @@ import timeit
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from .host import wait_for_workers_to_sleep
+from .host import page_faults, wait_for_workers_to_sleep
 
 ROUNDS, FEWEST_ROUNDS, ROUNDS_OF_THE_SLOW = 9, 5, 3
 RACE_SECONDS = 3.0  # after which only the fewest rounds are run
 WARM_UP_SECONDS, SAMPLE_SECONDS, TURN_SECONDS = 1e-3, 2e-4, 2e-3
 COLD_CALL_SECONDS = 1e-2  # a longer call gains nothing from a warm-up
 SLOW_FACTOR, SECONDS_OF_THE_SLOW = 3, 0.1
+RETAKES, STRAY_FAULTS = 16, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,18 @@ def timed(loop: Callable[[int], object]) -> Callable[[int], float]:
     return seconds
 
 
+def warm_seconds(contender: Contender, repeats: int) -> float:
+    """A sample that met page faults is taken again: glibc before 2.38 often cannot reuse a freed
+    block for an aligned one, such as PyTorch's, until the heap has grown a few times."""
+    for _ in range(RETAKES):
+        before = page_faults()
+        seconds = contender.seconds(repeats)
+        if page_faults() - before <= STRAY_FAULTS:
+            return seconds
+    print(f"note: a contender of the pool {contender.pool} keeps meeting page faults")
+    return seconds
+
+
 @dataclass
 class Record:
     samples: list[float] = field(default_factory=list)
@@ -48,7 +61,7 @@ class Record:
         return sorted(self.samples)[len(self.samples) // 4]
 
     def take_turn(self, contender: Contender) -> None:
-        call = min(self.samples) if self.samples else contender.seconds(1)
+        call = min(self.samples) if self.samples else warm_seconds(contender, 1)
         if call < COLD_CALL_SECONDS:
             repeats = math.ceil(WARM_UP_SECONDS / call)
             call = min(call, contender.seconds(repeats) / repeats)
@@ -59,7 +72,7 @@ class Record:
         repeats = math.ceil(SAMPLE_SECONDS / call)
         # Every turn has as many samples, so that a noisy one does not count for less.
         for _ in range(math.ceil(TURN_SECONDS / (repeats * call))):
-            seconds = contender.seconds(repeats)
+            seconds = warm_seconds(contender, repeats)
             self.samples.append(seconds / repeats)
             self.spent += seconds
 

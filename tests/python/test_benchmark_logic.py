@@ -55,11 +55,18 @@ def test_a_wrong_peer_is_named_and_not_timed(monkeypatch):
 
 def test_a_race_ignores_bursts_of_noise_and_drops_the_far_slower(monkeypatch):
     monkeypatch.setattr(race, "wait_for_workers_to_sleep", lambda: None)
+    monkeypatch.setattr(race, "page_faults", lambda: 0)
     monkeypatch.setattr(race, "RACE_SECONDS", np.inf)
     noisy_times, slow_times = iter([9, 9, 2, 9, 2, 9, 9, 2, 9]), iter([50])
     noisy = race.Contender(list, lambda _: next(noisy_times), "test")
     slow = race.Contender(list, lambda _: next(slow_times), "test")
     assert race.race([noisy, slow], {noisy: "peers", slow: "peers"}) == {noisy: 2, slow: 50}
+
+
+def test_a_sample_that_met_page_faults_is_taken_again(monkeypatch):
+    faults, times = iter([0, 500, 500, 500]), iter([6, 1])
+    monkeypatch.setattr(race, "page_faults", lambda: next(faults))
+    assert race.warm_seconds(race.Contender(list, lambda _: next(times), "test"), 1) == 1
 
 
 def cell(op="softmax", dtype="f32", threads=1, onednn=2.0):

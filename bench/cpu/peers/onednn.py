@@ -65,6 +65,10 @@ def layout(array: Array) -> c_void_p:
     return create("memory_desc_create_with_tag", array.ndim, dims, dtype, tag)
 
 
+def memory(array: Array) -> c_void_p:
+    return create("memory_create", layout(array), ENGINE, c_void_p(array.ctypes.data))
+
+
 def step(kind: str, options: list[object], arrays: dict[int, Array]) -> Step:
     descriptor = create(f"{kind}_primitive_desc_create", ENGINE, *options)
     name = c_char_p()
@@ -73,12 +77,7 @@ def step(kind: str, options: list[object], arrays: dict[int, Array]) -> Step:
     )
     if (name.value or b"").startswith(b"ref"):
         print(f"note: oneDNN has only its reference code for this {kind}")
-    arguments = (Argument * len(arrays))(
-        *(
-            (role, create("memory_create", layout(array), ENGINE, c_void_p(array.ctypes.data)))
-            for role, array in arrays.items()
-        )
-    )
+    arguments = (Argument * len(arrays))(*(Argument(role, memory(a)) for role, a in arrays.items()))
     return Step(create("primitive_create", descriptor), arguments, len(arrays))
 
 
