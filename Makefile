@@ -7,6 +7,8 @@ VENV ?= build/venv
 # Tenstorrent builds ttnn for Python 3.10 and 3.12 only.
 TTNN_PYTHON ?= python3.12
 TTNN_VENV ?= build/ttnn-venv
+# oneDNN on OpenMP, whose threads can be set. The build on PyPI is for SYCL and TBB.
+DNNLROOT ?= $(abspath $(BUILD))/bench/onednn
 
 MAKEFLAGS += --no-print-directory
 # Python then compiles the few modules that are imported, and must be let to keep them.
@@ -21,7 +23,7 @@ BRIEF_ANALYSIS = $(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-n
 TIDY = clang-tidy --quiet $(if $(TILEROW_TEST_BRIEF),$(BRIEF_ANALYSIS))
 
 .PHONY: all programs demo python test test-c test-python test-slow test-frameworks test-ttnn
-.PHONY: arm test-arm lint lint-arm format clean
+.PHONY: arm test-arm bench lint lint-arm format clean
 
 all: $(BUILD)/CMakeCache.txt ## The libraries and the command.
 	$(COMPILE) --target tilerow_command
@@ -65,6 +67,9 @@ arm: ## Everything, cross-built for AArch64 under $(BUILD)/arm.
 test-arm: arm ## The C tests on NEON, under qemu, and so in brief.
 	TILEROW_TEST_ISAS=neon TILEROW_TEST_BRIEF=1 $(MAKE) --old-file=programs test-c BUILD=$(BUILD)/arm
 
+bench: python $(VENV)/has-bench $(DNNLROOT)/lib/libdnnl.so.3 ## Beside its peers; try ARGS=--help.
+	DNNLROOT=$(DNNLROOT) $(RUN_PYTHON) -m bench.cpu $(ARGS)
+
 lint: python $(VENV)/has-lint $(VENV)/has-frameworks ## clang-format, clang-tidy, ruff and mypy.
 	$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)
 	$(VENV)/bin/ruff format --check .
@@ -99,3 +104,6 @@ $(TTNN_VENV)/has-ttnn: requirements/ttnn.txt
 	$(TTNN_PYTHON) -m venv $(TTNN_VENV)
 	$(TTNN_VENV)/bin/pip $(PIP_INSTALL) --requirement $<
 	touch $@
+
+$(abspath $(BUILD))/bench/onednn/lib/libdnnl.so.3:
+	micromamba create --quiet --yes --prefix $(abspath $(BUILD))/bench/onednn --channel conda-forge 'onednn>=3.13,<4=omp*'
