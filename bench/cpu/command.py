@@ -34,7 +34,7 @@ PARTS = {
     "axis": Part(
         ["sum", "mean", "max", "variance", "softmax"],
         ["f32"],
-        [(4096, 64), (128, 768), (2048, 1024), (8192, 4096)],
+        [(4096, 64), (128, 768), (2048, 1024)],
     ),
     "rows": Part(
         OPS, list(DTYPES), [(4096, 64), (128, 768), (4, 1 << 20)], "time over ordinary rows'"
