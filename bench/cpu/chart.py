@@ -9,7 +9,7 @@ from .targets import ratios
 
 # Middle tones on no background, to be read on light and dark pages alike.
 INK, WIN, LOSS = "#7d8590", "#2f8fdd", "#e8590c"
-LABEL_WIDTH, PANEL_WIDTH, GAP, TOP, ROW_HEIGHT = 110, 310, 30, 30, 34
+LABEL_WIDTH, PANEL_WIDTH, GAP, TOP, ROW_HEIGHT = 120, 310, 30, 30, 34
 
 
 def text(x: float, y: float, words: str, anchor: str = "middle") -> str:
