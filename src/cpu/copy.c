@@ -138,8 +138,8 @@ static void transpose_square(struct panel to, struct panel from) {
         transpose_16_bits(to.data, vector_step(&to), from.data, vector_step(&from));
 }
 
-// A transposed panel's columns lie far apart, where no hardware prefetcher follows. This fetches one
-// line of each, which may be the one after the last whole line.
+// A transposed panel's columns lie far apart, where no hardware prefetcher follows. This fetches
+// one line of each, which may be the one after the last whole line.
 static void fetch_across(const struct panel *panel, int64_t row, int64_t column, int64_t columns) {
     const char *first = moved_by(panel->data, row * panel->row_step + column * panel->column_step);
     for (int64_t i = 0; i < columns; i++)
@@ -168,7 +168,8 @@ static void copy_by_squares(struct panel to, struct panel from, int64_t rows, in
 copy_function COPY_PANEL;
 
 void COPY_PANEL(const struct panel *to, const struct panel *from, int64_t rows, int64_t columns) {
-    const bool transposes = (is_dense(to) && is_transposed(from)) || (is_transposed(to) && is_dense(from));
+    const bool transposes =
+        (is_dense(to) && is_transposed(from)) || (is_transposed(to) && is_dense(from));
     if (is_dense(to) && is_dense(from))
         convert_rows(*to, *from, rows, columns);
     else if (transposes && to->format == from->format &&

@@ -1,5 +1,6 @@
 // Prints a kernel's main function, which takes each group of rows through the passes and does the
-// per-row arithmetic between them. That is done in sections: loops over the group's vectors of rows.
+// per-row arithmetic between them. That is done in sections: loops over the group's vectors of
+// rows.
 #include "cpu/emitter.h"
 
 static const char *row_value_expression(const struct emitter *emitter, node_id id) {
@@ -70,9 +71,9 @@ static void emit_pass_call(const struct emitter *emitter, const struct pass *pas
         text_line(emitter->out, "else");
     }
     text_line(emitter->out, "%srun_pass(group, %s, %s, %d, %s);", has_narrow ? "    " : "", name,
-              pass->kind == PASS_STORE
-                  ? "NULL"
-                  : arena_print(emitter->arena, "(const enum combine[]){%s}", text_string(&combines)),
+              pass->kind == PASS_STORE ? "NULL"
+                                       : arena_print(emitter->arena, "(const enum combine[]){%s}",
+                                                     text_string(&combines)),
               reductions->count, totals);
 }
 
@@ -192,7 +193,8 @@ static void emit_main_function(const struct emitter *emitter) {
     text_line(out, "struct %s_group values;", emitter->prefix);
     text_line(out, "struct group *group = &values.base;");
     text_line(out, "*group = (struct group){.call = call};");
-    text_line(out, "const int size = group_size(call, sizeof(%s));", spell_c_type(emitter->variant->full));
+    text_line(out, "const int size = group_size(call, sizeof(%s));",
+              spell_c_type(emitter->variant->full));
     if (most_reductions > 0)
         text_line(out, "group_values totals[%d];", most_reductions);
     for (node_id id = 0; id < emitter->graph->count; id++)

@@ -41,7 +41,7 @@ static void emit_steps(const struct loops *loops, bool restores) {
 // The body of the loop over whole blocks.
 static void emit_block(const struct loops *loops) {
     struct text *out = loops->emitter->out;
-    
+
     if (loops->pass->restores.count == 0) {
         emit_steps(loops, false);
         return;
@@ -252,7 +252,7 @@ void emit_pass(const struct emitter *emitter, int index) {
     struct text *out = emitter->out;
     const struct pass *pass = &emitter->schedule->passes[index];
     const char *name = arena_print(emitter->arena, "%s_pass%d", emitter->prefix, index + 1);
-    
+
     emit_heading(emitter, pass, index + 1);
     if (pass->kind != PASS_STORE) {
         text_line(out, "struct %s_partial {", name);

@@ -88,9 +88,10 @@ static void emit_store(const struct emitter *emitter, int result) {
     }
     if (may_signal(emitter, id))
         value = arena_print(emitter->arena, "vf_quiet(%s)", value);
-    text_line(emitter->out,
-              "collect_bf16(row->out%d + i, lane, count, dealt, stream & %u, &row->out%d_even, %s);",
-              result, 1U << result, result, value);
+    text_line(
+        emitter->out,
+        "collect_bf16(row->out%d + i, lane, count, dealt, stream & %u, &row->out%d_even, %s);",
+        result, 1U << result, result, value);
 }
 
 bool is_step_inlined(const struct emitter *emitter, const struct pass *pass) {
@@ -105,14 +106,13 @@ bool is_step_inlined(const struct emitter *emitter, const struct pass *pass) {
 void emit_step(const struct emitter *emitter, const struct pass *pass, const char *name) {
     struct text *out = emitter->out;
     const struct graph *graph = emitter->graph;
-    text_line(out, "%s void %s_step(", is_step_inlined(emitter, pass) ? "KERNEL_INLINE" : "KERNEL_OUTLINE",
-              name);
-    text_line(out, "    struct %s_row *row, int64_t i, int lane, int count, %s%s%s) {",
-              emitter->prefix, emitter->deals ? "bool dealt, " : "",
-              pass->restores.count > 0 ? "bool restores, " : "",
-              pass->kind == PASS_STORE
-                  ? "unsigned stream"
-                  : arena_print(emitter->arena, "struct %s_partial *partial", name));
+    text_line(out, "%s void %s_step(",
+              is_step_inlined(emitter, pass) ? "KERNEL_INLINE" : "KERNEL_OUTLINE", name);
+    text_line(
+        out, "    struct %s_row *row, int64_t i, int lane, int count, %s%s%s) {", emitter->prefix,
+        emitter->deals ? "bool dealt, " : "", pass->restores.count > 0 ? "bool restores, " : "",
+        pass->kind == PASS_STORE ? "unsigned stream"
+                                 : arena_print(emitter->arena, "struct %s_partial *partial", name));
     if (pass->broadcasts.count == 0 &&
         (pass->elements.count == 0 || pass->elements.ids[0] >= graph_parameter_count(graph)))
         text_line(out, "(void)row;");

@@ -72,7 +72,8 @@ void emit_step(const struct emitter *emitter, const struct pass *pass, const cha
 
 // For the start of a pass's function, and for each of its blocks.
 void emit_prefetch_plan(const struct emitter *emitter, const struct pass *pass);
-void emit_prefetches(const struct emitter *emitter, const struct pass *pass, bool narrow, bool restores);
+void emit_prefetches(const struct emitter *emitter, const struct pass *pass, bool narrow,
+                     bool restores);
 
 // ---- emit_pass.c
 

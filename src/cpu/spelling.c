@@ -131,7 +131,8 @@ const char *spell_operation(const struct emitter *emitter, enum place place, nod
         text_item(&list, ", ", "%s", operands[i]);
     if (place == PLACE_REDO)
         return arena_print(arena, "%s(%s)", scalar_function(node->primitive), text_string(&list));
-    if (node->primitive == PRIMITIVE_RSQRT && place == PLACE_DRIVER && emitter->arithmetic == TILEROW_F32)
+    if (node->primitive == PRIMITIVE_RSQRT && place == PLACE_DRIVER &&
+        emitter->arithmetic == TILEROW_F32)
         return arena_print(arena, "vd_quick_rsqrt(%s)", operands[0]);
     return arena_print(arena, "%s_%s(%s)", vector_at(emitter, place), info->name,
                        text_string(&list));

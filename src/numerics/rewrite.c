@@ -1,5 +1,5 @@
-// Copies a graph node by node, and replaces the patterns that are inaccurate or slow as written.
-#include "numerics/numerics.h"
+// Copies a graph node by node, and replaces the patterns that are inaccurate as written.
+#include "numerics/rewriter.h"
 
 #include <math.h>
 
@@ -8,30 +8,6 @@
 #define LARGEST_OFFSET_SHARE 0.125
 // Twice the relative error of rounding to f32.
 #define NARROWING_ERROR 0x1p-23
-
-enum form { FORM_PLAIN, FORM_FAST, FORM_TILES };
-
-struct rewriter {
-    const struct graph *source;
-    struct numerics *numerics;
-    struct graph *graph;
-    enum precision precision;
-    enum form form;
-    int *uses;         // of the source's nodes
-    bool *follows_sum; // for a source node: whether it is per row, and made from a sum
-    node_id *map;      // from the source's nodes to the new ones
-    node_id *squares;  // for a source node v - mean(v): the sum of its squares, else NO_NODE
-};
-
-static const struct node *source_node(const struct rewriter *rewriter, node_id id) {
-    return &rewriter->source->nodes[id];
-}
-
-// For where a second rounding of f64 does no harm. The one division serves all rows.
-static node_id divide_roughly(struct graph *graph, node_id sum, node_id count) {
-    node_id share = graph_binary(graph, PRIMITIVE_DIVIDE, graph_constant(graph, 1), count);
-    return graph_binary(graph, PRIMITIVE_MULTIPLY, sum, graph_name(graph, share, "share"));
-}
 
 static node_id is_finite(struct graph *graph, node_id value) {
     node_id size = graph_unary(graph, PRIMITIVE_ABS, value);
@@ -47,12 +23,6 @@ static node_id finite_or_zero(struct graph *graph, node_id value) {
 static node_id to_element_precision(const struct rewriter *rewriter, node_id value) {
     return rewriter->numerics->single ? graph_unary(rewriter->graph, PRIMITIVE_NARROW, value)
                                       : value;
-}
-
-static bool is_reduction_of(const struct rewriter *rewriter, node_id id, enum primitive reduction,
-                            node_id value) {
-    const struct node *node = source_node(rewriter, id);
-    return node->primitive == reduction && node->operands[0] == value;
 }
 
 static bool is_mean_of(const struct rewriter *rewriter, node_id id, node_id value) {
@@ -198,24 +168,6 @@ static node_id rewrite_for_widening(const struct rewriter *rewriter, const struc
     return graph_apply(graph, node->primitive, operands);
 }
 
-static node_id rewrite_sum(const struct rewriter *rewriter, node_id term_id) {
-    const struct node *term = source_node(rewriter, term_id);
-    if (term->primitive != PRIMITIVE_MULTIPLY)
-        return NO_NODE;
-    node_id a = term->operands[0];
-    node_id b = term->operands[1];
-    if (a == b && rewriter->squares[a] != NO_NODE)
-        return rewriter->squares[a];
-    return graph_binary(rewriter->graph, PRIMITIVE_DOT, rewriter->map[a], rewriter->map[b]);
-}
-
-// exp(v - max(v))
-static bool is_odds(const struct rewriter *rewriter, const struct node *node) {
-    const struct node *exponent = source_node(rewriter, node->operands[0]);
-    return node->primitive == PRIMITIVE_EXP && exponent->primitive == PRIMITIVE_SUBTRACT &&
-           is_reduction_of(rewriter, exponent->operands[1], PRIMITIVE_MAX, exponent->operands[0]);
-}
-
 // log(sum(exp(v - max(v)))). Where the peak's own 1 is most of the sum, the rest is summed apart
 // from it, so that the log-probability of a near-certain class is small and not simply 0.
 static node_id rewrite_log_of_odds(const struct rewriter *rewriter, const struct node *node) {
@@ -237,83 +189,6 @@ static node_id rewrite_log_of_odds(const struct rewriter *rewriter, const struct
     node_id lost =
         graph_where(graph, lone_peak, graph_binary(graph, PRIMITIVE_SUBTRACT, rest, kept), zero);
     return graph_binary(graph, PRIMITIVE_ADD, graph_unary(graph, PRIMITIVE_LOG, whole), lost);
-}
-
-// One division for the row in place of one for each element. The reciprocal is found in f64 and is
-// guarded, which f64 elements could not have. Only a divisor that a sum has rounded already is
-// treated so: x / max(x) has to reach exactly 1.
-static node_id rewrite_division(const struct rewriter *rewriter, const struct node *node) {
-    struct graph *graph = rewriter->graph;
-    if (!rewriter->numerics->single || node->primitive != PRIMITIVE_DIVIDE ||
-        !node_is_element(node) || !rewriter->follows_sum[node->operands[1]])
-        return NO_NODE;
-    node_id reciprocal = graph_binary(graph, PRIMITIVE_DIVIDE, graph_constant(graph, 1),
-                                      rewriter->map[node->operands[1]]);
-    return graph_binary(graph, PRIMITIVE_MULTIPLY, rewriter->map[node->operands[0]],
-                        graph_name(graph, reciprocal, "reciprocal"));
-}
-
-// A product with another use is not fused: both uses must see the same rounding.
-static node_id rewrite_addition(const struct rewriter *rewriter, const struct node *node) {
-    for (int side = 0; side < 2; side++) {
-        const struct node *product = source_node(rewriter, node->operands[side]);
-        if (product->primitive != PRIMITIVE_MULTIPLY || !node_is_element(product) ||
-            rewriter->uses[node->operands[side]] > 1)
-            continue;
-        node_id operands[] = {rewriter->map[product->operands[0]],
-                              rewriter->map[product->operands[1]],
-                              rewriter->map[node->operands[!side]]};
-        return graph_apply(rewriter->graph, PRIMITIVE_FMA, operands);
-    }
-    return NO_NODE;
-}
-
-// (shifted - offset) * scale, with one operation for each element in place of two.
-static node_id rewrite_scaled_centering(const struct rewriter *rewriter, const struct node *node) {
-    struct graph *graph = rewriter->graph;
-    for (int side = 0; side < 2 && rewriter->numerics->single; side++) {
-        const struct node centered = graph->nodes[rewriter->map[node->operands[side]]];
-        const node_id scale = rewriter->map[node->operands[!side]];
-        if (rewriter->squares[node->operands[side]] == NO_NODE ||
-            centered.primitive != PRIMITIVE_SUBTRACT || !node_is_element(&centered) ||
-            graph->nodes[scale].primitive != PRIMITIVE_RSQRT || node_is_element(&graph->nodes[scale]))
-            continue;
-        node_id scaled = graph_binary(graph, PRIMITIVE_MULTIPLY, centered.operands[1], scale);
-        node_id rest = graph_name(graph, graph_unary(graph, PRIMITIVE_NEGATE, scaled), "scaled_offset");
-        return graph_apply(graph, PRIMITIVE_FMA, (node_id[]){centered.operands[0], scale, rest});
-    }
-    return NO_NODE;
-}
-
-// rsqrt(mean(v) + eps), which a row's last pass has to wait for, without the division.
-static node_id rewrite_inverse_root(const struct rewriter *rewriter, const struct node *node) {
-    struct graph *graph = rewriter->graph;
-    const struct node sum = graph->nodes[rewriter->map[node->operands[0]]];
-    for (int side = 0; side < 2 && rewriter->numerics->single && sum.primitive == PRIMITIVE_ADD; side++) {
-        const struct node mean = graph->nodes[sum.operands[side]];
-        if (mean.primitive != PRIMITIVE_DIVIDE || node_is_element(&sum) ||
-            graph->nodes[mean.operands[1]].primitive != PRIMITIVE_WIDTH ||
-            graph->nodes[sum.operands[!side]].kind != TILEROW_SCALAR)
-            continue;
-        node_id rough = divide_roughly(graph, mean.operands[0], mean.operands[1]);
-        return graph_unary(graph, PRIMITIVE_RSQRT, graph_binary(graph, PRIMITIVE_ADD, rough, sum.operands[!side]));
-    }
-    return NO_NODE;
-}
-
-static node_id rewrite_for_speed(const struct rewriter *rewriter, const struct node *node) {
-    if (node->primitive == PRIMITIVE_SUM)
-        return rewrite_sum(rewriter, node->operands[0]);
-    if (is_odds(rewriter, node))
-        return graph_unary(rewriter->graph, PRIMITIVE_EXP_NONPOSITIVE,
-                           rewriter->map[node->operands[0]]);
-    if (node->primitive == PRIMITIVE_ADD)
-        return rewrite_addition(rewriter, node);
-    if (node->primitive == PRIMITIVE_RSQRT)
-        return rewrite_inverse_root(rewriter, node);
-    if (node->primitive == PRIMITIVE_MULTIPLY)
-        return rewrite_scaled_centering(rewriter, node);
-    return NO_NODE;
 }
 
 // The chip selects by a condition's bits, and would take -0 for true.

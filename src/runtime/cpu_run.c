@@ -85,17 +85,16 @@ static void run_kernel_task(void *argument, size_t task) {
     const struct layout *layout = job->layout;
     const struct cpu_plan *plan = &job->plan;
     struct operand operands[MAX_TENSORS];
-    struct kernel_call call = {
-        .width = layout->width,
-        .inputs = operands,
-        .outputs = operands + layout->input_count,
-        .kept = kept_in_scratch(job->kernel, layout->width,
-                                task_scratch(job, task) + plan->kept_offset,
-                                plan->keeping == KEEP_IN_SCRATCH),
-        .keeps_every_row = plan->keeping == KEEP_IN_OUTPUT,
-        .stream = plan->stream,
-        .share = plan->threads_per_row > 1 ? share_segments : NULL,
-        .threads = job};
+    struct kernel_call call = {.width = layout->width,
+                               .inputs = operands,
+                               .outputs = operands + layout->input_count,
+                               .kept = kept_in_scratch(job->kernel, layout->width,
+                                                       task_scratch(job, task) + plan->kept_offset,
+                                                       plan->keeping == KEEP_IN_SCRATCH),
+                               .keeps_every_row = plan->keeping == KEEP_IN_OUTPUT,
+                               .stream = plan->stream,
+                               .share = plan->threads_per_row > 1 ? share_segments : NULL,
+                               .threads = job};
     const int64_t end = share_start(layout->rows, plan->task_count, (int64_t)task + 1);
     for (int64_t row = share_start(layout->rows, plan->task_count, (int64_t)task); row < end;
          row += call.rows) {

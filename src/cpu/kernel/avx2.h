@@ -152,9 +152,7 @@ KERNEL_INLINE vf_bits bf16_pairs(vf even, vf odd) {
 }
 
 KERNEL_INLINE void vf_store_bf16(void *to, vf value, int count) {
-    vf_bits bits = (vf_bits)value;
-    vf_bits rounded = (bits + 0x7fff + (bits >> 16 & 1)) | (vf_bits)vf_not_equal(value, value);
-    __m256i words = (__m256i)(rounded >> 16);
+    __m256i words = (__m256i)(rounded_to_bf16(value) >> 16);
     __m128i halves =
         _mm_packus_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
     store_halves(to, halves, count, false);

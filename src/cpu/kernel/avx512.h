@@ -212,7 +212,8 @@ KERNEL_INLINE vf_bits bf16_pairs(vf even, vf odd) {
     const __mmask32 upper = 0xaaaaaaaa;
     const __m512i one = _mm512_set1_epi16(1);
     __m512i kept = _mm512_mask_blend_epi16(upper, (__m512i)((vf_bits)even >> 16), (__m512i)odd);
-    __m512i lost = _mm512_mask_blend_epi16(upper, (__m512i)even, _mm512_bslli_epi128((__m512i)odd, 2));
+    __m512i lost =
+        _mm512_mask_blend_epi16(upper, (__m512i)even, _mm512_bslli_epi128((__m512i)odd, 2));
     __mmask32 up = _mm512_cmpgt_epu16_mask(lost | (kept & one), _mm512_set1_epi16(INT16_MIN));
     return (vf_bits)_mm512_mask_max_epu16(kept, up, kept, _mm512_adds_epi16(kept, one));
 }
@@ -231,12 +232,16 @@ KERNEL_INLINE void vf_store_f16(void *to, vf value, int count, bool stream) {
                  stream);
 }
 
-// exp(x) for an x of at most 89, or 0 below `least`. x is n ln 2 + r, where n is a multiple of 1/32,
-// whose fraction picks a power of two from the table.
+// exp(x) for an x of at most 89, or 0 below `least`. x is n ln 2 + r, where n is a multiple of
+// 1/32, whose fraction picks a power of two from the table.
 #define VF_HAS_BOUNDED_EXP
 KERNEL_INLINE vf vf_bounded_exp(vf x, float least) {
-    const vf low = {1.0F, 1.0218972F, 1.04427373F, 1.06714046F, 1.09050775F, 1.1143868F, 1.13878858F, 1.1637249F, 1.18920708F, 1.21524739F, 1.24185777F, 1.26905096F, 1.29683959F, 1.32523668F, 1.35425556F, 1.38390994F};
-    const vf high = {1.41421354F, 1.44518077F, 1.47682619F, 1.50916445F, 1.54221082F, 1.5759809F, 1.61049032F, 1.64575553F, 1.68179286F, 1.71861935F, 1.75625217F, 1.79470909F, 1.8340081F, 1.87416768F, 1.91520655F, 1.95714414F};
+    const vf low = {1.0F,        1.0218972F,  1.04427373F, 1.06714046F, 1.09050775F, 1.1143868F,
+                    1.13878858F, 1.1637249F,  1.18920708F, 1.21524739F, 1.24185777F, 1.26905096F,
+                    1.29683959F, 1.32523668F, 1.35425556F, 1.38390994F};
+    const vf high = {1.41421354F, 1.44518077F, 1.47682619F, 1.50916445F, 1.54221082F, 1.5759809F,
+                     1.61049032F, 1.64575553F, 1.68179286F, 1.71861935F, 1.75625217F, 1.79470909F,
+                     1.8340081F,  1.87416768F, 1.91520655F, 1.95714414F};
     const vf rounder = _mm512_set1_ps(0x1.8p18F);
     vf_mask counts = _mm512_cmp_ps_mask(x, _mm512_set1_ps(least), _CMP_NLT_UQ);
     vf rounded = vf_fma(x, _mm512_set1_ps(0x1.715476p0F), rounder);

@@ -56,7 +56,8 @@ static inline int64_t kept_bytes(const struct kernel *kernel, int64_t width) {
 // Keeps values in `scratch`, which has kept_bytes(...) if `fits`, and else REPEATED_BLOCK_BYTES.
 static inline struct operand kept_in_scratch(const struct kernel *kernel, int64_t width,
                                              void *scratch, bool fits) {
-    return (struct operand){scratch, fits ? width * kernel->kept_column_bytes : 0, fits ? -1 : 0, 0};
+    return (struct operand){scratch, fits ? width * kernel->kept_column_bytes : 0, fits ? -1 : 0,
+                            0};
 }
 
 #endif

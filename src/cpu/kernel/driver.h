@@ -58,7 +58,8 @@ KERNEL_OUTLINE void run_segment(void *argument, size_t index) {
 
 // A row this wide is alone in its group.
 KERNEL_OUTLINE void run_segments(const struct group *group, pass_function *pass,
-                                 const enum combine *how, int reduction_count, group_values *totals) {
+                                 const enum combine *how, int reduction_count,
+                                 group_values *totals) {
     const struct kernel_call *call = group->call;
     double partial[MAX_SEGMENTS * reduction_count + 1];
     int64_t width = (call->width / MAX_SEGMENTS / SEGMENT_ALIGNMENT + 1) * SEGMENT_ALIGNMENT;

@@ -25,8 +25,8 @@ KERNEL_INLINE int64_t smaller(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-// Small groups mix loads and stores finely, which memory likes. But per-row arithmetic takes as long
-// for one row as for several, so a group of few rows may be twice as large.
+// Small groups mix loads and stores finely, which memory likes. But per-row arithmetic takes as
+// long for one row as for several, so a group of few rows may be twice as large.
 KERNEL_INLINE int group_size(const struct kernel_call *call, int element_size) {
     enum { GROUP_BYTES = GROUP_ELEMENTS, FEW_ROWS = 8 };
     if (call->width > GROUP_BYTES / element_size)
@@ -97,8 +97,8 @@ KERNEL_OUTLINE vd load_row_values(const struct operand *operand, const struct gr
     return values;
 }
 
-// Cuts to f32's 24 bits, and sets the last if anything was lost. Rounding that to 16 bits gives what
-// rounding the whole value would.
+// Cuts to f32's 24 bits, and sets the last if anything was lost. Rounding that to 16 bits gives
+// what rounding the whole value would.
 KERNEL_INLINE vf rounded_to_odd(vd values) {
     const uint64_t lost = (1U << 29) - 1;
     const vd_bits bits = (vd_bits)values;

@@ -32,6 +32,12 @@ KERNEL_INLINE vf vf_where(vf_mask mask, vf a, vf b) {
     return (vf)(((vf_mask)a & mask) | ((vf_mask)b & ~mask));
 }
 
+// The result is in the upper half of each lane. A NaN becomes the mask's ones.
+KERNEL_INLINE vf_bits rounded_to_bf16(vf value) {
+    vf_bits bits = (vf_bits)value;
+    return (bits + 0x7fff + (bits >> 16 & 1)) | (vf_bits)vf_not_equal(value, value);
+}
+
 KERNEL_INLINE vd_mask vd_less(vd a, vd b) {
     return (vd_mask)(a < b);
 }

@@ -49,6 +49,18 @@ KERNEL_INLINE vd vf_widen_high(vf a) {
     return vcvt_high_f64_f32(a);
 }
 
+KERNEL_INLINE vf vf_high_half(vf a) {
+    return vcombine_f32(vget_high_f32(a), vget_high_f32(a));
+}
+
+KERNEL_INLINE vf vf_even_lanes(vf a, vf b) {
+    return vuzp1q_f32(a, b);
+}
+
+KERNEL_INLINE vf vf_odd_lanes(vf a, vf b) {
+    return vuzp2q_f32(a, b);
+}
+
 KERNEL_INLINE vd vd_widen(vf_half a) {
     return vcvt_f64_f32(a);
 }
@@ -139,11 +151,12 @@ KERNEL_INLINE vf vf_load_f16(const void *from, int count) {
     return vcvt_f32_f16(vreinterpret_f16_u16(load_halves(from, count)));
 }
 
-KERNEL_INLINE void vf_store_bf16(void *to, vf value, int count, bool stream) {
-    (void)stream;
-    vf_bits bits = (vf_bits)value;
-    vf_bits rounded = (bits + 0x7fff + (bits >> 16 & 1)) | (vf_bits)vf_not_equal(value, value);
-    store_halves(to, vshrn_n_u32(rounded, 16), count);
+KERNEL_INLINE vf_bits bf16_pairs(vf even, vf odd) {
+    return vsriq_n_u32(rounded_to_bf16(odd), rounded_to_bf16(even), 16);
+}
+
+KERNEL_INLINE void vf_store_bf16(void *to, vf value, int count) {
+    store_halves(to, vshrn_n_u32(rounded_to_bf16(value), 16), count);
 }
 
 KERNEL_INLINE void vf_store_f16(void *to, vf value, int count, bool stream) {

@@ -117,12 +117,6 @@ KERNEL_OUTLINE vf vf_load_f16(const void *from, int count) {
                 f32_from_f16(halves[3])};
 }
 
-// The result is in the upper half of each lane.
-KERNEL_INLINE vf_bits rounded_to_bf16(vf value) {
-    vf_bits bits = (vf_bits)value;
-    return (bits + 0x7fff + (bits >> 16 & 1)) | (vf_bits)vf_not_equal(value, value);
-}
-
 KERNEL_INLINE vf_bits bf16_pairs(vf even, vf odd) {
     return rounded_to_bf16(even) >> 16 | (rounded_to_bf16(odd) & 0xffff0000);
 }

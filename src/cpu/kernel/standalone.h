@@ -21,7 +21,8 @@ KERNEL_INLINE void run_standalone(const struct kernel *kernel, int64_t rows, int
                                   const struct operand *inputs, const struct operand *outputs) {
     vd kept[STANDALONE_KEPT_BYTES / sizeof(vd)];
     struct kernel_call call = {.rows = rows, .width = width, .inputs = inputs, .outputs = outputs};
-    call.kept = kept_in_scratch(kernel, width, kept, kept_bytes(kernel, width) <= STANDALONE_KEPT_BYTES);
+    call.kept =
+        kept_in_scratch(kernel, width, kept, kept_bytes(kernel, width) <= STANDALONE_KEPT_BYTES);
     if (width > 0)
         kernel->run(&call);
 }

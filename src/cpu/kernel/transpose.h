@@ -1,5 +1,5 @@
-// Transposes a square of elements that is one vector wide, bit for bit. Steps are in bytes, from one
-// vector to the next. Splitting vectors into even and odd lanes, once for each bit of a lane's
+// Transposes a square of elements that is one vector wide, bit for bit. Steps are in bytes, from
+// one vector to the next. Splitting vectors into even and odd lanes, once for each bit of a lane's
 // index, exchanges that index with the vector's.
 #ifndef TILEROW_CPU_KERNEL_TRANSPOSE_H
 #define TILEROW_CPU_KERNEL_TRANSPOSE_H

@@ -1,8 +1,8 @@
 // The vector types, for the VECTOR_BYTES of an instruction set. They take C's arithmetic operators.
 //
 // An instruction set's header adds what has no operator: masks and comparisons, select, fma, sqrt,
-// minimum and maximum, widening, two shuffles, and loads and stores. Those take a count of lanes,
-// and touch no memory beyond it; lanes that are not loaded are 0.
+// minimum and maximum, widening, a few shuffles, rounding to bf16, and loads and stores. Those take
+// a count of lanes, and touch no memory beyond it; lanes that are not loaded are 0.
 #ifndef TILEROW_CPU_KERNEL_TYPES_H
 #define TILEROW_CPU_KERNEL_TYPES_H
 

@@ -1,0 +1,48 @@
+// What the rewrites share.
+#ifndef TILEROW_NUMERICS_REWRITER_H
+#define TILEROW_NUMERICS_REWRITER_H
+
+#include "numerics/numerics.h"
+
+enum form { FORM_PLAIN, FORM_FAST, FORM_TILES };
+
+struct rewriter {
+    const struct graph *source;
+    struct numerics *numerics;
+    struct graph *graph;
+    enum precision precision;
+    enum form form;
+    int *uses;         // of the source's nodes
+    bool *follows_sum; // for a source node: whether it is per row, and made from a sum
+    node_id *map;      // from the source's nodes to the new ones
+    node_id *squares;  // for a source node v - mean(v): the sum of its squares, else NO_NODE
+};
+
+static inline const struct node *source_node(const struct rewriter *rewriter, node_id id) {
+    return &rewriter->source->nodes[id];
+}
+
+static inline bool is_reduction_of(const struct rewriter *rewriter, node_id id,
+                                   enum primitive reduction, node_id value) {
+    const struct node *node = source_node(rewriter, id);
+    return node->primitive == reduction && node->operands[0] == value;
+}
+
+// exp(v - max(v))
+static inline bool is_odds(const struct rewriter *rewriter, const struct node *node) {
+    const struct node *exponent = source_node(rewriter, node->operands[0]);
+    return node->primitive == PRIMITIVE_EXP && exponent->primitive == PRIMITIVE_SUBTRACT &&
+           is_reduction_of(rewriter, exponent->operands[1], PRIMITIVE_MAX, exponent->operands[0]);
+}
+
+// For where a second rounding of f64 does no harm. The one division serves all rows.
+static inline node_id divide_roughly(struct graph *graph, node_id sum, node_id count) {
+    node_id share = graph_binary(graph, PRIMITIVE_DIVIDE, graph_constant(graph, 1), count);
+    return graph_binary(graph, PRIMITIVE_MULTIPLY, sum, graph_name(graph, share, "share"));
+}
+
+// These give NO_NODE where they find no pattern.
+node_id rewrite_division(const struct rewriter *rewriter, const struct node *node);
+node_id rewrite_for_speed(const struct rewriter *rewriter, const struct node *node);
+
+#endif
