@@ -65,8 +65,9 @@ static void emit_pass_call(const struct emitter *emitter, const struct pass *pas
     }
     const char *totals = pass->kind == PASS_STORE ? "NULL" : "totals";
     if (has_narrow) {
-        text_line(emitter->out, "if (%s(group))",
-                  pass->kind == PASS_STORE ? "stores_narrow_rows" : "is_narrow");
+        bool streams = pass->kind == PASS_STORE && !restores_dealt_values(emitter, pass);
+        text_line(emitter->out, "if (is_narrow(call)%s)",
+                  streams ? " && !call->stream" : "");
         text_line(emitter->out, "    %s_narrow(group, call->width, %s);", name, totals);
         text_line(emitter->out, "else");
     }

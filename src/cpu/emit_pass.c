@@ -172,7 +172,7 @@ static void emit_storing_row(const struct loops *loops) {
     for (int i = 0; i < graph_result_count(emitter->graph); i++) {
         if (!graph_result_is_full(emitter->graph, i))
             continue;
-        if (streams.length == 0 && !(emitter->deals && loops->pass->restores.count > 0)) {
+        if (streams.length == 0 && !restores_dealt_values(emitter, loops->pass)) {
             text_line(
                 out,
                 "const int64_t aligned = i + lead_in(row.out%d + i, sizeof *row.out%d, end - i);",
@@ -195,7 +195,7 @@ static void emit_storing_loops(const struct loops *loops) {
     text_line(out, "(void)totals;");
     text_line(out, "for (int r = 0, count = group->count; r < count; r++, %s_next_row(&row)) {",
               emitter->prefix);
-    if (emitter->schedule->numerics->guard_count > 0 && !loops->narrow) {
+    if (emitter->schedule->numerics->guard_count > 0) {
         text_line(out, "if (is_rejected(group, r))");
         text_line(out, "    continue;");
     }
@@ -227,9 +227,18 @@ static void emit_function(const struct emitter *emitter, const struct pass *pass
     text_line(out, "}\n");
 }
 
+// All passes have one or none has, since values that were kept dealt are read in the same blocks.
 bool has_narrow_function(const struct emitter *emitter, const struct pass *pass) {
-    return emitter->arithmetic == TILEROW_F32 && pass->kind != PASS_PROBE &&
-           (pass->kind == PASS_SAMPLE || is_step_inlined(emitter, pass));
+    const struct schedule *schedule = emitter->schedule;
+    for (int i = 0; pass->kind != PASS_SAMPLE && i < schedule->pass_count; i++)
+        if (schedule->passes[i].kind != PASS_PROBE &&
+            !is_step_inlined(emitter, &schedule->passes[i]))
+            return false;
+    return emitter->arithmetic == TILEROW_F32 && pass->kind != PASS_PROBE;
+}
+
+bool restores_dealt_values(const struct emitter *emitter, const struct pass *pass) {
+    return emitter->deals && pass->restores.count > 0;
 }
 
 static void emit_heading(const struct emitter *emitter, const struct pass *pass, int number) {

@@ -78,6 +78,7 @@ void emit_prefetches(const struct emitter *emitter, const struct pass *pass, boo
 // ---- emit_pass.c
 
 bool has_narrow_function(const struct emitter *emitter, const struct pass *pass);
+bool restores_dealt_values(const struct emitter *emitter, const struct pass *pass);
 void emit_pass(const struct emitter *emitter, int index);
 
 // ---- emit_redo.c

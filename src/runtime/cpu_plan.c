@@ -3,6 +3,8 @@
 #include "base/float_formats.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     // Less work than this takes about as long as handing it to another thread.
@@ -146,7 +148,18 @@ static bool is_in_place(const struct layout *layout, const struct view *output) 
     return false;
 }
 
+// Judged by the page of the middle row.
+static bool is_untouched(const struct layout *layout, const struct view *view) {
+    const uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
+    const uintptr_t middle = (uintptr_t)(view->data + layout->shape[0] / 2 * view->steps[0] +
+                                         layout->width / 2 * view->column_step);
+    unsigned char resident = 1;
+    return mincore((void *)(middle & -page), 1, &resident) == 0 && !(resident & 1);
+}
+
 static bool is_worth_streaming(const struct layout *layout, const struct cpu_plan *plan) {
+    if (!isa_gains_by_streaming(plan->task_count * plan->threads_per_row))
+        return false;
     for (int output = layout->input_count; output < layout->count; output++) {
         const struct view *view = &layout->views[output];
         if (!has_columns(view))
@@ -154,11 +167,12 @@ static bool is_worth_streaming(const struct layout *layout, const struct cpu_pla
         if (plan->routes[output].access != ACCESS_DIRECT ||
             layout->rows * layout->width * format_size(view->format) < LEAST_STREAMED_BYTES)
             return false;
-        // In place, the lines are in cache already, and streaming would only evict them early.
-        if (is_in_place(layout, view))
+        // Then the lines are in cache already, as inputs or because the system has just cleared
+        // them, and streaming would only evict them early.
+        if (is_in_place(layout, view) || is_untouched(layout, view))
             return false;
     }
-    return isa_gains_by_streaming(plan->task_count * plan->threads_per_row);
+    return true;
 }
 
 // An output is the best place, as its lines have to be fetched anyway, and that then happens while

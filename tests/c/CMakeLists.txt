@@ -57,6 +57,7 @@ endforeach()
 
 add_c_test(arguments)
 add_c_test(bad_arguments)
+add_c_test(blocks)
 add_c_test(context)
 add_c_test(convert)
 add_c_test(environment)

@@ -152,7 +152,8 @@ KERNEL_INLINE vf_bits bf16_pairs(vf even, vf odd) {
 }
 
 KERNEL_INLINE void vf_store_bf16(void *to, vf value, int count) {
-    __m256i words = (__m256i)(rounded_to_bf16(value) >> 16);
+    vf quiet = (vf)((vf_bits)value | ((vf_bits)vf_not_equal(value, value) & 0x400000));
+    __m256i words = (__m256i)(bf16_pairs(quiet, quiet) >> 16);
     __m128i halves =
         _mm_packus_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
     store_halves(to, halves, count, false);

@@ -219,10 +219,8 @@ KERNEL_INLINE vf_bits bf16_pairs(vf even, vf odd) {
 }
 
 KERNEL_INLINE void vf_store_bf16(void *to, vf value, int count) {
-    vf_bits bits = (vf_bits)value;
-    __m512i rounded = _mm512_mask_add_epi32((__m512i)(bits | 0x400000), vf_equal(value, value),
-                                            (__m512i)(bits + 0x7fff), (__m512i)(bits >> 16 & 1));
-    store_halves(to, _mm512_cvtepi32_epi16((__m512i)((vf_bits)rounded >> 16)), count, false);
+    vf quiet = _mm512_mask_add_ps(value, vf_not_equal(value, value), value, value);
+    store_halves(to, _mm512_cvtepi32_epi16((__m512i)bf16_pairs(quiet, quiet)), count, false);
 }
 
 #endif

@@ -18,12 +18,9 @@ enum {
 typedef void pass_function(const struct group *group, int64_t begin, int64_t end,
                            group_values *totals);
 
-KERNEL_INLINE bool is_narrow(const struct group *group) {
-    return group->call->width <= NARROW_WIDTH;
-}
-
-KERNEL_INLINE bool stores_narrow_rows(const struct group *group) {
-    return is_narrow(group) && !group->rejected && !group->call->stream;
+// With the smallest vectors, so few rows are narrow that their code is not worth compiling.
+KERNEL_INLINE bool is_narrow(const struct kernel_call *call) {
+    return VECTOR_BYTES > 16 && call->width <= NARROW_WIDTH;
 }
 
 // The elements before a row's first whole cache line.
