@@ -128,7 +128,7 @@ static void a_value_is_computed_once(void) {
     CHECK_EQUAL(count_in_code(compile("def f(x, y): return erf(x + y) * erf(y + x)"), "vf_erf("),
                 1);
     CHECK_EQUAL(count_in_code(compile("def f(x): return x * erf(1 + 2)"), "erf("), 0);
-    CHECK_EQUAL(count_in_code(builtin("softmax"), "row->kept ? vf_load"), 1);
+    CHECK_EQUAL(count_in_code(builtin("softmax"), "restores ? vf_load"), 1);
     CHECK_EQUAL(count_in_code(builtin("add_rms_norm"), "row->kept"), 0);
 }
 
