@@ -16,6 +16,8 @@ PIP_INSTALL = install --quiet --disable-pip-version-check --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 CTEST = cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
+# ctest shows nothing of a program that passed, not even the parts of it that were skipped.
+SHOW_SKIPS = @sed -n 's/^skip [^ ]* /skipped /p' $(BUILD)/Testing/Temporary/LastTest.log | sort | uniq -c
 RUN_PYTHON = TILEROW_BUILD_DIR=$(abspath $(BUILD)) PYTHONPATH=$(abspath $(BUILD))/python $(VENV)/bin/python
 C_FILES = $(shell find include src cli python bench examples tests -name '*.[ch]' -o -name '*.cpp')
 # In a brief run, the analyzer gives up on a function's paths sooner than at its own 225,000 steps.
@@ -48,9 +50,11 @@ test-python: python
 
 test-c: programs
 	$(CTEST) --label-exclude slow
+	$(SHOW_SKIPS)
 
 test-slow: programs ## The longest rows, and a tensor of 4 GiB.
 	$(CTEST) --label-regex slow
+	$(SHOW_SKIPS)
 
 # PyTorch's idle threads would spin, on cores that other jobs are waiting for.
 test-frameworks: python $(VENV)/has-frameworks ## With PyTorch, transformers, onnx and Dask.
