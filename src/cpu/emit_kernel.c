@@ -66,8 +66,7 @@ static void emit_pass_call(const struct emitter *emitter, const struct pass *pas
     const char *totals = pass->kind == PASS_STORE ? "NULL" : "totals";
     if (has_narrow) {
         bool streams = pass->kind == PASS_STORE && !restores_dealt_values(emitter, pass);
-        text_line(emitter->out, "if (is_narrow(call)%s)",
-                  streams ? " && !call->stream" : "");
+        text_line(emitter->out, "if (is_narrow(call)%s)", streams ? " && !call->stream" : "");
         text_line(emitter->out, "    %s_narrow(group, call->width, %s);", name, totals);
         text_line(emitter->out, "else");
     }
@@ -183,6 +182,15 @@ static void emit_group(const struct emitter *emitter) {
     }
 }
 
+static int count_full_tensors(const struct graph *graph) {
+    int count = 0;
+    for (node_id id = 0; id < graph_parameter_count(graph); id++)
+        count += graph->nodes[id].kind == TILEROW_FULL;
+    for (int i = 0; i < graph_result_count(graph); i++)
+        count += graph_result_is_full(graph, i);
+    return count;
+}
+
 static void emit_main_function(const struct emitter *emitter) {
     struct text *out = emitter->out;
     int most_reductions = 0;
@@ -194,8 +202,8 @@ static void emit_main_function(const struct emitter *emitter) {
     text_line(out, "struct %s_group values;", emitter->prefix);
     text_line(out, "struct group *group = &values.base;");
     text_line(out, "*group = (struct group){.call = call};");
-    text_line(out, "const int size = group_size(call, sizeof(%s));",
-              spell_c_type(emitter->variant->full));
+    text_line(out, "const int size = group_size(call, %d * sizeof(%s));",
+              count_full_tensors(emitter->graph), spell_c_type(emitter->variant->full));
     if (most_reductions > 0)
         text_line(out, "group_values totals[%d];", most_reductions);
     for (node_id id = 0; id < emitter->graph->count; id++)

@@ -30,18 +30,22 @@ struct segment_loop {
     void *argument;
     int64_t count;
     int64_t threads;
+    bool backwards;
 };
 
 static void run_segment_share(void *argument, size_t index) {
     const struct segment_loop *loop = argument;
-    int64_t end = share_start(loop->count, loop->threads, (int64_t)index + 1);
-    for (int64_t i = share_start(loop->count, loop->threads, (int64_t)index); i < end; i++)
-        loop->task(loop->argument, (size_t)i);
+    const int64_t begin = share_start(loop->count, loop->threads, (int64_t)index);
+    const int64_t end = share_start(loop->count, loop->threads, (int64_t)index + 1);
+    for (int64_t i = 0; i < end - begin; i++)
+        loop->task(loop->argument, (size_t)(loop->backwards ? end - 1 - i : begin + i));
 }
 
-static void share_segments(const void *threads, size_t count, segment_task *task, void *argument) {
+static void share_segments(const void *threads, size_t count, bool backwards, segment_task *task,
+                           void *argument) {
     const struct job *job = threads;
-    struct segment_loop loop = {task, argument, (int64_t)count, job->plan.threads_per_row};
+    struct segment_loop loop = {task, argument, (int64_t)count, job->plan.threads_per_row,
+                                backwards};
     loop.threads = loop.threads < loop.count ? loop.threads : loop.count;
     run_in_parallel(job->settings, (size_t)loop.threads, run_segment_share, &loop);
 }

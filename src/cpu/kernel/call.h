@@ -37,7 +37,8 @@ struct kernel_call {
     bool keeps_every_row;
     bool stream; // whether to store past the cache
     // NULL, or a loop that shares the segments of a wide row among threads.
-    void (*share)(const void *threads, size_t count, segment_task *task, void *argument);
+    void (*share)(const void *threads, size_t count, bool backwards, segment_task *task,
+                  void *argument);
     const void *threads;
 };
 

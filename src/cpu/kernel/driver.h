@@ -53,10 +53,10 @@ KERNEL_OUTLINE void run_segment(void *argument, size_t index) {
         finish_streaming();
 }
 
-// A row this wide is alone in its group.
-KERNEL_OUTLINE void run_segments(const struct group *group, pass_function *pass,
-                                 const enum combine *how, int reduction_count,
-                                 group_values *totals) {
+// A row this wide is alone in its group. Its passes take the segments forwards and backwards in
+// turn, so that each starts with what the last one left in cache.
+KERNEL_OUTLINE void run_segments(struct group *group, pass_function *pass, const enum combine *how,
+                                 int reduction_count, group_values *totals) {
     const struct kernel_call *call = group->call;
     double partial[MAX_SEGMENTS * reduction_count + 1];
     int64_t width = (call->width / MAX_SEGMENTS / SEGMENT_ALIGNMENT + 1) * SEGMENT_ALIGNMENT;
@@ -64,9 +64,10 @@ KERNEL_OUTLINE void run_segments(const struct group *group, pass_function *pass,
                                 reduction_count, partial};
     int count = (int)((call->width - 1) / segments.width + 1);
     if (call->share)
-        call->share(call->threads, (size_t)count, run_segment, &segments);
+        call->share(call->threads, (size_t)count, group->backwards, run_segment, &segments);
     for (int i = 0; !call->share && i < count; i++)
-        run_segment(&segments, (size_t)i);
+        run_segment(&segments, (size_t)(group->backwards ? count - 1 - i : i));
+    group->backwards = !group->backwards;
 
     for (int gap = 1; gap < count; gap *= 2) {
         for (int left = 0; left + gap < count; left += 2 * gap) {
@@ -80,7 +81,7 @@ KERNEL_OUTLINE void run_segments(const struct group *group, pass_function *pass,
         totals[i][0] = vd_splat(partial[i]);
 }
 
-KERNEL_INLINE void run_pass(const struct group *group, pass_function *pass, const enum combine *how,
+KERNEL_INLINE void run_pass(struct group *group, pass_function *pass, const enum combine *how,
                             int reduction_count, group_values *totals) {
     if (group->call->width <= SEGMENT_WIDTH)
         pass(group, 0, group->call->width, totals);

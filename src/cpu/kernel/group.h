@@ -18,6 +18,7 @@ struct group {
     const struct kernel_call *call;
     int64_t first;
     int count;
+    bool backwards;   // the order of the next pass over segments
     row_set rejected; // those that a guard has sent to be redone
 };
 
@@ -27,11 +28,13 @@ KERNEL_INLINE int64_t smaller(int64_t a, int64_t b) {
 
 // Small groups mix loads and stores finely, which memory likes. But per-row arithmetic takes as
 // long for one row as for several, so a group of few rows may be twice as large.
-KERNEL_INLINE int group_size(const struct kernel_call *call, int element_size) {
-    enum { GROUP_BYTES = GROUP_ELEMENTS, FEW_ROWS = 8 };
-    if (call->width > GROUP_BYTES / element_size)
+// `column_bytes` is what a row has in each column, over all full tensors.
+KERNEL_INLINE int group_size(const struct kernel_call *call, int column_bytes) {
+    enum { GROUP_BYTES = 16 << 10, FEW_ROWS = 8 };
+    const int elements = (int)smaller(GROUP_ELEMENTS, GROUP_BYTES / column_bytes);
+    if (call->width > elements / 2)
         return 1;
-    const int size = 2 * GROUP_BYTES / ((int)call->width * element_size);
+    const int size = elements / (int)call->width;
     return size < 2 * FEW_ROWS ? (int)smaller(size, FEW_ROWS)
                                : (int)smaller(size / 2, GROUP_ROWS) & -FEW_ROWS;
 }
