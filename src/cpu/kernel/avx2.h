@@ -82,7 +82,7 @@ KERNEL_INLINE vf vf_load_f32(const void *from, int count) {
 }
 
 KERNEL_INLINE void vf_store_f32(void *to, vf value, int count, bool stream) {
-    if (stream)
+    if (__builtin_expect(stream, 0))
         _mm256_stream_ps(to, value);
     else if (count == VF_LANES)
         _mm256_storeu_ps(to, value);
@@ -97,7 +97,7 @@ KERNEL_INLINE vd vd_load_f64(const void *from, int count) {
 }
 
 KERNEL_INLINE void vd_store_f64(void *to, vd value, int count, bool stream) {
-    if (stream)
+    if (__builtin_expect(stream, 0))
         _mm256_stream_pd(to, value);
     else if (count == VD_LANES)
         _mm256_storeu_pd(to, value);
@@ -122,7 +122,7 @@ KERNEL_INLINE __m128i load_halves(const void *from, int count) {
 }
 
 KERNEL_INLINE void store_halves(void *to, __m128i halves, int count, bool stream) {
-    if (stream) {
+    if (__builtin_expect(stream, 0)) {
         _mm_stream_si128(to, halves);
     } else if (count == VF_LANES) {
         _mm_storeu_si128(to, halves);

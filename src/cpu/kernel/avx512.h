@@ -147,7 +147,7 @@ KERNEL_INLINE vf vf_load_f32(const void *from, int count) {
 }
 
 KERNEL_INLINE void vf_store_f32(void *to, vf value, int count, bool stream) {
-    if (stream)
+    if (__builtin_expect(stream, 0))
         _mm512_stream_ps(to, value);
     else if (is_whole(count, VF_LANES))
         _mm512_storeu_ps(to, value);
@@ -162,7 +162,7 @@ KERNEL_INLINE vd vd_load_f64(const void *from, int count) {
 }
 
 KERNEL_INLINE void vd_store_f64(void *to, vd value, int count, bool stream) {
-    if (stream)
+    if (__builtin_expect(stream, 0))
         _mm512_stream_pd(to, value);
     else if (is_whole(count, VD_LANES))
         _mm512_storeu_pd(to, value);
@@ -177,7 +177,7 @@ KERNEL_INLINE __m256i load_halves(const void *from, int count) {
 }
 
 KERNEL_INLINE void store_halves(void *to, __m256i halves, int count, bool stream) {
-    if (stream)
+    if (__builtin_expect(stream, 0))
         _mm256_stream_si256(to, halves);
     else if (is_whole(count, VF_LANES))
         _mm256_storeu_si256(to, halves);

@@ -72,7 +72,7 @@ KERNEL_INLINE void fetch_in_store_pass(const struct fetching *plan, const void *
 }
 
 KERNEL_INLINE void fetch_output(bool wanted, const void *block, size_t size) {
-    if (wanted)
+    if (__builtin_expect(wanted, 1))
         prefetch(block, size, OUTPUT_LEAD_BYTES, false);
 }
 
