@@ -39,6 +39,7 @@ add_executable(tilerow_command
     commands/plan.c
     commands/run.c
     commands/simulate.c
+    device.c
     files/array_reader.c
     files/cleanup.c
     files/descriptor.c
@@ -64,7 +65,7 @@ add_executable(tilerow_command
     slabs.c
     workload.c)
 target_link_libraries(tilerow_command PRIVATE
-    tilerow_formats tilerow_timing tilerow_static Threads::Threads m)
+    tilerow_formats tilerow_timing tilerow_static Threads::Threads m ${CMAKE_DL_LIBS})
 set_target_properties(tilerow_command PROPERTIES
     OUTPUT_NAME tilerow
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

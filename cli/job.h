@@ -17,6 +17,7 @@ typedef struct job {
     source_file *files;
     job_argument *arguments; // one for each parameter
     tilerow_tensor *results; // the type and whole shape of each result, with no data
+    tilerow_device_kind device;
 } job;
 
 // `dtype` is the results' type, or 0 for the input's. Call job_close whatever the status.

@@ -25,7 +25,7 @@ static const flag flags[] = {
     {FLAG_FOLDER, "--output", "-o", "DIR", "the folder to write, which is the package itself"},
     {FLAG_OUT_DTYPE, "--out-dtype", NULL, "TYPE",
      "the results' type: f32, bf16, f16 or f64 (default: the input's)"},
-    {FLAG_TARGET, "--target", NULL, "TARGET", "the language to write: c"},
+    {FLAG_TARGET, "--target", NULL, "TARGET", "the language to write: c, cuda or opencl"},
     {FLAG_SHAPE, "--shape", NULL, "SHAPE", "the input's sizes, with commas between"},
     {FLAG_DTYPE, "--dtype", NULL, "TYPE", "the tensors' type: f32 (default), bf16, f16 or f64"},
     {FLAG_THREADS, "--threads", NULL, "N", "the most threads to use"},
@@ -95,9 +95,14 @@ static exit_status parse_dtype(const char *value, tilerow_dtype *dtype) {
 }
 
 static exit_status parse_target(const char *value, options *parsed) {
-    if (strcmp(value, "c") != 0)
-        return report_wrong_call("unknown target '%s'; the targets are: c", value);
-    parsed->target = TILEROW_TARGET_C;
+    if (strcmp(value, "c") == 0)
+        parsed->target = TILEROW_TARGET_C;
+    else if (strcmp(value, "cuda") == 0)
+        parsed->target = TILEROW_TARGET_CUDA;
+    else if (strcmp(value, "opencl") == 0)
+        parsed->target = TILEROW_TARGET_OPENCL;
+    else
+        return report_wrong_call("unknown target '%s'; the targets are: c, cuda, opencl", value);
     return EXIT_OK;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "allocate.h"
+#include "device.h"
 #include "op_call.h"
 #include "progress.h"
 
@@ -64,7 +65,8 @@ exit_status run_in_slabs(job *work, row_receiver receive, void *receiver) {
         shape_outputs(work, &slab, &call);
         status = job_read_arguments(work, &slab, &call);
         if (status == EXIT_OK)
-            status = check_library(op_call_run(&call, NULL));
+            status = work->device == TILEROW_DEVICE_CUDA ? device_run(&call)
+                                                         : check_library(op_call_run(&call, NULL));
         for (size_t i = 0; i < result_count && status == EXIT_OK; i++)
             status = receive(receiver, i, &call.outputs[i]);
         row += count_elements(input->rank - 1, slab.shape);

@@ -75,9 +75,12 @@ typedef enum tilerow_device_kind {
     TILEROW_DEVICE_CUDA = 1
 } tilerow_device_kind;
 
+// An op runs where its first argument is, and every other tensor must be there too; only an input
+// of rank 0 may stay on the CPU, and is read during the call. On a CUDA device the op is queued on
+// the context's stream, in the device's primary context, and the call does not wait for it.
 typedef struct tilerow_device {
-    int32_t kind; // a tilerow_device_kind
-    int32_t index;
+    int32_t kind;  // a tilerow_device_kind
+    int32_t index; // the CUDA device's ordinal
 } tilerow_device;
 
 // A view of memory that the caller owns. Rows run along the last axis.
@@ -145,8 +148,8 @@ TILEROW_API tilerow_status tilerow_context_set_isa(tilerow_context *context, til
 TILEROW_API tilerow_status tilerow_context_get_isa(const tilerow_context *context,
                                                    tilerow_isa *isa);
 
-// The stream (a CUstream) for ops on device tensors. CPU ops ignore it. Threads that use
-// different streams need a context each.
+// The stream (a CUstream or cudaStream_t) for ops on device tensors; at first NULL, the legacy
+// default stream. CPU ops ignore it. Threads that use different streams need a context each.
 TILEROW_API tilerow_status tilerow_context_set_stream(tilerow_context *context, void *stream);
 
 // Runs ops on the host's threads in place of the library's pool; NULL goes back to the pool. Unlike
@@ -157,7 +160,8 @@ TILEROW_API tilerow_status tilerow_context_set_parallel_for(tilerow_context *con
 // ---- Conversion
 // ----------------------------------------------------------------------------------
 
-// Copies `source` into `out`, which has the same shape, rounding once to nearest even.
+// Copies `source` into `out`, which has the same shape, rounding once to nearest even. Both are on
+// the CPU.
 TILEROW_API tilerow_status tilerow_convert(const tilerow_context *context,
                                            const tilerow_tensor *source, const tilerow_tensor *out);
 
@@ -243,7 +247,8 @@ typedef struct tilerow_op tilerow_op;
 
 // Reads `length` bytes of op text. `op_name` picks one of its ops (NULL: the last), and `file_name`
 // is what error messages call the text (NULL: "<op>"). A kernel is built when the op is first run
-// on its types, so a run on one short row takes that cost ahead of time.
+// on its types, so a run on one short row takes that cost ahead of time. On a device, every op's
+// kernels are built that way, and the row needs the width and alignment of the real ones.
 TILEROW_API tilerow_status tilerow_op_compile(const char *text, size_t length,
                                               const char *file_name, const char *op_name,
                                               tilerow_op **op);
@@ -309,13 +314,18 @@ TILEROW_API tilerow_status tilerow_op_run_axis(const tilerow_context *context, c
 
 // What ran this thread's last op. A user's op needs a C compiler for its kernel; where none works,
 // this is TILEROW_ISA_EVALUATOR, and the warning says why. The warning is "" if all went as asked.
+// After an op on a device, which uses none of the CPU's instruction sets, it is TILEROW_ISA_AUTO.
 TILEROW_API tilerow_isa tilerow_last_isa(void);
 TILEROW_API const char *tilerow_last_warning(void);
 
 // ---- Source code
 // ---------------------------------------------------------------------------------
 
-typedef enum tilerow_target { TILEROW_TARGET_C = 1 } tilerow_target;
+typedef enum tilerow_target {
+    TILEROW_TARGET_C = 1,
+    TILEROW_TARGET_CUDA = 2,
+    TILEROW_TARGET_OPENCL = 3
+} tilerow_target;
 
 // Writes an op's kernel as one self-contained file, for tensors of type `dtype`. Where `fixed[i]`
 // is not NULL, parameter i is built in as that number. Release the text with tilerow_free.

@@ -21,6 +21,9 @@ embed_files(embedded_ops SYMBOL builtin_ops BASE "${PROJECT_SOURCE_DIR}/ops" WIT
             FILES ${op_files})
 embed_files(embedded_headers SYMBOL cpu_kernel_headers BASE "${CMAKE_CURRENT_SOURCE_DIR}"
             FILES ${kernel_headers})
+file(GLOB gpu_headers CONFIGURE_DEPENDS gpu/kernel/*.h)
+embed_files(embedded_gpu_headers SYMBOL gpu_kernel_headers BASE "${CMAKE_CURRENT_SOURCE_DIR}"
+            FILES ${gpu_headers})
 file(GLOB package_files CONFIGURE_DEPENDS tensix/package/*.*)
 embed_files(embedded_package SYMBOL ttnn_package_files
             BASE "${CMAKE_CURRENT_SOURCE_DIR}/tensix/package" FILES ${package_files})
@@ -35,9 +38,9 @@ target_link_libraries(tilerow_generator PRIVATE tilerow_compiler)
 
 include("${PROJECT_SOURCE_DIR}/cmake/kernels.cmake")
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c tensix/*.c tensix/model/*.c)
+file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c gpu/*.c tensix/*.c tensix/model/*.c)
 add_library(tilerow_runtime OBJECT ${runtime_sources} cpu/emit_file.c cpu/isa.c
-            "${embedded_headers}" "${embedded_package}"
+            "${embedded_headers}" "${embedded_gpu_headers}" "${embedded_package}"
             "${CMAKE_CURRENT_BINARY_DIR}/builtin_functions.c")
 add_dependencies(tilerow_runtime tilerow_generated)
 target_link_libraries(tilerow_runtime PRIVATE tilerow_internal)

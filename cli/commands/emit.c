@@ -35,7 +35,7 @@ static exit_status emit_fixed(loaded_op op, const double *const *fixed, const op
 
 static exit_status perform_emit(const options *given) {
     if (!given->target)
-        return report_wrong_call("emit needs a target: --target c");
+        return report_wrong_call("emit needs a target: --target c, cuda or opencl");
     if (given->output_count > 1)
         return report_wrong_call("emit writes one file, but -o is given %zu times",
                                  given->output_count);
@@ -45,12 +45,13 @@ static exit_status perform_emit(const options *given) {
 const command emit_command = {
     .name = "emit",
     .summary = "write an op's kernel as one self-contained source file",
-    .usage = " OP --target c [NAME=NUMBER]... [--dtype TYPE] [-o FILE]",
+    .usage = " OP --target c|cuda|opencl [NAME=NUMBER]... [--dtype TYPE] [-o FILE]",
     .details =
         "Writes OP's kernel as a file that needs nothing from tilerow. Its first comment\n"
         "gives the function's signature. NAME=NUMBER builds a parameter in as that number.\n",
     .examples = "  tilerow emit layer_norm --target c -o layer_norm.c\n"
-                "  tilerow emit rms_norm --target c --dtype bf16 weight=1 eps=1e-5\n",
+                "  tilerow emit rms_norm --target c --dtype bf16 weight=1 eps=1e-5\n"
+                "  tilerow emit softmax --target cuda --dtype bf16 -o softmax.cu\n",
     .flags = FLAG_TARGET | FLAG_DTYPE | FLAG_OUTPUT,
     .fewest_words = 1,
     .most_words = SIZE_MAX,

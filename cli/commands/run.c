@@ -3,6 +3,7 @@
 
 #include "allocate.h"
 #include "commands/command.h"
+#include "device.h"
 #include "files/result_files.h"
 #include "preview.h"
 #include "slabs.h"
@@ -46,6 +47,9 @@ static exit_status run_to_previews(job *work) {
 static exit_status run_bound(loaded_op op, const binding *bindings, const options *given) {
     job work;
     exit_status status = job_open(&work, op, bindings, given->out_dtype);
+    work.device = given->device;
+    if (status == EXIT_OK && work.device == TILEROW_DEVICE_CUDA)
+        status = device_open();
     if (status == EXIT_OK)
         status = given->output_count > 0 ? run_to_files(&work, given) : run_to_previews(&work);
     job_close(&work);
@@ -53,8 +57,6 @@ static exit_status run_bound(loaded_op op, const binding *bindings, const option
 }
 
 static exit_status perform_run(const options *given) {
-    if (given->device == TILEROW_DEVICE_CUDA)
-        return report_failure("this build has no CUDA target; use --device cpu");
     if (given->threads && check_library(tilerow_context_set_threads(NULL, given->threads)))
         return EXIT_FAILED;
     loaded_op op;

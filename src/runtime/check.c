@@ -90,6 +90,37 @@ static bool find_extent(const tilerow_tensor *tensor, struct extent *extent) {
     return !tensor->data || extent->low < extent->high;
 }
 
+static struct label device_of(const tilerow_tensor *tensor) {
+    struct label label = {"the CPU"};
+    if (tensor->device.kind == TILEROW_DEVICE_CUDA)
+        snprintf(label.text, sizeof label.text, "cuda:%d", tensor->device.index);
+    return label;
+}
+
+// All tensors are on the first one's device, but a single number may stay on the CPU.
+__attribute__((noinline)) static tilerow_status check_device(const struct checker *checker,
+                                                             int index) {
+    const tilerow_tensor *tensor = checker->tensors[index];
+    const tilerow_tensor *first = checker->tensors[0];
+    const tilerow_device device = tensor->device;
+    if (device.kind == TILEROW_DEVICE_CPU && tensor->rank == 0)
+        return TILEROW_OK;
+    if (device.kind != TILEROW_DEVICE_CPU && device.kind != TILEROW_DEVICE_CUDA)
+        return REFUSE(checker, index, TILEROW_ERROR_VALUE, "has device kind %d, which is unknown",
+                      device.kind);
+    if (!checker->call->may_be_on_device)
+        return REFUSE(checker, index, TILEROW_ERROR_UNSUPPORTED,
+                      "is on %s, but this call takes only tensors on the CPU",
+                      device_of(tensor).text);
+    if (device.kind == TILEROW_DEVICE_CUDA && device.index < 0)
+        return REFUSE(checker, index, TILEROW_ERROR_VALUE, "has device index %d, which is negative",
+                      device.index);
+    if (device.kind != first->device.kind || device.index != first->device.index)
+        return REFUSE(checker, index, TILEROW_ERROR_VALUE, "is on %s, but %s is on %s",
+                      device_of(tensor).text, name_of(checker, 0).text, device_of(first).text);
+    return TILEROW_OK;
+}
+
 static tilerow_status check_tensor(struct checker *checker, int index) {
     const tilerow_tensor *tensor = checker->tensors[index];
     if (tensor->dtype < TILEROW_F32 || tensor->dtype > TILEROW_F64)
@@ -99,12 +130,12 @@ static tilerow_status check_tensor(struct checker *checker, int index) {
         return REFUSE(checker, index, TILEROW_ERROR_VALUE,
                       "has rank %d, but its rank must be from %d to %d", tensor->rank, index == 0,
                       TILEROW_MAX_RANK);
-    if (tensor->device.kind == TILEROW_DEVICE_CUDA)
-        return REFUSE(checker, index, TILEROW_ERROR_UNSUPPORTED,
-                      "is on a CUDA device, and this build runs on the CPU only");
-    if (tensor->device.kind != TILEROW_DEVICE_CPU)
-        return REFUSE(checker, index, TILEROW_ERROR_VALUE, "has device kind %d, which is unknown",
-                      tensor->device.kind);
+    if (tensor->device.kind != TILEROW_DEVICE_CPU ||
+        checker->tensors[0]->device.kind != TILEROW_DEVICE_CPU) {
+        tilerow_status status = check_device(checker, index);
+        if (status != TILEROW_OK)
+            return status;
+    }
     for (int axis = 0; axis < tensor->rank; axis++)
         if (tensor->shape[axis] < 0)
             return REFUSE(checker, index, TILEROW_ERROR_VALUE, "has shape %s, with a negative size",
@@ -132,6 +163,7 @@ static tilerow_status check_rows(struct checker *checker) {
         return REFUSE(checker, 0, TILEROW_ERROR_VALUE,
                       "has shape %s, so its rows have no columns; a row needs at least one element",
                       shape_of(first->rank, first->shape).text);
+    layout->device = first->device;
     layout->rank = first->rank;
     layout->rows = checker->extents[0].low != checker->extents[0].high;
     for (int i = 0; i < first->rank; i++) {
@@ -181,6 +213,7 @@ static tilerow_status bind_view(const struct checker *checker, int index) {
     view->data = tensor->data;
     view->format = tensor->dtype;
     view->is_number = tensor->rank == 0;
+    view->is_on_device = tensor->device.kind != TILEROW_DEVICE_CPU;
     for (int own = 0; own < tensor->rank; own++) {
         // An input may have more axes than its kind, if they all have size 1.
         int axis = own + rank - tensor->rank;

@@ -11,6 +11,7 @@ struct call {
     size_t argument_count;
     const tilerow_tensor *const *outputs;
     size_t output_count;
+    bool may_be_on_device; // else a tensor that is not on the CPU is refused
 };
 
 // On success the layout describes the call. It may have no rows.

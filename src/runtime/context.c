@@ -113,3 +113,7 @@ tilerow_status context_settings(const tilerow_context *context, struct settings 
     tilerow_status status = tilerow_context_get_threads(context, &settings->threads);
     return status == TILEROW_OK ? tilerow_context_get_isa(context, &settings->isa) : status;
 }
+
+void *context_stream(const tilerow_context *context) {
+    return (context ? context : &default_context)->stream;
+}

@@ -12,5 +12,6 @@ struct settings {
 };
 
 tilerow_status context_settings(const tilerow_context *context, struct settings *settings);
+void *context_stream(const tilerow_context *context);
 
 #endif

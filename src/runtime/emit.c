@@ -1,5 +1,6 @@
 // The public way to an op's source code.
 #include "cpu/emit.h"
+#include "gpu/emit.h"
 #include "runtime/op.h"
 
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 
 struct emit_request {
     const struct graph *graph;
+    tilerow_target target;
     tilerow_dtype dtype;
     const double *const *fixed;
     size_t fixed_count;
@@ -22,9 +24,13 @@ char *copy_for_caller(struct arena *arena, const char *text) {
 
 static void emit(struct arena *arena, void *argument) {
     const struct emit_request *request = argument;
-    *request->text =
-        copy_for_caller(arena, emit_standalone_file(arena, request->graph, request->dtype,
-                                                    request->fixed, request->fixed_count));
+    const char *text =
+        request->target == TILEROW_TARGET_C
+            ? emit_standalone_file(arena, request->graph, request->dtype, request->fixed,
+                                   request->fixed_count)
+            : gpu_emit_standalone_file(arena, request->graph, request->target, request->dtype,
+                                       request->fixed, request->fixed_count);
+    *request->text = copy_for_caller(arena, text);
 }
 
 tilerow_status op_check_fixed(const tilerow_op *op, const double *const *fixed,
@@ -47,7 +53,7 @@ tilerow_status tilerow_op_emit(const tilerow_op *op, tilerow_target target, tile
     if (!op || !text)
         return fail(TILEROW_ERROR_TYPE, "tilerow_op_emit: %s is NULL", op ? "text" : "op");
     const tilerow_op_info *info = op->graph->info;
-    if (target != TILEROW_TARGET_C)
+    if (target < TILEROW_TARGET_C || target > TILEROW_TARGET_OPENCL)
         return fail(TILEROW_ERROR_UNSUPPORTED, "%s: there is no target %d", info->name,
                     (int)target);
     if (!tilerow_dtype_name(dtype))
@@ -56,8 +62,8 @@ tilerow_status tilerow_op_emit(const tilerow_op *op, tilerow_target target, tile
     if (status != TILEROW_OK)
         return status;
     struct arena arena = {0};
-    status =
-        arena_run(&arena, emit, &(struct emit_request){op->graph, dtype, fixed, fixed_count, text});
+    status = arena_run(&arena, emit,
+                       &(struct emit_request){op->graph, target, dtype, fixed, fixed_count, text});
     arena_free(&arena);
     return status;
 }

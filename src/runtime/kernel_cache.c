@@ -68,13 +68,18 @@ static bool open_library(struct load *load, const char *path) {
     return load->kernel != NULL;
 }
 
-static bool entry_is_whole(struct arena *arena, const char *path) {
+// Appends what a whole entry holds to `contents`.
+static bool read_entry(const char *path, struct text *contents) {
+    struct arena *arena = contents->arena;
     struct text entry = {.arena = arena};
     char digest[SHA256_HEX_LENGTH + 1];
     if (!path_is_private(path) || !file_read(path, &entry) || entry.length <= SHA256_HEX_LENGTH)
         return false;
     sha256_hex(entry.data, entry.length - SHA256_HEX_LENGTH, digest);
-    return memcmp(digest, entry.data + entry.length - SHA256_HEX_LENGTH, SHA256_HEX_LENGTH) == 0;
+    if (memcmp(digest, entry.data + entry.length - SHA256_HEX_LENGTH, SHA256_HEX_LENGTH) != 0)
+        return false;
+    text_append(contents, entry.data, entry.length - SHA256_HEX_LENGTH);
+    return true;
 }
 
 static bool open_workshop(struct arena *arena, struct load *load, const char *parent) {
@@ -101,27 +106,30 @@ static const char *build(struct arena *arena, struct load *load) {
     return object;
 }
 
-static bool publish(struct arena *arena, const struct load *load, const char *object,
-                    const char *entry) {
-    struct text contents = {.arena = arena};
+static bool publish(const struct load *load, const struct text *contents, const char *entry) {
+    struct text whole = {.arena = contents->arena};
     char digest[SHA256_HEX_LENGTH + 1];
-    const char *draft = arena_print(arena, "%s/entry", load->workshop);
-    if (!file_read(object, &contents))
-        return false;
-    sha256_hex(contents.data, contents.length, digest);
-    text_append(&contents, digest, SHA256_HEX_LENGTH);
-    return file_write(draft, contents.data, contents.length) && rename(draft, entry) == 0;
+    const char *draft = arena_print(contents->arena, "%s/entry", load->workshop);
+    sha256_hex(contents->data, contents->length, digest);
+    text_append(&whole, contents->data, contents->length);
+    text_append(&whole, digest, SHA256_HEX_LENGTH);
+    return file_write(draft, whole.data, whole.length) && rename(draft, entry) == 0;
+}
+
+static const char *describe_write_failure(struct arena *arena, const char *folder) {
+    return arena_print(arena, "the cache folder %s cannot be written to: %s", folder,
+                       strerror(errno));
 }
 
 static void load_through_cache(struct arena *arena, struct load *load, const char *folder) {
     const char *entry = arena_print(arena, "%s/%s.so", folder, load->key);
-    if (entry_is_whole(arena, entry) && open_library(load, entry))
+    if (read_entry(entry, &(struct text){.arena = arena}) && open_library(load, entry))
         return;
     folder_remove_old(folder, WORKSHOP_PREFIX, ABANDONED_SECONDS);
     const char *object = open_workshop(arena, load, folder) ? build(arena, load) : NULL;
-    if (!object || !publish(arena, load, object, entry))
-        load->cache_note = arena_print(arena, "the cache folder %s cannot be written to: %s",
-                                       folder, strerror(errno));
+    struct text contents = {.arena = arena};
+    if (!object || !file_read(object, &contents) || !publish(load, &contents, entry))
+        load->cache_note = describe_write_failure(arena, folder);
 }
 
 static void load_kernel(struct arena *arena, void *argument) {
@@ -183,4 +191,24 @@ void kernel_cache_release(struct loaded_kernel *loaded) {
     if (loaded && loaded->kernel)
         dlclose(loaded->library);
     free(loaded);
+}
+
+bool kernel_cache_read(const char *name, struct text *contents) {
+    const char *folder = open_cache(contents->arena, &(struct load){0});
+    return folder && read_entry(arena_print(contents->arena, "%s/%s", folder, name), contents);
+}
+
+const char *kernel_cache_write(const char *name, const struct text *contents) {
+    struct arena *arena = contents->arena;
+    struct load load = {0};
+    const char *folder = open_cache(arena, &load);
+    if (!folder)
+        return load.cache_note;
+    folder_remove_old(folder, WORKSHOP_PREFIX, ABANDONED_SECONDS);
+    if (!open_workshop(arena, &load, folder) ||
+        !publish(&load, contents, arena_print(arena, "%s/%s", folder, name)))
+        load.cache_note = describe_write_failure(arena, folder);
+    if (load.workshop)
+        folder_remove(load.workshop);
+    return load.cache_note;
 }

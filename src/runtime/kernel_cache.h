@@ -6,6 +6,7 @@
 #ifndef TILEROW_RUNTIME_KERNEL_CACHE_H
 #define TILEROW_RUNTIME_KERNEL_CACHE_H
 
+#include "base/text.h"
 #include "runtime/op.h"
 
 // NULL only when memory runs out. Any other failure is a result with a warning and no kernel.
@@ -14,5 +15,10 @@ struct loaded_kernel *kernel_cache_load(const struct graph *graph, tilerow_isa i
 
 // Takes NULL.
 void kernel_cache_release(struct loaded_kernel *loaded);
+
+// Entries that another compiler has made. Reading appends to `contents`, if there is a whole entry.
+// Writing gives NULL, or the reason that it could not be done.
+bool kernel_cache_read(const char *name, struct text *contents);
+const char *kernel_cache_write(const char *name, const struct text *contents);
 
 #endif

@@ -16,12 +16,14 @@ struct view {
     int format;
     tilerow_kind kind;
     bool is_number;
+    bool is_on_device;
     int64_t column_step;
     int64_t steps[TILEROW_MAX_RANK];
 };
 
 // The axes that number the rows. There is at least one; the last is the finest in memory.
 struct layout {
+    tilerow_device device;
     int64_t rows;
     int64_t width;
     int rank;

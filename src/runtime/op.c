@@ -3,6 +3,7 @@
 #include "base/name_table.h"
 #include "lang/library.h"
 #include "lang/lower.h"
+#include "runtime/cuda_kernels.h"
 #include "runtime/kernel_cache.h"
 
 #include <stdatomic.h>
@@ -37,12 +38,14 @@ static void build_op(struct arena *arena, void *argument) {
     op->single_evaluator = evaluator_create(arena, op->graph, PRECISION_SINGLE);
     op->double_evaluator = evaluator_create(arena, op->graph, PRECISION_DOUBLE);
     op->loaded = arena_allocate(arena, ISA_COUNT, sizeof *op->loaded);
+    op->cuda_kernels = arena_allocate(arena, 1, sizeof *op->cuda_kernels);
 }
 
 static void destroy_op(tilerow_op *op) {
     for (int isa = 0; op->loaded && isa < ISA_COUNT; isa++)
         for (int variant = 0; variant < VARIANT_COUNT; variant++)
             kernel_cache_release(op->loaded[isa][variant]);
+    cuda_forget_kernels(op->cuda_kernels ? *op->cuda_kernels : NULL);
     arena_free(&op->arena);
     free(op);
 }

@@ -23,6 +23,7 @@ struct tilerow_op {
     struct evaluator double_evaluator;
     // Set once, without a lock, which fork could leave held. Of two racing builds, one is dropped.
     struct loaded_kernel *_Atomic (*loaded)[VARIANT_COUNT]; // by instruction set and variant
+    struct cuda_kernel *_Atomic *cuda_kernels;              // a list, which only grows
 };
 
 // The built-in ops that have been used so far. The generator sizes it.

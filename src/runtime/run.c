@@ -1,6 +1,7 @@
 // The path of every call: check it, find what can run it, and run it.
 #include "runtime/check.h"
 #include "runtime/cpu_run.h"
+#include "runtime/cuda_run.h"
 #include "runtime/float_mode.h"
 #include "runtime/op.h"
 
@@ -43,18 +44,31 @@ static tilerow_status run_on_cpu(const tilerow_op *op, const struct layout *layo
                          variant == VARIANT_F64 ? &op->double_evaluator : &op->single_evaluator);
 }
 
+static tilerow_status run_on_device(const tilerow_op *op, const struct layout *layout,
+                                    const tilerow_context *context) {
+    const char *warning = "";
+    const float_mode callers_mode = float_mode_enter();
+    const tilerow_status status =
+        layout->rows > 0 ? run_on_cuda(op, layout, context_stream(context), &warning) : TILEROW_OK;
+    float_mode_leave(callers_mode);
+    record_run(TILEROW_ISA_AUTO, warning);
+    return status;
+}
+
 tilerow_status tilerow_op_run_axis(const tilerow_context *context, const tilerow_op *op, int axis,
                                    const tilerow_tensor *const *arguments, size_t argument_count,
                                    const tilerow_tensor *const *outputs, size_t output_count) {
     if (!op)
         return fail(TILEROW_ERROR_TYPE, "tilerow_op_run: op is NULL");
-    const struct call call = {op->graph->info, axis,    arguments,
-                              argument_count,  outputs, output_count};
+    const struct call call = {op->graph->info, axis,         arguments, argument_count,
+                              outputs,         output_count, true};
     struct settings settings;
     struct layout layout;
-    tilerow_status status = context_settings(context, &settings);
+    tilerow_status status = check_call(&call, &layout);
+    if (status == TILEROW_OK && layout.device.kind != TILEROW_DEVICE_CPU)
+        return run_on_device(op, &layout, context);
     if (status == TILEROW_OK)
-        status = check_call(&call, &layout);
+        status = context_settings(context, &settings);
     if (status != TILEROW_OK)
         return status;
     if (layout.rows == 0) {

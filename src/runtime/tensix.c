@@ -170,9 +170,9 @@ tilerow_status tilerow_op_simulate(const tilerow_op *op, tilerow_chip chip, tile
         .simulation = {.seed = seed, .find_row = find_row, .tensors = &layout}};
     tilerow_status status = check_request(&request);
     if (status == TILEROW_OK)
-        status = check_call(
-            &(struct call){op->graph->info, -1, arguments, argument_count, outputs, output_count},
-            &layout);
+        status = check_call(&(struct call){op->graph->info, -1, arguments, argument_count, outputs,
+                                           output_count, false},
+                            &layout);
     if (status != TILEROW_OK)
         return status;
     request.rank = arguments[0]->rank;

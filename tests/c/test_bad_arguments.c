@@ -130,13 +130,10 @@ static void an_unknown_device_is_refused(void) {
     check_each(X, OUT_TOTAL, set_device_kind, 99, TILEROW_ERROR_VALUE);
 }
 
-// Whether that is the wrong device or an unsupported one depends on the build.
 static void a_gpu_tensor_among_cpu_ones_is_refused(void) {
     op_call call = sound_call();
     argument(&call, "weight")->device.kind = TILEROW_DEVICE_CUDA;
-    tilerow_status status = run(NULL, &call);
-    CHECK(status == TILEROW_ERROR_VALUE || status == TILEROW_ERROR_UNSUPPORTED);
-    CHECK(has_word(tilerow_last_error(), "weight"));
+    CHECK_ERROR(run(NULL, &call), TILEROW_ERROR_VALUE, "weight");
     check_untouched(&call);
 }
 

@@ -106,9 +106,10 @@ def test_a_wrong_call_exits_with_2_and_says_what_would_be_right(call, message):
     assert message in refuse(*call.split(), status=2)
 
 
-def test_cuda_is_a_failure_and_not_a_wrong_call():
+def test_cuda_with_no_device_is_a_failure_and_not_a_wrong_call(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     saved("x.npy", random_array(2, 4))
-    assert "no CUDA target" in refuse("run", "sum", "x.npy", "--device", "cuda")
+    assert "CUDA driver" in refuse("run", "sum", "x.npy", "--device", "cuda")
 
 
 def test_flags_go_anywhere_until_two_dashes():

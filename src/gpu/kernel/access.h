@@ -1,0 +1,283 @@
+// How a kernel reaches its tensors: an element or a chunk at a time. A chunk has LANES elements,
+// which fill 16 bytes in FIRST_FORMAT, the first argument's type.
+#ifndef TILEROW_GPU_KERNEL_ACCESS_H
+#define TILEROW_GPU_KERNEL_ACCESS_H
+
+#include "gpu/kernel/arithmetic.h"
+
+// One row of one tensor.
+struct strip {
+    u64 address;
+    i64 step;
+    int format;
+};
+
+// `format` is the tensor's own; where it is a constant, all choices by it are made at compile time.
+INLINE struct strip strip_of(const struct gpu_call *call, int tensor, int format, i64 row) {
+    struct strip strip = {call->tensors[tensor].address, call->tensors[tensor].column_step, format};
+#if OUTER_AXES
+    NO_UNROLL
+    for (int axis = (int)call->rank - 1; axis > 0; axis--) {
+        const i64 outer = (i64)((u64)row / (u64)call->shape[axis]);
+        strip.address += (row - outer * call->shape[axis]) * call->tensors[tensor].steps[axis];
+        row = outer;
+    }
+#endif
+    strip.address += row * call->tensors[tensor].steps[0];
+    return strip;
+}
+
+// For a tensor that is the same in every row.
+INLINE struct strip shared_strip(const struct gpu_call *call, int tensor, int format) {
+    struct strip strip = {call->tensors[tensor].address, call->tensors[tensor].column_step, format};
+    return strip;
+}
+
+INLINE int size_of(int format) {
+    if (format == GPU_F64)
+        return 8;
+    return format == GPU_F32 ? 4 : 2;
+}
+
+INLINE bool is_aligned(u64 address, int bytes) {
+    return (address & (u64)(bytes - 1)) == 0;
+}
+
+// ---- Elements
+
+// For any format but f64.
+INLINE float f32_from_format(int format, unsigned bits) {
+    if (format == GPU_F16)
+        return f32_from_f16((unsigned short)bits);
+    return f32_from_bits(format == GPU_BF16 ? bits << 16 : bits);
+}
+
+// Rounds to odd, after which a second rounding to 16 bits gives what a single one would.
+INLINE float sticky_from_f64(double value) {
+    const float nearest = (float)value;
+    if ((double)nearest == value || value != value)
+        return nearest;
+    return f32_from_bits((f32_to_bits(nearest) - (fabs((double)nearest) > fabs(value))) | 1);
+}
+
+INLINE unsigned two_halves(int format, float low, float high) {
+    return format == GPU_BF16 ? two_bf16(low, high) : two_f16(low, high);
+}
+
+INLINE u64 load_aligned_bits(int size, u64 address) {
+    if (size == 2)
+        return *AT(const unsigned short, address);
+    return size == 4 ? *AT(const unsigned, address) : *AT(const u64, address);
+}
+
+INLINE void store_aligned_bits(int size, u64 address, u64 bits) {
+    if (size == 2)
+        *AT(unsigned short, address) = (unsigned short)bits;
+    else if (size == 4)
+        *AT(unsigned, address) = (unsigned)bits;
+    else
+        *AT(u64, address) = bits;
+}
+
+// Any format, at any alignment.
+INLINE double load_element(struct strip strip, i64 column) {
+    if (strip.format == GPU_NUMBER)
+        return f64_from_bits(strip.address);
+    const u64 address = strip.address + column * strip.step;
+    const int size = size_of(strip.format);
+    u64 bits = 0;
+    if (is_aligned(address, size)) {
+        bits = load_aligned_bits(size, address);
+    } else {
+        NO_UNROLL
+        for (int byte = 0; byte < size; byte++)
+            bits |= (u64)*AT(const unsigned char, address + byte) << 8 * byte;
+    }
+    return size == 8 ? f64_from_bits(bits) : f32_from_format(strip.format, (unsigned)bits);
+}
+
+INLINE void store_element(struct strip strip, i64 column, double value) {
+    const u64 address = strip.address + column * strip.step;
+    const int size = size_of(strip.format);
+    u64 bits = f64_to_bits(value);
+    if (size == 4)
+        bits = f32_to_bits((float)value);
+    else if (size == 2)
+        bits = two_halves(strip.format, sticky_from_f64(value), 0);
+    if (is_aligned(address, size)) {
+        store_aligned_bits(size, address, bits);
+    } else {
+        NO_UNROLL
+        for (int byte = 0; byte < size; byte++)
+            *AT(unsigned char, address + byte) = (unsigned char)(bits >> 8 * byte);
+    }
+}
+
+// ---- Whole chunks of a dense row, aligned to their size or to 16 bytes
+
+struct chunk {
+    real lane[LANES];
+};
+
+// A chunk as it is in memory. The words that a format does not fill cost no register.
+struct packed {
+    unsigned word[2 * LANES];
+};
+
+INLINE struct packed load_packed(struct strip strip, i64 column, bool once) {
+    const u64 address = strip.address + column * size_of(strip.format);
+    const int words = LANES * size_of(strip.format) / 4;
+    struct packed packed = {{0}};
+    if (words < 4) {
+        const u64 bits = load_aligned_bits(4 * words, address);
+        packed.word[0] = (unsigned)bits;
+        packed.word[1] = (unsigned)(bits >> 32);
+    }
+    UNROLL
+    for (int i = 0; i + 4 <= words; i += 4) {
+        const uint4 four = load_16_bytes(address + 4 * i, once);
+        packed.word[i] = four.x;
+        packed.word[i + 1] = four.y;
+        packed.word[i + 2] = four.z;
+        packed.word[i + 3] = four.w;
+    }
+    return packed;
+}
+
+INLINE struct chunk unpack(int format, struct packed packed) {
+    struct chunk chunk;
+    UNROLL
+    for (int i = 0; i < LANES; i++) {
+        const unsigned pair = size_of(format) == 2 ? opaque(packed.word[i / 2]) : 0;
+        if (format == GPU_F64)
+            chunk.lane[i] =
+                (real)f64_from_bits(packed.word[2 * i] | (u64)packed.word[2 * i + 1] << 32);
+        else if (format == GPU_F32)
+            chunk.lane[i] = f32_from_bits(packed.word[i]);
+        else if (format == GPU_BF16)
+            chunk.lane[i] = f32_from_bits(i % 2 ? pair & 0xffff0000U : pair << 16);
+        else
+            chunk.lane[i] = f32_from_f16((unsigned short)(i % 2 ? pair >> 16 : pair));
+    }
+    return chunk;
+}
+
+INLINE struct chunk load_dense(struct strip strip, i64 column) {
+    return unpack(strip.format, load_packed(strip, column, false));
+}
+
+INLINE float before_halving(real value) {
+    return SINGLE ? (float)value : sticky_from_f64(value);
+}
+
+INLINE struct packed pack(int format, struct chunk chunk) {
+    struct packed packed = {{0}};
+    UNROLL
+    for (int i = 0; i < LANES; i++) {
+        if (format == GPU_F64) {
+            packed.word[2 * i] = (unsigned)f64_to_bits(chunk.lane[i]);
+            packed.word[2 * i + 1] = (unsigned)(f64_to_bits(chunk.lane[i]) >> 32);
+        } else if (format == GPU_F32) {
+            packed.word[i] = f32_to_bits((float)chunk.lane[i]);
+        } else if (i % 2 == 0) {
+            packed.word[i / 2] = two_halves(format, before_halving(chunk.lane[i]),
+                                            before_halving(chunk.lane[i | 1]));
+        }
+    }
+    return packed;
+}
+
+INLINE void store_dense(struct strip strip, i64 column, struct chunk chunk) {
+    const u64 address = strip.address + column * size_of(strip.format);
+    const int words = LANES * size_of(strip.format) / 4;
+    const struct packed packed = pack(strip.format, chunk);
+    if (words < 4)
+        store_aligned_bits(4 * words, address, packed.word[0] | (u64)packed.word[1] << 32);
+    UNROLL
+    for (int i = 0; i + 4 <= words; i += 4) {
+        const uint4 four = {packed.word[i], packed.word[i + 1], packed.word[i + 2],
+                            packed.word[i + 3]};
+        *AT(uint4, address + 4 * i) = four;
+    }
+}
+
+// ---- The first `count` elements of a chunk, in any format, at any step and alignment
+
+INLINE bool has_format(struct strip strip, int format) {
+    return strip.format == format && is_aligned(strip.address, size_of(format));
+}
+
+INLINE bool is_dense(struct strip strip, int count) {
+    return strip.format == FIRST_FORMAT && strip.step == size_of(FIRST_FORMAT) && count == LANES &&
+           is_aligned(strip.address, 16);
+}
+
+INLINE struct strip with_format(struct strip strip, int format) {
+    strip.format = format;
+    return strip;
+}
+
+// All the loads are under way at once, as no branch lies between them.
+INLINE struct chunk gather(int format, struct strip strip, i64 column, int count) {
+    const u64 address = strip.address + column * strip.step;
+    struct chunk chunk;
+    UNROLL
+    for (int i = 0; i < LANES; i++) {
+        const u64 bits =
+            load_aligned_bits(size_of(format), address + (i < count ? i : 0) * strip.step);
+        chunk.lane[i] = format == GPU_F64 ? (real)f64_from_bits(bits)
+                                          : (real)f32_from_format(format, (unsigned)bits);
+    }
+    return chunk;
+}
+
+// The other lanes get some value of the row.
+BULKY struct chunk load_any(struct strip strip, i64 column, int count) {
+    if (is_dense(strip, count))
+        return load_dense(with_format(strip, FIRST_FORMAT), column);
+    if (has_format(strip, FIRST_FORMAT))
+        return gather(FIRST_FORMAT, strip, column, count);
+    if (has_format(strip, GPU_F32))
+        return gather(GPU_F32, strip, column, count);
+    struct chunk chunk = {{0}};
+    NO_UNROLL
+    for (int next = 0; next < (strip.step == 0 ? 1 : count); next++) {
+        const real value = (real)load_element(strip, column + next);
+        UNROLL
+        for (int i = 0; i < LANES; i++)
+            chunk.lane[i] = i >= next ? value : chunk.lane[i];
+    }
+    return chunk;
+}
+
+INLINE void scatter(struct strip strip, i64 column, int count, struct chunk chunk) {
+    const struct packed packed = pack(FIRST_FORMAT, chunk);
+    const int size = size_of(FIRST_FORMAT);
+    UNROLL
+    for (int i = 0; i < LANES; i++) {
+        const int first = i * size / 4;
+        const u64 bits = size == 8 ? packed.word[first] | (u64)packed.word[first | 1] << 32
+                                   : packed.word[first] >> i * size % 4 * 8;
+        if (i < count)
+            store_aligned_bits(size, strip.address + (column + i) * strip.step, bits);
+    }
+}
+
+BULKY void store_any(struct strip strip, i64 column, int count, struct chunk chunk) {
+    if (is_dense(strip, count)) {
+        store_dense(with_format(strip, FIRST_FORMAT), column, chunk);
+    } else if (has_format(strip, FIRST_FORMAT)) {
+        scatter(strip, column, count, chunk);
+    } else {
+        NO_UNROLL
+        for (int next = 0; next < count; next++) {
+            real value = chunk.lane[0];
+            UNROLL
+            for (int i = 1; i < LANES; i++)
+                value = i == next ? chunk.lane[i] : value;
+            store_element(strip, column + next, value);
+        }
+    }
+}
+
+#endif

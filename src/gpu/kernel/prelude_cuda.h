@@ -1,0 +1,124 @@
+// The CUDA prelude: qualifiers, loads and number formats. NVRTC has no headers, so it needs none.
+#ifndef TILEROW_GPU_KERNEL_PRELUDE_CUDA_H
+#define TILEROW_GPU_KERNEL_PRELUDE_CUDA_H
+
+#include "gpu/kernel/call.h"
+
+#define KERNEL(threads) extern "C" __global__ __launch_bounds__(threads)
+#define INLINE static __device__ __forceinline__ __attribute__((unused))
+#define BULKY INLINE // a call would keep the loads of two tensors from overlapping
+#define UNROLL _Pragma("unroll")
+#define UNROLL_PARTLY _Pragma("unroll 4")
+#define NO_UNROLL _Pragma("unroll 1")
+#define AT(type, address) ((type *)__cvta_global_to_generic(address))
+
+// A row that is read only once should not push the weights out of the cache.
+INLINE uint4 load_16_bytes(u64 address, bool once) {
+    return once ? __ldcs(AT(const uint4, address)) : *AT(const uint4, address);
+}
+
+// Keeps the compiler from unpacking a held row ahead of a loop, which would double its registers.
+INLINE unsigned opaque(unsigned word) {
+    asm volatile("" : "+r"(word));
+    return word;
+}
+
+INLINE float f32_from_bits(unsigned bits) {
+    return __uint_as_float(bits);
+}
+
+INLINE unsigned f32_to_bits(float value) {
+    return __float_as_uint(value);
+}
+
+INLINE double f64_from_bits(u64 bits) {
+    return __longlong_as_double((i64)bits);
+}
+
+INLINE u64 f64_to_bits(double value) {
+    return (u64)__double_as_longlong(value);
+}
+
+INLINE float f32_from_f16(unsigned short bits) {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+}
+
+#if __CUDA_ARCH__ >= 800
+
+// These instructions put their first operand in the upper half.
+INLINE unsigned two_f16(float low, float high) {
+    unsigned bits;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
+    return bits;
+}
+
+INLINE unsigned two_bf16(float low, float high) {
+    unsigned bits;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
+    return bits;
+}
+
+INLINE float maximum_f32(float a, float b) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+INLINE float minimum_f32(float a, float b) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+#else
+
+INLINE unsigned f16_from_f32(float value) {
+    unsigned short bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+}
+
+INLINE unsigned bf16_from_f32(float value) {
+    const unsigned bits = f32_to_bits(value);
+    return value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+INLINE unsigned two_f16(float low, float high) {
+    return f16_from_f32(low) | f16_from_f32(high) << 16;
+}
+
+INLINE unsigned two_bf16(float low, float high) {
+    return bf16_from_f32(low) | bf16_from_f32(high) << 16;
+}
+
+INLINE float maximum_f32(float a, float b) {
+    return a != a || b != b ? a + b : fmaxf(a, b);
+}
+
+INLINE float minimum_f32(float a, float b) {
+    return a != a || b != b ? a + b : fminf(a, b);
+}
+
+#endif
+
+// Like those for f32, these put -0 below +0, so the order of their operands does not matter.
+INLINE double maximum_f64(double a, double b) {
+    return a != a || b != b ? a + b : fmax(a, b);
+}
+
+INLINE double minimum_f64(double a, double b) {
+    return a != a || b != b ? a + b : fmin(a, b);
+}
+
+// No compiler flag fuses or shortens these.
+INLINE float multiply_f32(float a, float b) {
+    return __fmul_rn(a, b);
+}
+
+INLINE double multiply_f64(double a, double b) {
+    return __dmul_rn(a, b);
+}
+
+#include "gpu/kernel/team_cuda.h"
+
+#endif

@@ -1,0 +1,35 @@
+#include "gpu/variant.h"
+
+#include "base/float_formats.h"
+#include "gpu/kernel/geometry.h"
+
+enum { REGISTER_BYTES = 4 };
+
+int gpu_lanes(int first_format) {
+    return GPU_CHUNK_BYTES / (int)format_size(first_format);
+}
+
+// A chunk takes a register for each lane once it is f32, or else its bytes in each full input.
+int gpu_usual_chunks(const struct graph *graph, int first_format) {
+    int registers = 0;
+    for (node_id id = 0; id < graph_parameter_count(graph); id++)
+        if (graph->nodes[id].kind == TILEROW_FULL)
+            registers += GPU_CHUNK_BYTES / REGISTER_BYTES;
+    if (registers < gpu_lanes(first_format))
+        registers = gpu_lanes(first_format);
+    // f64 arithmetic, its exp above all, needs many registers of its own.
+    if (first_format == FORMAT_F64)
+        registers *= 2;
+    int chunks = 1;
+    while (2 * chunks * registers <= GPU_USUAL_REGISTERS)
+        chunks *= 2;
+    return chunks;
+}
+
+int gpu_input_registers(const struct graph *graph, const struct gpu_variant *variant) {
+    int bytes = 0;
+    for (node_id id = 0; id < graph_parameter_count(graph); id++)
+        if (graph->nodes[id].kind == TILEROW_FULL && !variant->is_uniform[id])
+            bytes += (int)format_size(variant->formats[id]);
+    return bytes * gpu_lanes(variant->first_format) / REGISTER_BYTES;
+}

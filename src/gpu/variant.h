@@ -1,0 +1,39 @@
+// What a GPU kernel is specialized on.
+//
+// A dense kernel knows every tensor's type, and moves whole aligned chunks. A general one takes any
+// types, steps and alignment. Under one geometry, all variants of a precision give the same bits.
+#ifndef TILEROW_GPU_VARIANT_H
+#define TILEROW_GPU_VARIANT_H
+
+#include "numerics/numerics.h"
+
+#include <stdint.h>
+
+enum { GPU_MOST_TENSORS = MAX_PARAMETERS + MAX_RESULTS };
+
+// It has no padding, and what does not apply is 0, so variants can be compared as bytes.
+struct gpu_variant {
+    uint8_t first_format;
+    uint8_t precision;
+    bool has_outer_axes; // whether rows may be numbered by more than one axis
+    bool is_dense;
+    // The rest is for dense kernels. Tensors are numbered inputs first.
+    uint8_t held_chunks; // that a thread keeps in registers; with 0, each pass reads the row anew
+    uint8_t formats[GPU_MOST_TENSORS];
+    bool is_uniform[GPU_MOST_TENSORS]; // an input that has one value for the whole row
+};
+
+// The elements in a chunk.
+int gpu_lanes(int first_format);
+
+// The chunks that a thread takes of all but the widest rows.
+int gpu_usual_chunks(const struct graph *graph, int first_format);
+
+// What a thread would hold of the inputs, in 32-bit registers for each chunk.
+int gpu_input_registers(const struct graph *graph, const struct gpu_variant *variant);
+
+// The registers that a thread spends on its usual chunks. With twice as many, or with wider types
+// than the first argument's, it may go up to the second figure.
+enum { GPU_USUAL_REGISTERS = 32, GPU_MOST_REGISTERS = 80 };
+
+#endif
