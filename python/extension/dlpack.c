@@ -34,6 +34,7 @@ struct dl_exchange_api {
     int (*export_tensor)(void *object, struct dl_versioned_tensor **out);
     void (*import_tensor)(void);
     int (*borrow_tensor)(void *object, struct dl_tensor *out); // may be NULL
+    int (*current_stream)(int32_t device_type, int32_t device_id, void **stream);
 };
 
 static tilerow_dtype dtype_of(const struct dl_tensor *from) {
@@ -83,7 +84,12 @@ bool dlpack_borrow(tilerow_tensor *tensor, const struct dl_exchange_api *api, Py
         return false;
     }
     take_view(tensor, &borrowed);
-    return tensor->dtype && tensor->data && borrowed.device_type == DL_CPU;
+    return tensor->dtype && tensor->data &&
+           (borrowed.device_type == DL_CPU || borrowed.device_type == DL_CUDA);
+}
+
+bool dlpack_current_stream(const struct dl_exchange_api *api, int device, void **stream) {
+    return api->current_stream(DL_CUDA, device, stream) == 0;
 }
 
 static void delete_export(struct dl_versioned_tensor *exported) {

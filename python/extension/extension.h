@@ -46,9 +46,13 @@ PyObject *numpy_new_result(PyObject *first, tilerow_kind kind, int axis);
 bool dlpack_view(struct viewed *operand, PyObject *object, bool *read_only);
 
 // These two never raise. The first gives the table that a class offers for exports without a call
-// through Python, or NULL. The second views a CPU tensor of floats while the object is left alone.
+// through Python, or NULL. The second views a CPU or CUDA tensor of floats while the object is left
+// alone.
 const struct dl_exchange_api *dlpack_exchange_api(PyObject *type);
 bool dlpack_borrow(tilerow_tensor *tensor, const struct dl_exchange_api *api, PyObject *object);
+
+// The stream that the table's library is working on, for a CUDA device.
+bool dlpack_current_stream(const struct dl_exchange_api *api, int device, void **stream);
 
 // ---- torch_tensors.c
 
@@ -61,6 +65,7 @@ bool torch_view_plain(tilerow_tensor *view, PyObject *tensor, bool is_new);
 
 PyObject *torch_new_result(PyObject *first, tilerow_kind kind, int axis);
 bool torch_mark_written(PyObject *out);
+bool torch_current_stream(int device, void **stream);
 
 // ---- kernel.c and plain_call.c: the type Kernel, which is one op
 
@@ -90,8 +95,18 @@ bool kernel_view_call(const struct kernel_object *kernel, PyObject *inputs, PyOb
                       struct views *views, size_t *used);
 void views_release(struct views *views, size_t used);
 
+// Views that are on a CUDA device must be of PyTorch's tensors, and run on its current stream.
 bool kernel_run_views(const struct kernel_object *kernel, const struct views *views, int axis);
 PyObject *kernel_call_plain(PyObject *self, PyObject *const *arguments, Py_ssize_t count);
+
+// ---- cuda_call.c
+
+// Views a tilerow._cuda.DeviceView.
+bool cuda_view(tilerow_tensor *tensor, PyObject *description);
+
+// Needs no GIL, and raises nothing.
+tilerow_status run_on_stream(const struct kernel_object *kernel, const struct views *views,
+                             int axis, void *stream);
 
 // ---- tensix.c
 

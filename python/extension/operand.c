@@ -19,6 +19,8 @@ bool operand_view(struct viewed *operand, PyObject *object, bool is_output, cons
                   const char *name) {
     if (operand_view_plain(operand, object, is_output))
         return true;
+    if (PyTuple_Check(object))
+        return cuda_view(&operand->tensor, object);
     bool read_only = false;
     if (!numpy_is_array(object) && !dlpack_view(operand, object, &read_only))
         return false;

@@ -79,3 +79,7 @@ bool torch_mark_written(PyObject *out) {
     Py_XDECREF(done);
     return done != NULL;
 }
+
+bool torch_current_stream(int device, void **stream) {
+    return dlpack_current_stream(torch.exchange_api, device, stream);
+}

@@ -30,8 +30,10 @@ class Kernel:
     def graph(self) -> tuple[tuple[tuple[str, int, tuple[int, ...], float], ...], tuple[int, ...]]:
         """The nodes (primitive, kind, operands, number), parameters first; and the results."""
 
-    def run(self, inputs: tuple[Any, ...], outputs: tuple[Any, ...], axis: int, /) -> None:
-        """Run on floats, float ndarrays and DLPack producers. None takes an input's default."""
+    def run(
+        self, inputs: tuple[Any, ...], outputs: tuple[Any, ...], axis: int, stream: int = 0, /
+    ) -> None:
+        """Run on floats, float ndarrays, DLPack producers and DeviceViews. None is a default."""
 
     def call_plain(self, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> Any:
         """Make a whole call on plain arrays or tensors; or return None, having done nothing."""

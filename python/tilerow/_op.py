@@ -7,7 +7,7 @@ import inspect
 import sys
 from typing import Any
 
-from tilerow import _core, _numpy, _symbolic
+from tilerow import _core, _cuda, _cupy, _numpy, _symbolic
 from tilerow._call import Call
 from tilerow._kinds import KINDS, Parameter, Result
 
@@ -99,4 +99,6 @@ def _dispatch(call: Call) -> Any:
         from tilerow._dask import call_lazily
 
         return call_lazily(call)
+    if any(map(_cuda.is_on_cuda, (*call.inputs, *call.outs))):
+        return _cupy.call_on_cupy(call)
     return _numpy.call_on_arrays(call)

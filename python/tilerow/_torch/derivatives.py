@@ -97,6 +97,7 @@ class _Evaluation:
         self.op, self.full, self.axis = op, inputs[0].shape, axis % inputs[0].ndim
         self.nodes, self.results = op._kernel.graph()
         self.is_single = inputs[0].dtype != torch.float64
+        self.device = inputs[0].device
         self.values = [self.expanded(i, tensor) for i, tensor in enumerate(inputs)]
         for node in range(len(inputs), len(self.nodes)):
             primitive, kind, operands, number = self.nodes[node]
@@ -122,11 +123,14 @@ class _Evaluation:
         return ((1,) * rank + tuple(tensor.shape))[-rank:]
 
     def expanded(self, position: int, tensor: Tensor) -> Tensor:
+        if tensor.device != self.device:
+            # A number on the CPU. Unlike a copy, a product does not wait for the device.
+            tensor = torch.ones((), dtype=torch.float64, device=self.device) * tensor
         aligned = tensor.double().reshape(self.aligned_shape(position, tensor))
         return aligned.expand(self.shape(self.op.parameters[position].kind))
 
     def _compute(self, primitive: str, operands: list[Tensor], number: float) -> Tensor:
-        like: dict[str, Any] = {"dtype": torch.float64, "device": self.values[0].device}
+        like: dict[str, Any] = {"dtype": torch.float64, "device": self.device}
         width = self.full[self.axis]
         if primitive in ("constant", "width"):
             return torch.full((), width if primitive == "width" else number, **like)
@@ -189,7 +193,7 @@ def gradients(
         if position not in sums:
             return torch.zeros_like(tensor)
         total = sums[position].sum_to_size(graph.aligned_shape(position, tensor))
-        return total.reshape(tensor.shape).to(tensor.dtype)
+        return total.reshape(tensor.shape).to(tensor.device, tensor.dtype)
 
     return [for_input(i, tensor) if needed[i] else None for i, tensor in enumerate(inputs)]
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
+from tilerow._cuda import DeviceView, dtype_number
 from tilerow._kinds import shape_of
 from tilerow._torch import derivatives
 
@@ -31,10 +32,22 @@ def new_results(op: Op, first: Tensor, dtypes: Sequence[torch.dtype], axis: int)
     return [new_result(first, result.kind, dtype, axis) for result, dtype in pairs]
 
 
+def _for_extension(x: Tensor) -> Tensor | DeviceView:
+    if not x.is_cuda:
+        return x
+    dtype = dtype_number(str(x.dtype))
+    return DeviceView(x.data_ptr(), dtype, x.get_device(), tuple(x.shape), x.stride())
+
+
 def run_into(op: Op, inputs: Sequence[Tensor], outputs: Sequence[Tensor], axis: int) -> None:
     # An older PyTorch exports no tensor that requires a gradient.
     views = tuple(x.detach().resolve_neg() for x in inputs)
-    op._kernel.run(views, tuple(x.detach() for x in outputs), axis)
+    op._kernel.run(
+        tuple(map(_for_extension, views)),
+        tuple(_for_extension(x.detach()) for x in outputs),
+        axis,
+        torch.cuda.current_stream(views[0].device).cuda_stream if views[0].is_cuda else 0,
+    )
 
 
 def run(op: Op, inputs: Sequence[Tensor], dtypes: Sequence[torch.dtype], axis: int) -> list[Tensor]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from tilerow import _core, _numpy
+from tilerow import _core, _cuda, _numpy
 from tilerow._call import Call, dtype_name
 from tilerow._kinds import shape_of
 from tilerow._torch import function
@@ -49,11 +49,14 @@ def _as_floats(tensor: Tensor, label: str) -> Tensor:
     return tensor.double()
 
 
-def _as_tensor(value: Any, label: str) -> Tensor:
+def _as_tensor(value: Any, label: str, device: torch.device | str) -> Tensor:
+    """A number goes on `device`."""
     if isinstance(value, Tensor):
         return _as_floats(value, label)
     if isinstance(value, (int, float)):
-        return torch.scalar_tensor(value, dtype=torch.float64, device="cpu")
+        return torch.scalar_tensor(value, dtype=torch.float64, device=device)
+    if _cuda.is_on_cuda(value):
+        raise TypeError(f"{label} must be a PyTorch tensor, like the first argument")
     array = _numpy.as_input(value, label)
     return torch.from_numpy(array.astype("f4" if array.dtype.name == "bfloat16" else array.dtype))
 
@@ -124,9 +127,14 @@ def _compute_on_record(call: Call, inputs: list[Tensor], dtypes: list[torch.dtyp
 
 
 def call_on_tensors(call: Call) -> Any:
-    op = call.op
+    op, first = call.op, call.inputs[0]
+    # A number on the CPU costs no kernel of its own, but would keep a compiled graph from being
+    # captured as a CUDA graph.
+    device = first.device if first.is_cuda and torch.compiler.is_compiling() else "cpu"
     inputs = [
-        _as_tensor(parameter.default if value is None else value, f"{op.name}: {parameter.name}")
+        _as_tensor(
+            parameter.default if value is None else value, f"{op.name}: {parameter.name}", device
+        )
         for value, parameter in zip(call.inputs, op.parameters, strict=True)
     ]
     call.check_axis(inputs[0].ndim)

@@ -1,0 +1,84 @@
+"""Calls with CUDA memory in them whose first argument is no PyTorch tensor."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from tilerow import _numpy
+from tilerow._call import Call
+from tilerow._cuda import DeviceView, dtype_number, is_on_cuda
+from tilerow._kinds import shape_of
+
+
+def _view(array: Any, label: str) -> DeviceView:
+    if any(stride % array.itemsize for stride in array.strides):
+        raise ValueError(f"{label} has strides that are not whole elements")
+    strides = tuple(stride // array.itemsize for stride in array.strides)
+    dtype = dtype_number(array.dtype.name)
+    return DeviceView(array.data.ptr, dtype, array.device.id, tuple(array.shape), strides)
+
+
+def _as_input(cupy: Any, value: Any, label: str) -> Any:
+    """An array of floats; or one on the host, which the library takes only for a number."""
+    if isinstance(value, cupy.ndarray):
+        return value.astype(_numpy.computed_type(value.dtype, label), copy=False)
+    if is_on_cuda(value):
+        raise TypeError(f"{label} must be a CuPy array, like the first argument")
+    return _numpy.as_input(value, label)
+
+
+def _target(cupy: Any, call: Call, index: int, first: Any) -> Any:
+    """Where a result goes, with its axis kept."""
+    name, out = call.op.name, call.outs[index]
+    shape = shape_of(call.op.results[index].kind, first.shape, call.axis)
+    dtype = _numpy.result_type(call.dtypes[index], np.dtype(first.dtype), name)
+    if out is None:
+        return cupy.empty(shape, dtype)
+    if not isinstance(out, cupy.ndarray):
+        raise TypeError(f"{name}: out must be a CuPy array, like the first argument")
+    if not _numpy.is_float_type(out.dtype):
+        raise TypeError(f"{name}: out holds {out.dtype}, but must hold f32, bf16, f16 or f64")
+    call.check_out(index, shape, None if call.dtypes[index] is None else dtype)
+    return cupy.expand_dims(out, call.axis) if call.drops_axis(index) else out
+
+
+def _run(cupy: Any, call: Call) -> Any:
+    op = call.op
+    labels = [f"{op.name}: {parameter.name}" for parameter in op.parameters]
+    inputs = [_as_input(cupy, *pair) for pair in zip(call.inputs, labels, strict=True)]
+    call.check_axis(inputs[0].ndim)
+    targets = [_target(cupy, call, index, inputs[0]) for index in range(len(op.results))]
+    op._kernel.run(
+        tuple(
+            _view(value, label) if isinstance(value, cupy.ndarray) else value
+            for value, label in zip(inputs, labels, strict=True)
+        ),
+        tuple(_view(target, f"{op.name}: out") for target in targets),
+        call.axis,
+        cupy.cuda.get_current_stream().ptr,
+    )
+    shaped = [x.squeeze(call.axis) if call.drops_axis(i) else x for i, x in enumerate(targets)]
+    return call.returned(
+        [x if out is None else out for x, out in zip(shaped, call.outs, strict=True)]
+    )
+
+
+def call_on_cupy(call: Call) -> Any:
+    """Other arrays are refused, since NumPy might copy them to the host unasked."""
+    op, first = call.op, call.inputs[0]
+    cupy = sys.modules.get("cupy")
+    if cupy is not None and isinstance(first, cupy.ndarray):
+        with cupy.cuda.Device(first.device.id):
+            return _run(cupy, call)
+    first_name = op.parameters[0].name
+    if is_on_cuda(first):
+        raise TypeError(
+            f"{op.name}: {first_name} is on a CUDA device, where it must be a PyTorch tensor or a "
+            "CuPy array; the from_dlpack of either makes one without a copy"
+        )
+    pairs = zip(op.parameters, call.inputs, strict=True)
+    name = next((parameter.name for parameter, value in pairs if is_on_cuda(value)), "out")
+    raise ValueError(f"{op.name}: {name} is on a CUDA device, but {first_name} is on the CPU")
