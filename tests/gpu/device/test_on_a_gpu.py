@@ -1,0 +1,103 @@
+"""What only a real GPU can show of the Python package. `make gpu-check` runs this."""
+
+import ctypes
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import torch
+from torch.nn import functional
+
+import tilerow as tr
+import tilerow.torch
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+DEVICE = "cuda"
+
+
+@pytest.fixture
+def x():
+    return torch.randn(33, 1024, generator=torch.Generator().manual_seed(0)).to(DEVICE)
+
+
+def layer_norm_of(x, weight=None):
+    return functional.layer_norm(x.double(), x.shape[-1:], weight).to(x.dtype)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16, torch.float64])
+def test_the_short_way_and_the_long_one_give_the_same_tensor(x, dtype):
+    x = x.to(dtype)
+    y = tr.layer_norm(x)
+    torch.testing.assert_close(y, layer_norm_of(x))
+    assert torch.equal(y, tr.layer_norm(x, dtype=dtype))
+
+
+@pytest.mark.parametrize("options", [{}, {"dtype": "f32"}])
+def test_a_call_is_queued_on_the_current_stream_and_does_not_wait(x, options):
+    tr.layer_norm(x, **options)
+    late, stream = torch.zeros_like(x), torch.cuda.Stream()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        torch.cuda._sleep(2_000_000_000)
+        y = tr.layer_norm(late.copy_(x), **options)
+        assert not stream.query()
+    stream.synchronize()
+    torch.testing.assert_close(y, layer_norm_of(x))
+
+
+def test_a_warm_call_can_be_captured_in_a_graph(x):
+    tr.softmax(x)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        y = tr.softmax(x)
+    x.mul_(2)
+    graph.replay()
+    torch.testing.assert_close(y, torch.softmax(x, -1))
+
+
+def test_gradients_match_pytorchs(x):
+    inputs = x.requires_grad_(), x[0].detach().double().requires_grad_()
+    seed = torch.randn_like(x)
+    found = torch.autograd.grad(tr.layer_norm(*inputs), inputs, seed)
+    wanted = torch.autograd.grad(layer_norm_of(*inputs), inputs, seed)
+    torch.testing.assert_close(found, wanted, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("mode", ["default", "reduce-overhead"])
+def test_torch_compile_sees_one_graph(x, mode):
+    compiled = torch.compile(lambda x: tr.layer_norm(x + 1) * 2, fullgraph=True, mode=mode)
+    for _ in range(3):
+        torch.testing.assert_close(compiled(x), layer_norm_of(x + 1) * 2)
+
+
+def test_another_device_is_used_and_the_current_one_stays(x):
+    if torch.cuda.device_count() < 2:
+        pytest.skip("there is only one CUDA device")
+    torch.testing.assert_close(tr.layer_norm(x.to("cuda:1")), layer_norm_of(x).to("cuda:1"))
+    assert torch.cuda.current_device() == 0
+
+
+def test_cupy_arrays_come_back_as_cupy_arrays(x):
+    cupy = pytest.importorskip("cupy")
+    torch.cuda.synchronize()
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        y = tr.layer_norm(cupy.from_dlpack(x) + 0)
+        stream.synchronize()
+    assert isinstance(y, cupy.ndarray)
+    torch.testing.assert_close(torch.from_dlpack(y), layer_norm_of(x))
+
+
+def test_an_emitted_file_gives_the_librarys_bits(tmp_path):
+    command = Path(os.environ["TILEROW_BUILD_DIR"]) / "tilerow"
+    source, library = tmp_path / "softmax.cu", tmp_path / "softmax.so"
+    subprocess.run([command, "emit", "softmax", "--target", "cuda", "-o", source], check=True)
+    flags = ["-arch=native", "-shared", "-Xcompiler=-fPIC"]
+    subprocess.run(["nvcc", *flags, source, "-o", library], check=True)
+    launch = ctypes.CDLL(str(library)).tilerow_softmax_f32
+    launch.argtypes = [ctypes.c_longlong] * 2 + [ctypes.c_void_p] * 3
+    for width in (64, 1001, 4096, 32768, 65536):
+        x = torch.randn(5, width, device=DEVICE)
+        y = torch.empty_like(x)
+        assert launch(5, width, x.data_ptr(), y.data_ptr(), None) == 0
+        assert torch.equal(y, tr.softmax(x))

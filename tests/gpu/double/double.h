@@ -1,0 +1,43 @@
+// What a test can set and see of the double of the CUDA driver. The double ends the program on any
+// call that a real driver would refuse, or that the library has promised not to make.
+#ifndef TESTS_GPU_DOUBLE_H
+#define TESTS_GPU_DOUBLE_H
+
+#include <cuda.h>
+#include <stdbool.h>
+
+enum { DOUBLE_DEVICES = 3, DOUBLE_REMEMBERED_LAUNCHES = 8 };
+
+typedef struct double_launch {
+    char kernel[128];
+    int device;
+    CUstream stream;
+    unsigned blocks;
+    unsigned block[2];
+    long long first_row;
+} double_launch;
+
+typedef struct double_state {
+    int architectures[DOUBLE_DEVICES]; // at first 90, 80 and 90
+    int driver_version;
+    // The next call of this function gives `error`.
+    const char *failing;
+    CUresult error;
+    bool skips_kernels; // launches are checked and noted, but nothing runs
+
+    _Atomic int loads;
+    _Atomic int pushes;
+    _Atomic int launches;
+    bool loaded_ptx;
+    double_launch recent[DOUBLE_REMEMBERED_LAUNCHES]; // launch n is at n % that many
+} double_state;
+
+// A real driver lacks these symbols.
+double_state *cuda_double(void);
+bool cuda_double_can_run(void);
+CUstream cuda_double_last_stream(void); // for Python
+
+// The double of NVRTC gives this, then an architecture, a newline and the source, as its "cubin".
+#define DOUBLE_IMAGE_PREFIX "// source for sm_"
+
+#endif

@@ -1,0 +1,34 @@
+"""The command and the package, on the doubles of the CUDA driver and of NVRTC.
+
+The doubles stay loaded, so these tests need a process of their own.
+"""
+
+import ctypes
+import os
+from pathlib import Path
+
+import pytest
+
+_NAMES = ("libcuda.so", "libnvrtc.so")
+
+
+@pytest.fixture(scope="session")
+def build():
+    default = Path(__file__).resolve().parents[3] / "build"
+    return Path(os.environ.get("TILEROW_BUILD_DIR", default)).resolve()
+
+
+@pytest.fixture(scope="session")
+def driver(build, tmp_path_factory):
+    """The driver's double, which this process and its children then use."""
+    folders = [build / "tests" / "gpu" / name for name in ("driver", "nvrtc")]
+    if not all((folder / name).exists() for folder, name in zip(folders, _NAMES, strict=True)):
+        pytest.skip("the doubles are not built; they need the CUDA toolkit and OpenCL")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LD_LIBRARY_PATH", ":".join(map(str, folders)))
+        patch.setenv("CUDA_DOUBLE_RUNS_ON", "warps")
+        patch.setenv("TILEROW_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        ctypes.CDLL(str(folders[1] / _NAMES[1]))
+        library = ctypes.CDLL(str(folders[0] / _NAMES[0]))
+        library.cuda_double_last_stream.restype = ctypes.c_size_t
+        yield library

@@ -1,0 +1,165 @@
+"""Stand-ins for CuPy and PyTorch, whose real selves need a real driver. Their memory is NumPy's."""
+
+import contextlib
+import ctypes
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import tilerow as tr
+from tilerow import _core
+
+STREAM = 0x7000
+
+
+class OnCuda:
+    """Like JAX's arrays, it would let NumPy copy it to the host."""
+
+    def __init__(self, host, device=0):
+        self.host, self.device = host, SimpleNamespace(id=device)
+        self.data = SimpleNamespace(ptr=host.ctypes.data)
+        for name in ("dtype", "shape", "strides", "itemsize", "ndim"):
+            setattr(self, name, getattr(host, name))
+
+    def __dlpack_device__(self):
+        return 2, self.device.id
+
+    def __array__(self, **options):
+        return self.host
+
+
+class CupyArray(OnCuda):
+    def astype(self, dtype, copy):
+        return CupyArray(self.host.astype(dtype, copy=copy), self.device.id)
+
+    def squeeze(self, axis):
+        return CupyArray(self.host.squeeze(axis), self.device.id)
+
+
+@pytest.fixture
+def cupy(driver, monkeypatch):
+    """Each device has a current stream of its own."""
+    devices = [0]
+
+    @contextlib.contextmanager
+    def on_device(index):
+        devices.append(index)
+        yield
+        devices.pop()
+
+    module = SimpleNamespace(
+        ndarray=CupyArray,
+        empty=lambda shape, dtype: CupyArray(np.empty(shape, dtype), devices[-1]),
+        expand_dims=lambda x, axis: CupyArray(np.expand_dims(x.host, axis), x.device.id),
+        cuda=SimpleNamespace(
+            Device=on_device, get_current_stream=lambda: SimpleNamespace(ptr=STREAM + devices[-1])
+        ),
+    )
+    monkeypatch.setitem(sys.modules, "cupy", module)
+
+
+@pytest.fixture
+def x():
+    return np.random.default_rng(0).normal(size=(5, 24)).astype(np.float32)
+
+
+@pytest.mark.usefixtures("cupy")
+def test_cupy_arrays_run_on_their_devices_current_stream(driver, x):
+    weight = np.arange(24)
+    y = tr.rms_norm(CupyArray(x, 1), CupyArray(weight, 1), eps=0.5)
+    assert (type(y), y.device.id, driver.cuda_double_last_stream()) == (CupyArray, 1, STREAM + 1)
+    exact = x * weight / np.sqrt(np.mean(x.astype(float) ** 2, -1, keepdims=True) + 0.5)
+    np.testing.assert_allclose(y.host, exact, rtol=1e-6)
+
+
+@pytest.mark.usefixtures("cupy")
+def test_cupy_arrays_take_every_option(x):
+    out = CupyArray(np.empty(24, np.float64))
+    mean, variance = tr.mean_variance(
+        CupyArray(x), axis=0, keepdims=False, out=(None, out), dtype=("f16", None)
+    )
+    assert variance is out
+    assert (mean.shape, mean.dtype) == ((24,), np.float16)
+    np.testing.assert_allclose(mean.host, x.mean(0), rtol=1e-3)
+    np.testing.assert_allclose(out.host, x.var(0, dtype=float), rtol=1e-6)
+
+
+@pytest.mark.usefixtures("cupy")
+def test_nothing_moves_between_devices_unasked(x):
+    with pytest.raises(ValueError, match="weight is on cuda:1, but x is on cuda:0"):
+        tr.rms_norm(CupyArray(x), CupyArray(x[0], 1))
+    with pytest.raises(ValueError, match="weight is on the CPU, but x is on cuda:0"):
+        tr.rms_norm(CupyArray(x), x[0])
+    with pytest.raises(ValueError, match="weight is on a CUDA device, but x is on the CPU"):
+        tr.rms_norm(x, CupyArray(x[0]))
+    with pytest.raises(ValueError, match="out is on a CUDA device"):
+        tr.rms_norm(x, out=CupyArray(x))
+    with pytest.raises(TypeError, match="out must be a CuPy array"):
+        tr.rms_norm(CupyArray(x), out=x)
+    with pytest.raises(TypeError, match="must be a PyTorch tensor or a CuPy array"):
+        tr.rms_norm(OnCuda(x))
+
+
+# ---- The extension's short way for PyTorch, through DLPack's table of C functions
+
+
+class DLTensor(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("device", ctypes.c_int32 * 2),
+        ("rank", ctypes.c_int32),
+        ("dtype", ctypes.c_uint8 * 4),
+        ("shape", ctypes.c_void_p),
+        ("strides", ctypes.c_void_p),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
+@ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.POINTER(DLTensor))
+def borrow(tensor, out):
+    shape = ctypes.addressof(tensor.sizes)
+    out[0] = DLTensor(tensor.host.ctypes.data, (2, 2), tensor.host.ndim, (2, 32, 1, 0), shape)
+    return 0
+
+
+@ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int32, ctypes.c_int32, ctypes.POINTER(ctypes.c_void_p))
+def current_stream(kind, device, out):
+    out[0] = STREAM + 16 * kind + device
+    return 0
+
+
+_functions = (ctypes.cast(each, ctypes.c_void_p) for each in (borrow, current_stream))
+TABLE = (ctypes.c_void_p * 7)(1, None, None, None, None, *_functions)
+TABLE_NAME = b"dlpack_exchange_api"
+_new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(
+    ("PyCapsule_New", ctypes.pythonapi)
+)
+
+
+class Tensor:
+    """Dense f32, on cuda:2."""
+
+    __dlpack_c_exchange_api__ = _new_capsule(TABLE, TABLE_NAME, None)
+    requires_grad = False
+
+    def __init__(self, host):
+        self.host, self.sizes = host, (ctypes.c_int64 * host.ndim)(*host.shape)
+
+
+def test_a_plain_call_runs_on_pytorchs_current_stream(driver, x):
+    def no(*_):
+        return False
+
+    def empty_like(tensor):
+        return Tensor(np.empty_like(tensor.host))
+
+    forward_ad = SimpleNamespace(level=-1)
+    _core.lend_torch(
+        Tensor, Tensor, (no,), forward_ad, no, no, empty_like, no, no, "level", "requires_grad"
+    )
+    y = tr.softmax(Tensor(x))
+    assert driver.cuda_double_last_stream() == STREAM + 16 * 2 + 2
+    odds = np.exp(x.astype(float))
+    np.testing.assert_allclose(y.host, odds / odds.sum(-1, keepdims=True), rtol=1e-6)

@@ -1,0 +1,64 @@
+"""`run --device cuda`, and what `emit --target cuda` prints."""
+
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+EVERY_KIND = """
+def every_kind(x, gate, label: PerRow, weight: PerColumn = 1, unused: Scalar = 0):
+    y = layer_norm(x * gate * sigmoid(gate), weight) + tanh(x) * erf(gate) + abs(x) ** 1.5
+    picked = sum(where(column(x) == label, log_softmax(x), 0))
+    return y / 0.0 + 1e300, picked + min(x)
+"""
+
+
+@pytest.fixture
+def tilerow(build, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *words, **keywords: subprocess.run(
+        [build / "tilerow", *words], capture_output=True, text=True, check=False, **keywords
+    )
+
+
+@pytest.mark.usefixtures("driver")
+def test_run_takes_files_and_numbers_to_the_device(tilerow):
+    x, residual = np.random.default_rng(0).normal(size=(2, 5, 3, 40)).astype(np.float32)
+    np.save("x.npy", np.asfortranarray(x))
+    np.save("r.npy", residual[0])
+    words = ["x.npy", "residual=r.npy", "weight=2", "-o", "y.npy", "-o", "total.npy"]
+    done = tilerow("run", "add_rms_norm", *words, "--device", "cuda")
+    assert (done.returncode, done.stderr) == (0, "")
+    total = x + residual[0]
+    exact = 2 * total / np.sqrt(np.mean(total.astype(float) ** 2, -1, keepdims=True) + 1e-6)
+    np.testing.assert_array_equal(np.load("total.npy"), total)
+    np.testing.assert_allclose(np.load("y.npy"), exact, rtol=1e-6)
+
+
+@pytest.mark.usefixtures("driver")
+def test_a_full_device_is_a_failure_that_writes_nothing(tilerow):
+    np.save("x.npy", np.ones((2, 4)))
+    environment = os.environ | {"CUDA_DOUBLE_HAS_NO_MEMORY": "1"}
+    done = tilerow("run", "sum", "x.npy", "--device", "cuda", "-o", "y.npy", env=environment)
+    assert done.returncode == 1
+    assert "could not allocate memory" in done.stderr
+    assert os.listdir() == ["x.npy"]
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not on PATH")
+@pytest.mark.parametrize(
+    ("words", "architecture"),
+    [
+        (["every_kind.row", "--dtype", "bf16"], "sm_90"),
+        (["rms_norm", "weight=1", "eps=1e-5"], "sm_80"),
+    ],
+)
+def test_an_emitted_file_builds_with_no_warning_or_spill(tilerow, tmp_path, words, architecture):
+    (tmp_path / "every_kind.row").write_text(EVERY_KIND)
+    assert tilerow("emit", *words, "--target", "cuda", "-o", "op.cu").returncode == 0
+    assert "#include" not in (tmp_path / "op.cu").read_text()
+    flags = [f"-arch={architecture}", "-Xptxas=--warn-on-spills", "-Xcompiler=-Wall,-Wextra"]
+    done = subprocess.run(["nvcc", *flags, "-c", "op.cu"], capture_output=True, check=False)
+    assert (done.returncode, done.stdout.decode(), done.stderr.decode()) == (0, "", "")
