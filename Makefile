@@ -25,7 +25,7 @@ BRIEF_ANALYSIS = $(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-n
 TIDY = clang-tidy --quiet $(if $(TILEROW_TEST_BRIEF),$(BRIEF_ANALYSIS))
 
 .PHONY: all programs demo python test test-c test-python test-slow test-frameworks test-ttnn
-.PHONY: arm test-arm bench lint lint-arm format clean
+.PHONY: arm test-arm test-gpu-sweep gpu-check bench lint lint-arm format clean
 
 all: $(BUILD)/CMakeCache.txt ## The libraries and the command.
 	$(COMPILE) --target tilerow_command
@@ -47,6 +47,7 @@ test: test-c test-python ## The library's, the command's and the package's tests
 
 test-python: python
 	$(RUN_PYTHON) -m pytest tests/cli tests/python --ignore tests/cli/slow
+	$(RUN_PYTHON) -m pytest tests/gpu/faces
 
 test-c: programs
 	$(CTEST) --label-exclude slow
@@ -73,6 +74,23 @@ test-arm: arm ## The C tests on NEON, under qemu, and so in brief.
 
 bench: python $(VENV)/has-bench $(DNNLROOT)/lib/libdnnl.so.3 ## Beside its peers; try ARGS=--help.
 	DNNLROOT=$(DNNLROOT) $(RUN_PYTHON) -m bench.cpu $(ARGS)
+
+test-gpu-sweep: programs ## With no GPU, and at length: every GPU kernel that the tests know.
+	$(CTEST) --build-config sweep --label-regex sweep
+
+# It installs nothing, so $(PYTHON) must have PyTorch, NumPy and pytest.
+gpu-check: override BUILD := $(BUILD)/gpu
+gpu-check: ON_GPU = TILEROW_BUILD_DIR=$(abspath $(BUILD)) PYTHONPATH=$(abspath $(BUILD))/python $(PYTHON)
+gpu-check: SANITIZE = TILEROW_CACHE_DIR=$(BUILD)/tests/gpu/kernel-cache compute-sanitizer --error-exitcode 1
+gpu-check: ## On a machine with a GPU: the cases, compute-sanitizer and the benchmark.
+	$(PYTHON) -c 'import sys, pytest, torch; sys.exit(0 if torch.cuda.is_available() else "there is no CUDA device")'
+	cmake -S . -B $(BUILD) -DTILEROW_BUILD_PYTHON=ON -DPython_EXECUTABLE=$$($(PYTHON) -c 'import sys; print(sys.executable)')
+	$(COMPILE) --target tilerow_command tilerow_python gpu_device_tests
+	$(CTEST) --build-config device --label-regex device --no-tests=error
+	$(SANITIZE) --tool memcheck $(BUILD)/tests/gpu/gpu_kernels
+	$(SANITIZE) --tool racecheck $(BUILD)/tests/gpu/gpu_kernels each_class
+	$(ON_GPU) -m pytest tests/gpu/device
+	$(ON_GPU) -m bench.gpu
 
 lint: python $(VENV)/has-lint $(VENV)/has-frameworks ## clang-format, clang-tidy, ruff and mypy.
 	$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)
