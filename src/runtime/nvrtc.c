@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 // 11.2 is the first that lists its architectures, and every 11 from there on bears that number.
-enum { OLDEST_MAJOR = 11, NVRTC_OUT_OF_MEMORY = 1 };
+enum { OLDEST_MAJOR = 11, FIRST_MAJOR_WITH_CACHE = 13, NVRTC_OUT_OF_MEMORY = 1 };
 
 // All but the first give 0 for success.
 struct nvrtc_functions {
@@ -150,7 +150,8 @@ struct nvrtc nvrtc_find(struct arena *arena, int driver_major, int architecture)
                    "the device is sm_%d, which is too old for NVRTC %d.%d", architecture, major,
                    minor);
     // A cubin loads on any driver of its major version, and PTX only on one as new as NVRTC.
-    struct nvrtc nvrtc = {.functions = functions, .makes_ptx = chosen != architecture};
+    struct nvrtc nvrtc = {
+        .functions = functions, .major = major, .makes_ptx = chosen != architecture};
     nvrtc.target =
         arena_print(arena, "--gpu-architecture=%s_%d", nvrtc.makes_ptx ? "compute" : "sm", chosen);
     nvrtc.identity =
@@ -169,9 +170,14 @@ static void compile(struct arena *arena, void *argument) {
     struct compilation *job = argument;
     const struct nvrtc_functions *functions = job->nvrtc->functions;
     const bool makes_ptx = job->nvrtc->makes_ptx;
-    const char *const options[] = {job->nvrtc->target, NO_CONTRACTION,
-                                   "--ptxas-options=--warn-on-spills"};
-    const int error = functions->compile(job->program, COUNT_OF(options) - makes_ptx, options);
+    const char *options[4] = {job->nvrtc->target, NO_CONTRACTION};
+    int count = 2;
+    if (!makes_ptx)
+        options[count++] = "--ptxas-options=--warn-on-spills";
+    // The kernel cache has the code already.
+    if (job->nvrtc->major >= FIRST_MAJOR_WITH_CACHE)
+        options[count++] = "--no-cache";
+    const int error = functions->compile(job->program, count, options);
     size_t size = 0;
     require(arena, functions, functions->log_size(job->program, &size), "");
     char *log = ARENA_NEW(arena, char, size + 1);

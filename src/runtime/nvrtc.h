@@ -6,6 +6,7 @@
 
 struct nvrtc {
     const struct nvrtc_functions *functions;
+    int major;
     bool makes_ptx;       // for a device newer than this NVRTC; the driver then finishes the job
     const char *target;   // the option that names the architecture
     const char *identity; // changes with all that decides the compiled code, but for the source

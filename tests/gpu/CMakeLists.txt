@@ -42,7 +42,7 @@ set(driver_folder ${CMAKE_CURRENT_BINARY_DIR}/driver)
 set(doubles LD_LIBRARY_PATH=${driver_folder}:${CMAKE_CURRENT_BINARY_DIR}/nvrtc)
 set(on_pocl ${doubles} POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl-cache POCL_MAX_PTHREAD_COUNT=1)
 set(on_warps ${doubles} CUDA_DOUBLE_RUNS_ON=warps)
-set(on_nvrtc LD_LIBRARY_PATH=${driver_folder}:${CUDAToolkit_LIBRARY_DIR} CUDA_CACHE_DISABLE=1)
+set(on_nvrtc LD_LIBRARY_PATH=${driver_folder}:${CUDAToolkit_LIBRARY_DIR})
 set(on_device "")
 
 # add_gpu_test(<pocl|warps|nvrtc|device> <label> <program> [<part of a test's name>])

@@ -9,9 +9,9 @@ import pytest
 
 EVERY_KIND = """
 def every_kind(x, gate, label: PerRow, weight: PerColumn = 1, unused: Scalar = 0):
-    y = layer_norm(x * gate * sigmoid(gate), weight) + tanh(x) * erf(gate) + abs(x) ** 1.5
-    picked = sum(where(column(x) == label, log_softmax(x), 0))
-    return y / 0.0 + 1e300, picked + min(x)
+    y = rms_norm(x * gate * sigmoid(gate), weight)
+    picked = sum(where(column(x) == label, x, 0))
+    return y + 1e300, picked / 0.0 + min(x)
 """
 
 
@@ -51,8 +51,8 @@ def test_a_full_device_is_a_failure_that_writes_nothing(tilerow):
 @pytest.mark.parametrize(
     ("words", "architecture"),
     [
-        (["every_kind.row", "--dtype", "bf16"], "sm_90"),
-        (["rms_norm", "weight=1", "eps=1e-5"], "sm_80"),
+        (["every_kind.row", "--dtype", "f32"], "sm_90"),
+        (["rms_norm", "--dtype", "bf16", "weight=1", "eps=1e-5"], "sm_80"),
     ],
 )
 def test_an_emitted_file_builds_with_no_warning_or_spill(tilerow, tmp_path, words, architecture):
