@@ -98,8 +98,8 @@ static struct label device_of(const tilerow_tensor *tensor) {
 }
 
 // All tensors are on the first one's device, but a single number may stay on the CPU.
-__attribute__((noinline)) static tilerow_status check_device(const struct checker *checker,
-                                                             int index) {
+__attribute__((cold, noinline)) static tilerow_status check_device(const struct checker *checker,
+                                                                   int index) {
     const tilerow_tensor *tensor = checker->tensors[index];
     const tilerow_tensor *first = checker->tensors[0];
     const tilerow_device device = tensor->device;
@@ -118,6 +118,7 @@ __attribute__((noinline)) static tilerow_status check_device(const struct checke
     if (device.kind != first->device.kind || device.index != first->device.index)
         return REFUSE(checker, index, TILEROW_ERROR_VALUE, "is on %s, but %s is on %s",
                       device_of(tensor).text, name_of(checker, 0).text, device_of(first).text);
+    checker->layout->views[index].is_on_device = true;
     return TILEROW_OK;
 }
 
@@ -130,8 +131,7 @@ static tilerow_status check_tensor(struct checker *checker, int index) {
         return REFUSE(checker, index, TILEROW_ERROR_VALUE,
                       "has rank %d, but its rank must be from %d to %d", tensor->rank, index == 0,
                       TILEROW_MAX_RANK);
-    if (tensor->device.kind != TILEROW_DEVICE_CPU ||
-        checker->tensors[0]->device.kind != TILEROW_DEVICE_CPU) {
+    if ((tensor->device.kind | checker->tensors[0]->device.kind) != TILEROW_DEVICE_CPU) {
         tilerow_status status = check_device(checker, index);
         if (status != TILEROW_OK)
             return status;
@@ -213,7 +213,6 @@ static tilerow_status bind_view(const struct checker *checker, int index) {
     view->data = tensor->data;
     view->format = tensor->dtype;
     view->is_number = tensor->rank == 0;
-    view->is_on_device = tensor->device.kind != TILEROW_DEVICE_CPU;
     for (int own = 0; own < tensor->rank; own++) {
         // An input may have more axes than its kind, if they all have size 1.
         int axis = own + rank - tensor->rank;
