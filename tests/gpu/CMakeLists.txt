@@ -5,7 +5,7 @@
 # `make gpu-check`, which runs the same programs on a real driver.
 
 function(add_skipped_test name reason)
-    add_test(NAME ${name} COMMAND sh -c "echo 'skipped: ${reason}'; exit 77")
+    add_test(NAME ${name} COMMAND sh -c "echo 'skip ${name} [GPU tests]: ${reason}'; exit 77")
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
@@ -15,6 +15,9 @@ if(NOT CUDAToolkit_FOUND OR CMAKE_CROSSCOMPILING)
     add_skipped_test(gpu_tests_need_the_cuda_toolkit "nvcc is not on PATH, or this is a cross build")
     return()
 endif()
+
+# The time is spent in the library and in the doubles, so the programs are built in a hurry.
+add_compile_options(-O0)
 
 add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
@@ -99,6 +102,7 @@ set_target_properties(opencl_runner PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(opencl_runner PUBLIC OpenCL::OpenCL Threads::Threads)
 
 add_library(driver_double SHARED double/driver.c double/warps.c)
+target_compile_options(driver_double PRIVATE -O2)
 target_compile_definitions(driver_double PRIVATE HOST_CXX="${TILEROW_TEST_CXX}"
     CUDA_ON_HOST="${CMAKE_CURRENT_SOURCE_DIR}/double/cuda_on_host.h")
 target_link_libraries(driver_double PRIVATE opencl_runner cuda_headers tilerow_internal m ${CMAKE_DL_LIBS})
@@ -121,8 +125,9 @@ target_link_libraries(gpu_compiles PRIVATE
 add_executable(gpu_emitted_opencl test_emitted_opencl.c)
 target_link_libraries(gpu_emitted_opencl PRIVATE test_support opencl_runner)
 
-# The sanitizers see nothing of a kernel, and cannot follow the warps' jumps between stacks.
 if(TILEROW_SANITIZE)
+    add_skipped_test(gpu_kernels_are_not_sanitized
+                     "sanitizers see nothing of a kernel, and cannot follow its fibers")
     return()
 endif()
 

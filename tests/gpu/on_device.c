@@ -36,7 +36,7 @@ static struct {
 #define FIND(library, name) (__extension__(__typeof__(name) *) dlsym(library, QUOTE(name)))
 
 static void skip_all(const char *reason) {
-    printf("skipped: %s\n", reason);
+    printf("skip all [GPU tests]: %s\n", reason);
     exit(ALL_SKIPPED);
 }
 
