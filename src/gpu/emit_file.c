@@ -242,8 +242,6 @@ const char *gpu_emit_standalone_file(struct arena *arena, const struct graph *gr
 
     struct text out = {.arena = arena};
     emit_opening_comment(&out, &wrapper, target, declaration);
-    if (is_cuda)
-        text_line(&out, "#define AVOID_SPILLS");
     emit_settings(&out, graph, &general);
     emit_header(&out, is_cuda ? "prelude_cuda.h" : "prelude_opencl.h");
     emit_header(&out, "access.h");

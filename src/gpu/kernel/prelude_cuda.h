@@ -4,12 +4,8 @@
 
 #include "gpu/kernel/call.h"
 
-// Left to itself, ptxas may spill a register or two in order to fit one more block on an SM.
-#ifdef AVOID_SPILLS
+// Without the 1, ptxas may spill a few registers in order to fit one more block on an SM.
 #define KERNEL(threads) extern "C" __global__ __launch_bounds__(threads, 1)
-#else
-#define KERNEL(threads) extern "C" __global__ __launch_bounds__(threads)
-#endif
 #define INLINE static __device__ __forceinline__ __attribute__((unused))
 #define BULKY INLINE // a call would keep the loads of two tensors from overlapping
 #define UNROLL _Pragma("unroll")
