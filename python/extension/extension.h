@@ -63,7 +63,9 @@ bool torch_is_tensor(PyObject *object);
 bool torch_is_quiet(bool has_out);
 bool torch_view_plain(tilerow_tensor *view, PyObject *tensor, bool is_new);
 
-PyObject *torch_new_result(PyObject *first, tilerow_kind kind, int axis);
+PyObject *torch_new_result(PyObject *first, const tilerow_tensor *view, tilerow_kind kind,
+                           int axis);
+void torch_advise_huge_pages(const tilerow_tensor *result);
 bool torch_mark_written(PyObject *out);
 bool torch_current_stream(int device, void **stream);
 

@@ -77,19 +77,26 @@ static bool view_outputs(struct plain_call *call, PyObject *results, bool are_ne
         if (!view(call, index, count > 1 ? PyTuple_GetItem(results, (Py_ssize_t)i) : results,
                   are_new))
             return false;
+        if (are_new && call->on_tensors)
+            torch_advise_huge_pages(call->views.outputs[i]);
     }
     return true;
 }
 
+static PyObject *new_result(const struct plain_call *call, PyObject *first, size_t index,
+                            int axis) {
+    const tilerow_kind kind = call->info->results[index]->kind;
+    return call->on_tensors ? torch_new_result(first, call->views.inputs[0], kind, axis)
+                            : numpy_new_result(first, kind, axis);
+}
+
 static PyObject *new_results(const struct plain_call *call, PyObject *first, int axis) {
     const tilerow_op_info *info = call->info;
-    PyObject *(*new_result)(PyObject *, tilerow_kind, int) =
-        call->on_tensors ? torch_new_result : numpy_new_result;
     if (info->result_count == 1)
-        return new_result(first, info->results[0]->kind, axis);
+        return new_result(call, first, 0, axis);
     PyObject *results = PyTuple_New((Py_ssize_t)info->result_count);
     for (size_t i = 0; results && i < info->result_count; i++) {
-        PyObject *result = new_result(first, info->results[i]->kind, axis);
+        PyObject *result = new_result(call, first, i, axis);
         if (!result || PyTuple_SetItem(results, (Py_ssize_t)i, result) < 0)
             Py_CLEAR(results);
     }

@@ -2,6 +2,8 @@
 // PyTorch, so the extension neither links nor imports it.
 #include "extension.h"
 
+#include <sys/mman.h>
+
 static struct {
     PyObject *tensor_class;
     PyObject *parameter_class;
@@ -11,9 +13,9 @@ static struct {
     PyObject *is_grad_enabled;
     PyObject *is_neg;
     PyObject *empty_like;
-    PyObject *new_row_result; // (first, axis)
-    PyObject *mark_written;   // (tensor or tuple of them)
-    PyObject *level_name;     // of forward_ad's attribute, which is negative while that is off
+    PyObject *new_empty;
+    PyObject *mark_written; // (tensor or tuple of them)
+    PyObject *level_name;   // of forward_ad's attribute, which is negative while that is off
     PyObject *requires_grad_name;
     const struct dl_exchange_api *exchange_api;
 } torch;
@@ -22,8 +24,8 @@ PyObject *torch_lend(PyObject *module, PyObject *arguments) {
     (void)module;
     if (!PyArg_ParseTuple(arguments, "OOO!OOOOOOUU", &torch.tensor_class, &torch.parameter_class,
                           &PyTuple_Type, &torch.watchers, &torch.forward_ad, &torch.is_grad_enabled,
-                          &torch.is_neg, &torch.empty_like, &torch.new_row_result,
-                          &torch.mark_written, &torch.level_name, &torch.requires_grad_name))
+                          &torch.is_neg, &torch.empty_like, &torch.new_empty, &torch.mark_written,
+                          &torch.level_name, &torch.requires_grad_name))
         return NULL;
     // Keeps them all for the life of the process.
     Py_INCREF(arguments);
@@ -68,10 +70,38 @@ bool torch_view_plain(tilerow_tensor *view, PyObject *tensor, bool is_new) {
     return dlpack_borrow(view, torch.exchange_api, tensor);
 }
 
-PyObject *torch_new_result(PyObject *first, tilerow_kind kind, int axis) {
-    if (kind == TILEROW_FULL)
+PyObject *torch_new_result(PyObject *first, const tilerow_tensor *view, tilerow_kind kind,
+                           int axis) {
+    if (kind == TILEROW_FULL || view->rank > TILEROW_MAX_RANK)
         return PyObject_CallFunctionObjArgs(torch.empty_like, first, NULL);
-    return PyObject_CallFunction(torch.new_row_result, "Oi", first, axis);
+    PyObject *shape = PyTuple_New(view->rank);
+    for (int i = 0; shape && i < view->rank; i++) {
+        bool is_reduced = i == axis || i == axis + view->rank;
+        PyObject *size = PyLong_FromLongLong(is_reduced ? 1 : view->shape[i]);
+        if (!size || PyTuple_SetItem(shape, i, size) < 0)
+            Py_CLEAR(shape);
+    }
+    PyObject *result =
+        shape ? PyObject_CallFunctionObjArgs(torch.new_empty, first, shape, NULL) : NULL;
+    Py_XDECREF(shape);
+    return result;
+}
+
+// Faults on a large result's small pages can take longer than the op. NumPy gives this advice for
+// its own arrays, from the same size on; PyTorch does not.
+void torch_advise_huge_pages(const tilerow_tensor *result) {
+#if defined(MADV_HUGEPAGE)
+    enum { HUGE_PAGE = 2 << 20 };
+    size_t bytes = tilerow_dtype_size((tilerow_dtype)result->dtype);
+    for (int axis = 0; axis < result->rank && axis < TILEROW_MAX_RANK; axis++)
+        bytes *= (size_t)result->shape[axis];
+    if (bytes < 2 * (size_t)HUGE_PAGE || result->device.kind != TILEROW_DEVICE_CPU)
+        return;
+    const size_t before = -(uintptr_t)result->data % HUGE_PAGE;
+    madvise((char *)result->data + before, (bytes - before) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+#else
+    (void)result;
+#endif
 }
 
 bool torch_mark_written(PyObject *out) {

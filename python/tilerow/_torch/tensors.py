@@ -79,10 +79,6 @@ def _result_type(call: Call, index: int, default: torch.dtype) -> torch.dtype:
     return result
 
 
-def _new_row_result(first: Tensor, axis: int) -> Tensor:
-    return function.new_result(first, "PerRow", None, axis)
-
-
 def _is_transformed() -> bool:
     """Whether forward mode or torch.func is at work. The custom op has rules for neither."""
     return forward_ad._current_level >= 0 or torch._C._are_functorch_transforms_active()
@@ -162,7 +158,7 @@ _core.lend_torch(
     torch.is_grad_enabled,
     Tensor.is_neg,
     torch.empty_like,
-    _new_row_result,
+    Tensor.new_empty,
     torch.autograd.graph.increment_version,
     "_current_level",
     "requires_grad",
