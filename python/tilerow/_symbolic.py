@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from tilerow._call import Call
 
 if TYPE_CHECKING:
     from tilerow._op import Op
+
+is_tracing = ContextVar("is_tracing", default=False)
 
 
 def as_operand(value: Any, user: str) -> Value | float:
@@ -106,7 +109,13 @@ def call_op(call: Call) -> Any:
 
 
 def _function(name: str, *operands: Any) -> Any:
-    return Value("function", name, tuple(as_operand(x, f"tilerow.{name}") for x in operands))
+    values = tuple(as_operand(x, f"tilerow.{name}") for x in operands)
+    if not is_tracing.get() and not any(isinstance(x, Value) for x in values):
+        raise TypeError(
+            f"tilerow.{name} belongs to the formula of an op, so it works only inside @tilerow.op; "
+            "for plain numbers, use math or NumPy"
+        )
+    return Value("function", name, values)
 
 
 def where(condition: Any, x: Any, y: Any) -> Any:

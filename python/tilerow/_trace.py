@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tilerow._kinds import KINDS
-from tilerow._symbolic import Value, as_operand
+from tilerow._symbolic import Value, as_operand, is_tracing
 
 # A longer expression gets a variable, which keeps lines short and their nesting shallow.
 _LONGEST_INLINED = 60
@@ -177,10 +177,14 @@ def trace(function: Callable[..., Any]) -> str:
     parameters = list(inspect.signature(function).parameters.values())
     parameter_list = _parameter_list(parameters)
     inputs = {p.name: Value("parameter", p.name) for p in parameters}
-    returned = function(
-        *(inputs[p.name] for p in parameters if p.kind is not p.KEYWORD_ONLY),
-        **{p.name: inputs[p.name] for p in parameters if p.kind is p.KEYWORD_ONLY},
-    )
+    token = is_tracing.set(True)
+    try:
+        returned = function(
+            *(inputs[p.name] for p in parameters if p.kind is not p.KEYWORD_ONLY),
+            **{p.name: inputs[p.name] for p in parameters if p.kind is p.KEYWORD_ONLY},
+        )
+    finally:
+        is_tracing.reset(token)
     name = re.sub(r"\W", "", getattr(function, "__name__", "op"), flags=re.ASCII)
     name = "anonymous" if name in ("", "lambda") else name
     several = returned if isinstance(returned, tuple | list) else [returned]

@@ -165,3 +165,11 @@ def test_a_docstring_with_backslashes_survives_being_called_from_another_op():
 
     assert r"\xi" in inner.__doc__
     assert tr.op(lambda x: inner(x) + 1)([[1.0]]).tolist() == [[3.0]]
+
+
+def test_a_function_of_numbers_works_only_inside_a_trace(x):
+    np.testing.assert_array_equal(tr.op(lambda x: x * tr.sqrt(4.0))(x), 2 * x)
+    with pytest.raises(ZeroDivisionError):
+        tr.op(lambda x: 1 / 0)
+    with pytest.raises(TypeError, match=r"tilerow\.sqrt .* only inside @tilerow\.op"):
+        tr.sqrt(4.0)
