@@ -22,10 +22,14 @@ _DTYPES = {"float32": 1, "bfloat16": 2, "float16": 3, "float64": 4}
 class Plan(dict[str, Any]):
     """The facts of a tile program, as `tilerow plan --json` has them. Print it to read them."""
 
-    _text = ""
+    # The library gives one form of report for each call, so the text is made only when it is read.
+    _op: Op
+    _request: tuple[int, int, tuple[int, ...], tuple[float | None, ...]]
 
     def __str__(self) -> str:
-        return self._text
+        if "_op" not in vars(self):  # a copy that was built from the items alone
+            return super().__str__()
+        return self._op._kernel.plan(*self._request, False).rstrip("\n")
 
 
 class Simulation(NamedTuple):
@@ -51,9 +55,9 @@ def plan(
     fixed = fixed or {}
     _check_names(op, fixed)
     numbers = tuple(fixed.get(parameter.name) for parameter in op.parameters)
-    sizes = tuple(shape)
-    facts = Plan(_parse(op._kernel.plan(*target, sizes, numbers, True)))
-    facts._text = op._kernel.plan(*target, sizes, numbers, False).rstrip("\n")
+    request = (*target, tuple(shape), numbers)
+    facts = Plan(_parse(op._kernel.plan(*request, True)))
+    facts._op, facts._request = op, request
     return facts
 
 

@@ -1,6 +1,7 @@
 """The arguments of `plan` and `simulate`, and what they give back."""
 
 import json
+import pickle
 
 import ml_dtypes
 import numpy as np
@@ -20,6 +21,11 @@ def test_a_plan_is_a_dictionary_that_prints_as_a_report():
     assert "resident" in str(plan)
     assert "{" not in str(plan)
     assert all(each["name"] in str(plan) for each in plan["phases"] + plan["circular_buffers"])
+
+
+def test_a_pickled_plan_prints_the_same_report():
+    plan = tr.plan(tr.rms_norm, (64, 64), fixed={"weight": 1})
+    assert str(pickle.loads(pickle.dumps(plan))) == str(plan) != str(tr.plan(tr.rms_norm, (64, 64)))
 
 
 @pytest.mark.parametrize(
