@@ -6,9 +6,10 @@ file(GLOB extension_sources CONFIGURE_DEPENDS extension/*.c)
 add_library(tilerow_python MODULE ${extension_sources} ${tilerow_objects})
 target_include_directories(tilerow_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS} ${Python_NumPy_INCLUDE_DIRS})
 target_link_libraries(tilerow_python PRIVATE tilerow_internal m Threads::Threads ${CMAKE_DL_LIBS})
-# Calls stay inside the module, even in a process that has loaded another libtilerow.
-target_link_options(tilerow_python PRIVATE LINKER:-Bsymbolic)
+set(exports "${CMAKE_CURRENT_SOURCE_DIR}/extension/exports.map")
+target_link_options(tilerow_python PRIVATE "LINKER:--version-script=${exports}")
 set_target_properties(tilerow_python PROPERTIES
+  LINK_DEPENDS "${exports}"
   OUTPUT_NAME _core PREFIX "" SUFFIX .abi3.so C_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/tilerow")
 add_dependencies(tilerow_python tilerow)
