@@ -1,0 +1,72 @@
+"""The parts of the surface that are read from the source: nothing that runs here can list them."""
+
+import ast
+import os
+import re
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TILEROW_BUILD_DIR", REPOSITORY / "build")).resolve()
+
+
+def find(pattern, *paths):
+    return [
+        match
+        for path in paths
+        for file in sorted(REPOSITORY.glob(path))
+        for match in re.findall(pattern, file.read_text())
+    ]
+
+
+def cmake():
+    options = find(r"option\((\w+)", "CMakeLists.txt")
+    targets = find(r"add_library\((\S+) ALIAS", "CMakeLists.txt")
+    return [f"option {name}" for name in options] + [f"target {name}" for name in targets]
+
+
+def environment():
+    return find(
+        r'(?:getenv\(|environment_value\(|environ\.get\(|environ\[)"(\w+)"',
+        *(f"{top}/**/*.{kind}" for top in ("src", "cli", "python") for kind in ("c", "py")),
+    )
+
+
+def _tree(module):
+    path = REPOSITORY / "python" / module.replace(".", "/")
+    return ast.parse(
+        (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text()
+    )
+
+
+def _describe(name, node):
+    if isinstance(node, ast.FunctionDef):
+        for argument in ast.walk(node.args):
+            if isinstance(argument, ast.arg):
+                argument.annotation = None
+        yield f"{name}({ast.unparse(node.args)})"
+    elif isinstance(node, ast.ClassDef):
+        yield f"class {name}({', '.join(map(ast.unparse, node.bases))})"
+        for member in node.body:
+            own = (
+                member.target.id if isinstance(member, ast.AnnAssign) else vars(member).get("name")
+            )
+            if own and not own.startswith("_"):
+                yield from _describe(f"{name}.{own}", member)
+    else:
+        yield name
+
+
+def pytorch():
+    """`make test` has no PyTorch, so tilerow.torch cannot be imported."""
+    body = _tree("tilerow.torch").body
+    homes = {a.name: n.module for n in body if isinstance(n, ast.ImportFrom) for a in n.names}
+    (public,) = (ast.literal_eval(node.value) for node in body if isinstance(node, ast.Assign))
+    for name in public:
+        (node,) = (node for node in _tree(homes[name]).body if vars(node).get("name") == name)
+        yield from _describe(name, node)
+        if isinstance(node, ast.ClassDef):
+            yield f"pickles name {homes[name]}.{name}"
+    for name, schema in find(
+        r'library\.define\(\s*"(.*)",\s*"(.*)"', "python/tilerow/_torch/custom_op.py"
+    ):
+        yield f"exported programs call {name}{schema}"
