@@ -1,6 +1,7 @@
-# The usual jobs, over CMake. Nothing here needs root, and all that it makes is under $(BUILD).
+# The usual jobs, over CMake. Except for `install`, none needs root, and all write under $(BUILD).
 
 BUILD ?= build
+PREFIX ?= /usr/local
 PYTHON ?= python3
 JOBS ?= $(shell nproc)
 VENV ?= build/venv
@@ -26,9 +27,13 @@ TIDY = clang-tidy --quiet $(if $(TILEROW_TEST_BRIEF),$(BRIEF_ANALYSIS))
 
 .PHONY: all programs demo python test test-c test-python test-slow test-frameworks test-ttnn
 .PHONY: arm test-arm test-gpu-sweep gpu-check bench lint lint-arm format clean
+.PHONY: install test-install test-full release-check
 
 all: $(BUILD)/CMakeCache.txt ## The libraries and the command.
 	$(COMPILE) --target tilerow_command
+
+install: all ## Those, the header, and the files for pkg-config and CMake, under $(DESTDIR)$(PREFIX).
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
 
 programs: $(BUILD)/CMakeCache.txt ## Those, the demo and the C tests.
 	$(COMPILE)
@@ -46,7 +51,7 @@ python: all $(VENV)/has-light ## The Python package, under $(BUILD)/python.
 test: test-c test-python ## The library's, the command's and the package's tests.
 
 test-python: python
-	$(RUN_PYTHON) -m pytest tests/cli tests/python --ignore tests/cli/slow
+	$(RUN_PYTHON) -m pytest tests/cli tests/python tests/surface --ignore tests/cli/slow
 	$(RUN_PYTHON) -m pytest tests/gpu/faces
 
 test-c: programs
@@ -64,6 +69,19 @@ test-frameworks: python $(VENV)/has-frameworks ## With PyTorch, transformers, on
 test-ttnn: all $(VENV)/has-light $(TTNN_VENV)/has-ttnn ## Every op's package; and the real ttnn on some.
 	$(RUN_PYTHON) -m pytest tests/cli/slow
 	TILEROW_BUILD_DIR=$(abspath $(BUILD)) $(TTNN_VENV)/bin/python -m pytest tests/ttnn
+
+test-install: $(VENV)/has-install ## Every way to install, each used from outside the tree.
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(VENV)/bin/python -m pytest tests/install
+
+test-full: ## Every step of CI, with nothing left out of its sweeps.
+	.ci/run --full
+
+# One after another even under -j, since they share the build folder.
+release-check: ## All that is too slow for CI.
+	$(MAKE) test-install
+	$(MAKE) test-threads
+	$(MAKE) fuzz
+	$(MAKE) test-full
 
 arm: ## Everything, cross-built for AArch64 under $(BUILD)/arm.
 	$(MAKE) programs BUILD=$(BUILD)/arm \
