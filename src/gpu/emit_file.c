@@ -42,8 +42,8 @@ const char *gpu_kernel_name(struct arena *arena, const struct graph *graph,
 
 // The body, and the kernel up to where it has to call that body.
 static const char *open_kernel(struct text *out, const struct graph *graph,
-                               const struct gpu_variant *variant, const char *parameters) {
-    const char *name = gpu_kernel_name(out->arena, graph, variant);
+                               const struct gpu_variant *variant, const char *name,
+                               const char *parameters) {
     const char *body = arena_print(out->arena, "%s_row", name);
     text_line(out, "// ---- %s: the %s kernel ----\n", graph->info->signature,
               class_of(graph, variant));
@@ -68,7 +68,8 @@ const char *gpu_emit_loadable_file(struct arena *arena, const struct graph *grap
     emit_header(&out, "prelude_cuda.h");
     text_line(&out, "#endif");
     emit_header(&out, "access.h");
-    close_kernel(&out, open_kernel(&out, graph, variant, "const struct gpu_call call"));
+    const char *name = gpu_kernel_name(arena, graph, variant);
+    close_kernel(&out, open_kernel(&out, graph, variant, name, "const struct gpu_call call"));
     return text_string(&out);
 }
 
@@ -139,9 +140,9 @@ static void add_operands(struct wrapper *wrapper, const double *const *fixed, si
 }
 
 static void emit_plain_kernel(struct text *out, const struct wrapper *wrapper,
-                              const struct gpu_variant *variant) {
+                              const struct gpu_variant *variant, const char *name) {
     const char *body = open_kernel(
-        out, wrapper->graph, variant,
+        out, wrapper->graph, variant, name,
         arena_print(out->arena, "i64 rows, i64 width%s", text_string(&wrapper->parameters)));
     text_line(out, "const struct gpu_call call = {0, rows, width, 1, {rows}, {");
     text_print(out, "%s", text_string(&wrapper->tensors));
@@ -159,11 +160,11 @@ static void emit_launcher(struct text *out, const struct wrapper *wrapper,
         variant.held_chunks = (uint8_t)chunks;
         if (chunks * gpu_input_registers(wrapper->graph, &variant) > GPU_MOST_REGISTERS)
             continue;
-        emit_plain_kernel(out, wrapper, &variant);
+        const char *name = gpu_kernel_name(out->arena, wrapper->graph, &variant);
+        emit_plain_kernel(out, wrapper, &variant, name);
         text_line(&choices, chunks ? "if (is_dense && geometry.chunks == %d)" : "if (is_dense)",
                   chunks);
-        text_line(&choices, "    kernel = %s;",
-                  gpu_kernel_name(out->arena, wrapper->graph, &variant));
+        text_line(&choices, "    kernel = %s;", name);
     }
     text_line(out, "#ifndef __CUDACC_RTC__\n");
     emit_header(out, "geometry.h");
@@ -230,14 +231,14 @@ const char *gpu_emit_standalone_file(struct arena *arena, const struct graph *gr
                               .addresses = blank};
     wrapper.dense.is_dense = true;
     add_operands(&wrapper, fixed, fixed_count);
-    const char *const parts[] = {graph->info->name, tilerow_dtype_name(dtype),
-                                 text_string(&wrapper.parameters),
-                                 gpu_kernel_name(arena, graph, &general)};
+    const char *entry =
+        arena_print(arena, "tilerow_%s_%s", graph->info->name, tilerow_dtype_name(dtype));
+    const char *const parts[] = {entry, text_string(&wrapper.parameters)};
     const char *declaration =
         fill_pattern(arena,
-                     is_cuda ? "extern \"C\" cudaError_t tilerow_$0_$1(long long rows, long long "
-                               "width$2, cudaStream_t stream)"
-                             : "__kernel void $3(long rows, long width$2)",
+                     is_cuda ? "extern \"C\" cudaError_t $0(long long rows, long long "
+                               "width$1, cudaStream_t stream)"
+                             : "__kernel void $0(long rows, long width$1)",
                      parts);
 
     struct text out = {.arena = arena};
@@ -245,7 +246,8 @@ const char *gpu_emit_standalone_file(struct arena *arena, const struct graph *gr
     emit_settings(&out, graph, &general);
     emit_header(&out, is_cuda ? "prelude_cuda.h" : "prelude_opencl.h");
     emit_header(&out, "access.h");
-    emit_plain_kernel(&out, &wrapper, &general);
+    emit_plain_kernel(&out, &wrapper, &general,
+                      is_cuda ? gpu_kernel_name(arena, graph, &general) : entry);
     if (is_cuda)
         emit_launcher(&out, &wrapper, &general, declaration);
     return text_string(&out);

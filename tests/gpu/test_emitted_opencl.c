@@ -25,8 +25,7 @@ static void a_users_op_runs_from_its_file(void) {
     const opencl_argument arguments[] = {
         {&rows, 8, false}, {&width, 8, false},     {x.data, 120, true},   {add.data, 12, true},
         {&cut, 8, false},  {full.data, 120, true}, {peaks.data, 12, true}};
-    opencl_run(opencl_build(text, "tilerow_spread_f32_general"), arguments, COUNT(arguments), 2, 2,
-               2);
+    opencl_run(opencl_build(text, "tilerow_spread_f32"), arguments, COUNT(arguments), 2, 2, 2);
     CHECK_VALUES(full, 0, VALUES(14, 10, 16, 10, 18));
     CHECK_VALUES(peaks, 0, VALUES(4.5));
 }
