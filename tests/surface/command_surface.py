@@ -71,10 +71,11 @@ def reports():
 
 
 def emitted_code():
-    text = tilerow("emit", "layer_norm", "--target", "c")
-    name, parameters = re.search(r"//\s+(void \w+)\((.*)\);", text).groups()
-    kinds = [re.sub(r" ?\w+$", "", parameter) for parameter in parameters.split(", ")]
-    yield f"c: {name}({', '.join(kinds)})"
+    for target in ("c", "cuda", "opencl"):
+        text = tilerow("emit", "layer_norm", "--target", target)
+        name, parameters = re.search(r"(?m)^//     (.*?)\((.*)\);$", text).groups()
+        kinds = [re.sub(r" ?\w+$", "", parameter) for parameter in parameters.split(", ")]
+        yield f"{target}: {name}({', '.join(kinds)})"
 
 
 def generated_package():
