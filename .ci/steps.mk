@@ -20,10 +20,9 @@ gcc: ; $(STEP) CC=gcc make programs python $(STRICT) $(LIGHT)
 get-frameworks: ; $(STEP) make build/venv/has-light build/venv/has-frameworks build/venv/has-lint
 get-ttnn: ; $(STEP) sh -c '{ $(TTNN_PYTHON) --version 2>/dev/null || $(GET_PYTHON); } && make build/ttnn-venv/has-ttnn TTNN_PYTHON=$(TTNN_PYTHON)'
 frameworks: gcc get-frameworks ; $(STEP) $(BUILT) test-frameworks
-python: gcc ; $(STEP) $(BUILT) test-python $(LIGHT)
+test: gcc ; $(STEP) $(BUILT) test demo $(LIGHT)
 ttnn: gcc get-ttnn ; $(STEP) $(BRIEF) $(BUILT) test-ttnn $(LIGHT)
 clang-sanitized: ; $(STEP) $(BRIEF) CC=clang make test-c $(SANITIZED)
 arm: ; $(STEP) make test-arm lint-arm $(STRICT)
 lint: gcc get-frameworks ; $(STEP) $(BRIEF) $(BUILT) lint
-c: gcc ; $(STEP) $(BUILT) test-c demo
-c-slow: c ; $(STEP) $(BRIEF) $(BUILT) test-slow
+test-slow: test ; $(STEP) $(BRIEF) $(BUILT) test-slow

@@ -1,0 +1,67 @@
+"""The manual's examples run as they are written. Those that need CUDA are in tests/gpu/faces."""
+
+import re
+import shutil
+import sys
+
+import pytest
+from manual import (
+    PAGES,
+    ROOT,
+    blocks_of,
+    examples_of,
+    output_of,
+    pages_with,
+    run_c,
+    run_shell,
+)
+
+import tilerow as tr
+
+PRINTED = {
+    "README.md": "Verified",
+    "docs/gpu.md": "torch.Size([8, 4096])",
+    "docs/python.md": "rms_norm",
+    "docs/pytorch.md": "swapped 1 norm",
+}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_block_is_of_a_kind_that_is_run_or_is_no_example(page):
+    assert {language for language, _ in blocks_of(page)} <= {"python", "c", "sh", "text"}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", (ROOT / page).read_text()):
+        target = (ROOT / page).parent / path if path else ROOT / page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
+@pytest.mark.parametrize("page", sorted(set(pages_with("python")) - {"docs/language.md"}))
+def test_a_pages_python_runs(page, tmp_path):
+    program = "\n".join(examples_of(page, "python"))
+    assert PRINTED[page] in output_of(sys.executable, "-c", program, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("text", examples_of("docs/language.md", "python"))
+def test_the_languages_examples_compile(text):
+    assert f"def {tr.compile(text).name}(" in text
+
+
+@pytest.mark.parametrize("page", sorted(set(pages_with("c")) - {"docs/gpu.md"}))
+def test_a_pages_c_prints_what_its_comments_say(page, tmp_path):
+    for program in examples_of(page, "c"):
+        assert run_c(program, tmp_path).split() == re.findall(r" printf.*// (\S+)", program)
+
+
+@pytest.mark.parametrize("page", sorted(set(pages_with("sh")) - {"docs/gpu.md"}))
+def test_a_pages_commands_succeed_and_write_their_outputs(page, tmp_path):
+    if "clang++" in "".join(examples_of(page, "sh")) and not shutil.which("clang++"):
+        pytest.skip("one of the commands needs clang++")
+    outputs = run_shell(page, tmp_path)
+    assert outputs
+    assert all(output.exists() for output in outputs)
