@@ -17,7 +17,7 @@ static void check_on_each_isa(table_part part, tilerow_dtype type) {
         const tilerow_context *context = context_if_chosen(isa);
         if (context)
             back_ends[count++] = (back_end){tilerow_isa_name(isa), run_on_cpu, context,
-                                            .is_slow = isa == TILEROW_ISA_EVALUATOR};
+                                            .is_slow = isa == TILEROW_ISA_EVALUATOR, NULL};
     }
     check_accuracy_table(part, type, back_ends, count);
 }

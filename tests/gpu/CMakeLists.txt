@@ -135,6 +135,7 @@ add_gpu_test(nvrtc "" compiles usual_part)
 add_gpu_test(pocl "" emitted_opencl)
 add_gpu_test(pocl "" field_cases)
 add_gpu_test(pocl "" kernels a_norm)
+add_gpu_test(pocl "" table two_ops)
 add_usual_tests(warps "")
 # This one also tries the copies that a real device needs.
 set_property(TEST gpu_warps_field_cases APPEND PROPERTY ENVIRONMENT COPY_TO_DEVICE=1)

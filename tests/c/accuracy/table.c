@@ -166,7 +166,8 @@ static void check_op(table_run *progress, size_t op, const case_inputs *inputs) 
     size_t count = 0;
     for (size_t i = 0; i < progress->back_end_count; i++) {
         const back_end *target = &progress->back_ends[i];
-        if (target->is_slow && !is_listed(inputs->line->only_ops_if_slow, call.info->name))
+        if (!is_listed(target->only_ops, call.info->name) ||
+            (target->is_slow && !is_listed(inputs->line->only_ops_if_slow, call.info->name)))
             continue;
         done[count] = with_new_outputs(call);
         name_table_case(&call, inputs, target->name, "");
@@ -240,7 +241,10 @@ static void report(const table_run *progress) {
     for (size_t op = 0; op < REFERENCE_COUNT; op++) {
         printf("\n    %-21s", references[op].name);
         for (size_t i = 0; i < progress->back_end_count; i++)
-            printf(" %11.3f", progress->worst[op][i]);
+            if (progress->cases[op][i] > 0)
+                printf(" %11.3f", progress->worst[op][i]);
+            else
+                printf(" %11s", "skipped");
     }
     printf("\n");
 }
@@ -257,6 +261,8 @@ void check_accuracy_table(table_part part, tilerow_dtype type, const back_end *b
     for (size_t op = 0; op < REFERENCE_COUNT; op++) {
         name_case("%s", references[op].name);
         for (size_t i = 0; i < count; i++)
-            CHECK_THAT(progress.cases[op][i] > 0, "never judged on %s", back_ends[i].name);
+            CHECK_THAT(progress.cases[op][i] > 0 ||
+                           !is_listed(back_ends[i].only_ops, references[op].name),
+                       "never judged on %s", back_ends[i].name);
     }
 }

@@ -11,7 +11,8 @@ typedef struct back_end {
     tilerow_status (*run)(const void *state, const op_call *call);
     const void *state;
 
-    bool is_slow; // it is spared most of the longest rows
+    bool is_slow;         // it is spared most of the longest rows
+    const char *only_ops; // NULL: every op
 } back_end;
 
 // The usual part takes seconds. The long part repeats its largest cases with every op and row.
