@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from manual import (
+    BUILD,
     PAGES,
     ROOT,
     blocks_of,
@@ -18,6 +19,7 @@ from manual import (
 
 import tilerow as tr
 
+KINDS = {"python", "c", "cmake", "sh", "text"}
 PRINTED = {
     "README.md": "Verified",
     "docs/gpu.md": "torch.Size([8, 4096])",
@@ -28,7 +30,7 @@ PRINTED = {
 
 @pytest.mark.parametrize("page", PAGES)
 def test_every_block_is_of_a_kind_that_is_run_or_is_no_example(page):
-    assert {language for language, _ in blocks_of(page)} <= {"python", "c", "sh", "text"}
+    assert {language for language, _ in blocks_of(page)} <= KINDS
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -65,3 +67,14 @@ def test_a_pages_commands_succeed_and_write_their_outputs(page, tmp_path):
     outputs = run_shell(page, tmp_path)
     assert outputs
     assert all(output.exists() for output in outputs)
+
+
+def test_the_cmake_example_builds_against_an_installed_tree(tmp_path):
+    (example,) = (text for page in PAGES for text in examples_of(page, "cmake"))
+    opening = "cmake_minimum_required(VERSION 3.18)\nproject(p C)\nadd_executable(my_program p.c)\n"
+    (tmp_path / "CMakeLists.txt").write_text(opening + example)
+    (tmp_path / "p.c").write_text(examples_of("docs/c.md", "c")[0])
+    output_of("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix")
+    output_of("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'}", cwd=tmp_path)
+    output_of("cmake", "--build", "build", cwd=tmp_path)
+    assert float(output_of(tmp_path / "build/my_program")) == pytest.approx(-1.3416, abs=1e-4)
