@@ -217,6 +217,10 @@ static void emit_function(const struct emitter *emitter, const struct pass *pass
               narrow ? "" : "int64_t begin, ");
     text_line(out, "struct %s_row row;", emitter->prefix);
     text_line(out, "%s_first_row(&row, group);", emitter->prefix);
+    if (pass->saves.count > 0) {
+        text_line(out, "%s unread[%s];", spell_c_type(emitter->arithmetic), emitter->block);
+        text_line(out, "row.kept = row.kept_mask ? row.kept : unread;");
+    }
     emit_prefetch_plan(emitter, pass);
     if (narrow || pass->kind != PASS_STORE)
         text_line(out, "const int64_t blocks_end = end & -%s;", loops.block);

@@ -69,12 +69,16 @@ static void emit_accumulation(const struct emitter *emitter, node_id id) {
     text_line(emitter->out, "%s = %s_update(%s, %s, count);", partial, vector, partial, updated);
 }
 
-// Whether an f32 weight's signalling NaN could reach the value unchanged. Arithmetic quiets one.
+// Whether an f32 weight's signalling NaN could reach the value unchanged. Arithmetic quiets one,
+// unless the C compiler can do without it, as it can for -1 * x.
 static bool may_signal(const struct emitter *emitter, node_id id) {
-    const enum primitive last = emitter->graph->nodes[id].primitive;
-    return emitter->variant->column == TILEROW_F32 && last != PRIMITIVE_ADD &&
-           last != PRIMITIVE_SUBTRACT && last != PRIMITIVE_MULTIPLY && last != PRIMITIVE_DIVIDE &&
-           last != PRIMITIVE_FMA;
+    const struct node *node = &emitter->graph->nodes[id];
+    bool quiets = node->primitive == PRIMITIVE_ADD || node->primitive == PRIMITIVE_SUBTRACT ||
+                  node->primitive == PRIMITIVE_MULTIPLY || node->primitive == PRIMITIVE_DIVIDE ||
+                  node->primitive == PRIMITIVE_FMA;
+    for (int i = 0; i < node_arity(node); i++)
+        quiets &= emitter->graph->nodes[node->operands[i]].primitive != PRIMITIVE_CONSTANT;
+    return emitter->variant->column == TILEROW_F32 && !quiets;
 }
 
 static void emit_store(const struct emitter *emitter, int result) {

@@ -50,11 +50,12 @@ const char *gpu_spell_value(const struct gpu_emitter *emitter, node_id id, bool 
 static const char *function_of(struct arena *arena, enum primitive primitive, bool single) {
     static const char *const renamed[PRIMITIVE_COUNT] = {[PRIMITIVE_POWER] = "pow",
                                                          [PRIMITIVE_ABS] = "fabs",
-                                                         [PRIMITIVE_EXP_NONPOSITIVE] = "exp",
+
                                                          [PRIMITIVE_NARROW] = "(float)"};
     static const bool is_ours[PRIMITIVE_COUNT] = {
         [PRIMITIVE_MULTIPLY] = true, [PRIMITIVE_DIVIDE] = true, [PRIMITIVE_MINIMUM] = true,
-        [PRIMITIVE_MAXIMUM] = true,  [PRIMITIVE_RSQRT] = true,  [PRIMITIVE_SIGMOID] = true};
+        [PRIMITIVE_MAXIMUM] = true,  [PRIMITIVE_RSQRT] = true,  [PRIMITIVE_SIGMOID] = true,
+        [PRIMITIVE_EXP_BELOW] = true};
     if (is_ours[primitive])
         return arena_print(arena, "%s_%s", primitives[primitive].name, single ? "f32" : "f64");
     return renamed[primitive] ? renamed[primitive] : primitives[primitive].name;

@@ -45,11 +45,14 @@ static void print_operation(struct printer *printer, const struct node *node, in
         text_print(text, "sum(");
         print_infix(printer, PRIMITIVE_MULTIPLY, node->operands, depth);
         text_print(text, ")");
+    } else if (node->primitive == PRIMITIVE_EXP_BELOW) {
+        text_print(text, "exp(");
+        print_infix(printer, PRIMITIVE_SUBTRACT, node->operands, depth);
+        text_print(text, ")");
     } else if (primitives[node->primitive].symbol) {
         print_infix(printer, node->primitive, node->operands, depth);
     } else {
-        bool is_exp = node->primitive == PRIMITIVE_EXP_NONPOSITIVE;
-        text_print(text, "%s(", primitives[is_exp ? PRIMITIVE_EXP : node->primitive].name);
+        text_print(text, "%s(", primitives[node->primitive].name);
         for (int i = 0; i < node_arity(node); i++) {
             text_print(text, "%s", i ? ", " : "");
             print_value(printer, node->operands[i], PRECEDENCE_COMPARISON, depth);

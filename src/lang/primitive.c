@@ -94,6 +94,10 @@ static double evaluate_narrow(const double *x) {
     return (double)(float)x[0];
 }
 
+static double evaluate_exp_below(const double *x) {
+    return exp(x[0] - x[1]);
+}
+
 static double evaluate_shift(const double *x) {
     return x[0];
 }
@@ -151,8 +155,8 @@ const struct primitive_info primitives[PRIMITIVE_COUNT] = {
     [PRIMITIVE_MIN] = {"min", CLASS_REDUCTION, 1, .callable = true, .combine = PRIMITIVE_MINIMUM},
     [PRIMITIVE_FMA] = {"fma", CLASS_ARITHMETIC, 3, .may_underflow = true, .evaluate = evaluate_fma},
     [PRIMITIVE_NARROW] = {"narrow", CLASS_ARITHMETIC, 1, .evaluate = evaluate_narrow},
-    [PRIMITIVE_EXP_NONPOSITIVE] = {"exp_nonpositive", CLASS_ARITHMETIC, 1, .costly = true,
-        .may_underflow = true, .evaluate = evaluate_exp},
+    [PRIMITIVE_EXP_BELOW] = {"exp_below", CLASS_ARITHMETIC, 2, .costly = true,
+        .may_underflow = true, .evaluate = evaluate_exp_below},
     [PRIMITIVE_SHIFT] = {"shift", CLASS_ARITHMETIC, 1, .evaluate = evaluate_shift},
     [PRIMITIVE_DOT] = {"dot", CLASS_REDUCTION, 2, .commutative = true, .may_underflow = true,
         .combine = PRIMITIVE_ADD},

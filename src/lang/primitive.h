@@ -37,13 +37,13 @@ enum primitive {
     PRIMITIVE_MAX,
     PRIMITIVE_MIN,
     // Only the accuracy rewrites make the rest.
-    PRIMITIVE_FMA,             // a * b + c, rounded once where the hardware can
-    PRIMITIVE_NARROW,          // rounded to f32
-    PRIMITIVE_EXP_NONPOSITIVE, // exp of at most 0 (or of NaN); a subnormal result may be 0
-    PRIMITIVE_SHIFT,           // its operand, until a recentering replaces it
-    PRIMITIVE_DOT,             // sum(a * b)
-    PRIMITIVE_SAMPLE_SUM,      // the sum of a row's first SAMPLE_WIDTH elements
-    PRIMITIVE_FIRST,           // a row's first element
+    PRIMITIVE_FMA,        // a * b + c, rounded once where the hardware can
+    PRIMITIVE_NARROW,     // rounded to f32
+    PRIMITIVE_EXP_BELOW,  // exp(a - b) for a <= b, with no rounding of a - b; a subnormal may be 0
+    PRIMITIVE_SHIFT,      // its operand, until a recentering replaces it
+    PRIMITIVE_DOT,        // sum(a * b)
+    PRIMITIVE_SAMPLE_SUM, // the sum of a row's first SAMPLE_WIDTH elements
+    PRIMITIVE_FIRST,      // a row's first element
     PRIMITIVE_COUNT
 };
 

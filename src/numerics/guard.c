@@ -96,7 +96,7 @@ static node_id witness_of(struct graph *graph, node_id id, int depth) {
     case PRIMITIVE_POWER:
         return witness_of(graph, operands[0], depth + 1);
     case PRIMITIVE_EXP:
-    case PRIMITIVE_EXP_NONPOSITIVE:
+    case PRIMITIVE_EXP_BELOW:
     case PRIMITIVE_SIGMOID:
         return graph_binary(graph, PRIMITIVE_NOT_EQUAL, operands[0],
                             graph_constant(graph, -HUGE_VAL));
@@ -136,11 +136,11 @@ static bool needs_no_guard(const struct graph *graph, const struct node *sum) {
     if (sum->primitive != PRIMITIVE_SUM)
         return false;
     if (term->primitive == PRIMITIVE_WHERE && graph_is_constant(graph, term->operands[2], 0) &&
-        graph->nodes[term->operands[1]].primitive == PRIMITIVE_EXP_NONPOSITIVE)
+        graph->nodes[term->operands[1]].primitive == PRIMITIVE_EXP_BELOW)
         return true;
     // exp(v - max(v)) is at most 1, and is 1 somewhere, unless the row holds an infinity or a NaN.
     // Differences from a shift are also summed as squares, and those leave the range first.
-    return term->primitive == PRIMITIVE_EXP_NONPOSITIVE ||
+    return term->primitive == PRIMITIVE_EXP_BELOW ||
            (term->primitive == PRIMITIVE_SUBTRACT &&
             graph->nodes[term->operands[1]].primitive == PRIMITIVE_SHIFT);
 }

@@ -25,6 +25,19 @@ static node_id to_element_precision(const struct rewriter *rewriter, node_id val
                                       : value;
 }
 
+static bool is_reduction_of(const struct rewriter *rewriter, node_id id, enum primitive reduction,
+                            node_id value) {
+    const struct node *node = source_node(rewriter, id);
+    return node->primitive == reduction && node->operands[0] == value;
+}
+
+// exp(v - max(v))
+static bool is_odds(const struct rewriter *rewriter, const struct node *node) {
+    const struct node *exponent = source_node(rewriter, node->operands[0]);
+    return node->primitive == PRIMITIVE_EXP && exponent->primitive == PRIMITIVE_SUBTRACT &&
+           is_reduction_of(rewriter, exponent->operands[1], PRIMITIVE_MAX, exponent->operands[0]);
+}
+
 static bool is_mean_of(const struct rewriter *rewriter, node_id id, node_id value) {
     const struct node *node = source_node(rewriter, id);
     return node->primitive == PRIMITIVE_DIVIDE &&
@@ -168,6 +181,16 @@ static node_id rewrite_for_widening(const struct rewriter *rewriter, const struc
     return graph_apply(graph, node->primitive, operands);
 }
 
+// Rounding v - max(v) would cost a value far below the peak up to 16 roundings' worth. In a wide
+// row such values can make up the whole sum, and all be rounded the same way.
+static node_id rewrite_odds(const struct rewriter *rewriter, const struct node *node) {
+    if (!is_odds(rewriter, node))
+        return NO_NODE;
+    const node_id *operands = source_node(rewriter, node->operands[0])->operands;
+    return graph_binary(rewriter->graph, PRIMITIVE_EXP_BELOW, rewriter->map[operands[0]],
+                        rewriter->map[operands[1]]);
+}
+
 // log(sum(exp(v - max(v)))). Where the peak's own 1 is most of the sum, the rest is summed apart
 // from it, so that the log-probability of a near-certain class is small and not simply 0.
 static node_id rewrite_log_of_odds(const struct rewriter *rewriter, const struct node *node) {
@@ -220,6 +243,8 @@ static node_id rewrite_node(struct rewriter *rewriter, node_id id) {
                                                  : rewrite_log_of_odds(rewriter, node);
     if (rewritten == NO_NODE && rewriter->precision == PRECISION_WIDENED)
         rewritten = rewrite_for_widening(rewriter, node);
+    if (rewritten == NO_NODE && rewriter->form == FORM_FAST)
+        rewritten = rewrite_odds(rewriter, node);
     if (rewritten == NO_NODE && rewriter->form == FORM_FAST)
         rewritten = rewrite_for_speed(rewriter, node);
     return rewritten == NO_NODE ? graph_copy_node(graph, node, rewriter->map) : rewritten;

@@ -22,19 +22,6 @@ static inline const struct node *source_node(const struct rewriter *rewriter, no
     return &rewriter->source->nodes[id];
 }
 
-static inline bool is_reduction_of(const struct rewriter *rewriter, node_id id,
-                                   enum primitive reduction, node_id value) {
-    const struct node *node = source_node(rewriter, id);
-    return node->primitive == reduction && node->operands[0] == value;
-}
-
-// exp(v - max(v))
-static inline bool is_odds(const struct rewriter *rewriter, const struct node *node) {
-    const struct node *exponent = source_node(rewriter, node->operands[0]);
-    return node->primitive == PRIMITIVE_EXP && exponent->primitive == PRIMITIVE_SUBTRACT &&
-           is_reduction_of(rewriter, exponent->operands[1], PRIMITIVE_MAX, exponent->operands[0]);
-}
-
 // For where a second rounding of f64 does no harm. The one division serves all rows.
 static inline node_id divide_roughly(struct graph *graph, node_id sum, node_id count) {
     node_id share = graph_binary(graph, PRIMITIVE_DIVIDE, graph_constant(graph, 1), count);

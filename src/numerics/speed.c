@@ -41,7 +41,26 @@ static node_id rewrite_addition(const struct rewriter *rewriter, const struct no
     return NO_NODE;
 }
 
-// (shifted - offset) * scale, with one operation for each element in place of two.
+// rsqrt(squares), where numbers may have been added, multiplied or divided in.
+static bool is_inverse_root_of(const struct graph *graph, node_id id, node_id squares) {
+    if (graph->nodes[id].primitive != PRIMITIVE_RSQRT)
+        return false;
+    for (id = graph->nodes[id].operands[0]; id != squares;) {
+        const struct node *node = &graph->nodes[id];
+        if (node->primitive != PRIMITIVE_ADD && node->primitive != PRIMITIVE_MULTIPLY &&
+            node->primitive != PRIMITIVE_DIVIDE)
+            return false;
+        const bool swaps = node->primitive != PRIMITIVE_DIVIDE &&
+                           graph->nodes[node->operands[0]].kind == TILEROW_SCALAR;
+        if (graph->nodes[node->operands[!swaps]].kind != TILEROW_SCALAR)
+            return false;
+        id = node->operands[swaps];
+    }
+    return true;
+}
+
+// (shifted - offset) * scale, with one operation for each element in place of two. An infinite
+// scale then gives NaN, so it has to be one that is infinite only for a row of zeros.
 static node_id rewrite_scaled_centering(const struct rewriter *rewriter, const struct node *node) {
     struct graph *graph = rewriter->graph;
     for (int side = 0; side < 2 && rewriter->numerics->single; side++) {
@@ -49,8 +68,7 @@ static node_id rewrite_scaled_centering(const struct rewriter *rewriter, const s
         const node_id scale = rewriter->map[node->operands[!side]];
         if (rewriter->squares[node->operands[side]] == NO_NODE ||
             centered.primitive != PRIMITIVE_SUBTRACT || !node_is_element(&centered) ||
-            graph->nodes[scale].primitive != PRIMITIVE_RSQRT ||
-            node_is_element(&graph->nodes[scale]))
+            !is_inverse_root_of(graph, scale, rewriter->squares[node->operands[side]]))
             continue;
         node_id scaled = graph_binary(graph, PRIMITIVE_MULTIPLY, centered.operands[1], scale);
         node_id rest =
@@ -81,9 +99,6 @@ static node_id rewrite_inverse_root(const struct rewriter *rewriter, const struc
 node_id rewrite_for_speed(const struct rewriter *rewriter, const struct node *node) {
     if (node->primitive == PRIMITIVE_SUM)
         return rewrite_sum(rewriter, node->operands[0]);
-    if (is_odds(rewriter, node))
-        return graph_unary(rewriter->graph, PRIMITIVE_EXP_NONPOSITIVE,
-                           rewriter->map[node->operands[0]]);
     if (node->primitive == PRIMITIVE_ADD)
         return rewrite_addition(rewriter, node);
     if (node->primitive == PRIMITIVE_RSQRT)

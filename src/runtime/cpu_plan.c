@@ -192,9 +192,8 @@ static void plan_keeping(const struct layout *layout, const struct kernel *kerne
             return;
         }
     }
-    if (kernel->kept_column_bytes > 0)
-        plan->kept_offset = reserve(&plan->task_bytes, fits ? kept_bytes(kernel, layout->width)
-                                                            : REPEATED_BLOCK_BYTES);
+    if (fits)
+        plan->kept_offset = reserve(&plan->task_bytes, kept_bytes(kernel, layout->width));
 }
 
 void plan_cpu_call(const struct layout *layout, enum variant variant, const struct kernel *kernel,

@@ -48,7 +48,8 @@ static void bf16_results_round_to_even_and_keep_every_nan(tilerow_context *conte
                                        0x3fffffff, 0x7f7f8000, 0x7f7f7fff, 0xff800000, 0x80000000,
                                        0x7fffffff, 0xffffffff, 0x7f800001};
     enum { WIDTH = 400 };
-    const tilerow_op *op = compile("def f(x, weight: PerColumn): return where(x > 0, weight, x)");
+    const tilerow_op *op =
+        compile("def f(x, weight: PerColumn): return -1 * where(x > 0, -weight, x)");
     op_call call = new_call(op, matrix_of(TILEROW_BF16, 1, WIDTH, VALUES(1)));
     call.arguments[1] = new_vector(TILEROW_F32, WIDTH);
     for (int64_t i = 0; i < WIDTH; i++)

@@ -101,6 +101,20 @@ static void a_long_masked_stretch_counts_for_nothing(tilerow_context *context) {
     }
 }
 
+// In the first two rows, x - max(x) in f32 would be off by 4.2e-7 for every element but the peak.
+static void many_values_far_below_the_peak_keep_their_last_bits(tilerow_context *context) {
+    static const double rows[][2] = {{8.5, 0.25 + 0x1.cp-22}, {0x1.cp-22, -8.25}, {300.25, 292}};
+    const int64_t width = 1 << 17;
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        const double low = rows[i][1];
+        tilerow_tensor x = matrix_of(TILEROW_F32, 1, width, VALUES(low));
+        set_value(&x, 0, rows[i][0]);
+        const double want = 1 / (1 + (double)(width - 1) * exp(low - rows[i][0]));
+        CHECK_VALUES(slice(result_of(context, "softmax", x), 1, 0, 1, 1), 3e-7 * want,
+                     VALUES(want));
+    }
+}
+
 static void a_correction_beyond_the_width_divides_by_zero(tilerow_context *context) {
     tilerow_tensor x = matrix_of(TILEROW_F32, 2, 2, VALUES(1, 2, 3, 3));
     tilerow_tensor out = new_matrix(TILEROW_F32, 2, 1);
@@ -113,6 +127,7 @@ int main(int argc, char **argv) {
         TEST_ON_EACH_ISA(a_nan_spoils_its_own_row_alone),
         TEST_ON_EACH_ISA(infinities_behave_as_in_pytorch),
         TEST_ON_EACH_ISA(a_long_masked_stretch_counts_for_nothing),
+        TEST_ON_EACH_ISA(many_values_far_below_the_peak_keep_their_last_bits),
         TEST_ON_EACH_ISA(a_correction_beyond_the_width_divides_by_zero),
     };
     return run_tests(tests, COUNT(tests), argc, argv);

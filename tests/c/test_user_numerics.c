@@ -41,6 +41,12 @@ static void an_overflow_to_minus_infinity_is_no_mask(tilerow_context *context) {
     CHECK_VALUES(run_text(context, op, VALUES(-INFINITY, -INFINITY)).outputs[0], 0, VALUES(NAN));
 }
 
+static void an_extreme_scale_keeps_the_sign_of_a_centred_value(tilerow_context *context) {
+    const tilerow_op *op = compile("def f(x): return (x - mean(x)) * rsqrt(variance(abs(x)))");
+    CHECK_VALUES(run_text(context, op, VALUES(1, 1, -1)).outputs[0], 0,
+                 VALUES(INFINITY, INFINITY, -INFINITY));
+}
+
 static void a_comparison_has_one_answer_on_every_path(tilerow_context *context) {
     const tilerow_op *op = compile("def f(x): return where(x == 0.1, 0, x), sum(x > 0.1), mean(x)");
     op_call call = run_text(context, op, VALUES(0.1, 0.1, 2));
@@ -75,6 +81,7 @@ int main(int argc, char **argv) {
         TEST_ON_EACH_ISA(an_underflow_inside_a_term_is_seen),
         TEST_ON_EACH_ISA(an_extreme_that_leaves_the_range_is_seen),
         TEST_ON_EACH_ISA(an_overflow_to_minus_infinity_is_no_mask),
+        TEST_ON_EACH_ISA(an_extreme_scale_keeps_the_sign_of_a_centred_value),
         TEST_ON_EACH_ISA(a_comparison_has_one_answer_on_every_path),
         TEST_ON_EACH_ISA(scaling_by_the_range_ends_at_exactly_one),
         TEST(an_op_too_large_to_compile_runs_on_the_evaluator_and_says_so),

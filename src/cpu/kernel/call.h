@@ -32,7 +32,7 @@ struct kernel_call {
     const struct operand *inputs;
     const struct operand *outputs;
     // Where costly values wait that would otherwise be computed again: a row for each row of a
-    // group, or of the call. With a column mask of 0 it is one block, and is never read.
+    // group, or of the call. With a column mask of 0 it is not used.
     struct operand kept;
     bool keeps_every_row;
     bool stream; // whether to store past the cache
@@ -54,7 +54,7 @@ static inline int64_t kept_bytes(const struct kernel *kernel, int64_t width) {
     return kernel->kept_column_bytes * (width > GROUP_ELEMENTS ? width : GROUP_ELEMENTS);
 }
 
-// Keeps values in `scratch`, which has kept_bytes(...) if `fits`, and else REPEATED_BLOCK_BYTES.
+// Keeps values in `scratch` if they fit: it then has kept_bytes(...).
 static inline struct operand kept_in_scratch(const struct kernel *kernel, int64_t width,
                                              void *scratch, bool fits) {
     return (struct operand){scratch, fits ? width * kernel->kept_column_bytes : 0, fits ? -1 : 0,

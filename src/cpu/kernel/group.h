@@ -101,7 +101,7 @@ KERNEL_OUTLINE vd load_row_values(const struct operand *operand, const struct gr
 }
 
 // Cuts to f32's 24 bits, and sets the last if anything was lost. Rounding that to 16 bits gives
-// what rounding the whole value would.
+// what rounding the whole value would, down to f32's smallest normal number.
 KERNEL_INLINE vf rounded_to_odd(vd values) {
     const uint64_t lost = (1U << 29) - 1;
     const vd_bits bits = (vd_bits)values;

@@ -10,6 +10,7 @@
 #define VF_MANTISSA_BITS 23
 #define VF_EXPONENT_BIAS 127
 #define VF_SMALLEST_NORMAL 0x1p-126
+#define VF_LOG2_E 0x1.71547652b82fep0
 #define VF_LN2_HIGH 0x1.63p-1 // so short that n times it is exact
 #define VF_LN2_LOW (-0x1.bd0105c610ca8p-13)
 #define VF_EXP_LAST_NORMAL (-87.3)
@@ -86,10 +87,10 @@ KERNEL_INLINE vf vf_horner(vf x, const double *coefficients, int count) {
 #define VF_ROUNDER vf_splat(1.5 * (double)(1ULL << VF_MANTISSA_BITS) + VF_EXPONENT_BIAS)
 #define VF_POWER_OF_TWO(rounded) ((vf)((vf_bits)(rounded) << VF_MANTISSA_BITS))
 
-// Splits x into n ln 2 + r, with |r| at most (ln 2) / 2. Returns r, and gives n + VF_ROUNDER.
-KERNEL_INLINE vf vf_split_exponent(vf x, vf *rounded) {
-    *rounded = vf_fma(x, vf_splat(0x1.71547652b82fep0), VF_ROUNDER);
-    vf n = *rounded - VF_ROUNDER;
+// Splits x into n ln 2 + r, with |r| at most (ln 2) / 2. Returns r, and gives n + rounder.
+KERNEL_INLINE vf vf_split_exponent(vf x, vf rounder, vf *rounded) {
+    *rounded = vf_fma(x, vf_splat(VF_LOG2_E), rounder);
+    vf n = *rounded - rounder;
     return vf_fma(n, vf_splat(-(VF_LN2_LOW)), vf_fma(n, vf_splat(-(VF_LN2_HIGH)), x));
 }
 
@@ -98,23 +99,24 @@ KERNEL_INLINE vf vf_exp_near_zero(vf r) {
     return vf_fma(vf_fma(VF_POLYNOMIAL(r, vf_exp_table), r, vf_splat(1)), r, vf_splat(1));
 }
 
-#if defined(VF_HAS_BOUNDED_EXP)
-
-KERNEL_INLINE vf vf_exp_nonpositive(vf x) {
-    return vf_bounded_exp(x, (float)VF_EXP_LAST_NORMAL);
-}
+// An instruction set may bring its own vf_exp_of_parts, which then has to cover f32's whole range.
+#if defined(VF_EXP_ROUNDER)
 
 KERNEL_INLINE vf vf_exp(vf x) {
-    return vf_bounded_exp(vf_minimum(vf_splat(VF_EXP_IS_INFINITE), x), VF_EXP_IS_ZERO);
+    vf rounded;
+    vf r = vf_split_exponent(vf_minimum(vf_splat(VF_EXP_IS_INFINITE), x), VF_EXP_ROUNDER, &rounded);
+    return vf_exp_of_parts(rounded - VF_EXP_ROUNDER, rounded, r, x, VF_EXP_IS_ZERO);
 }
 
 #else
 
-KERNEL_INLINE vf vf_exp_nonpositive(vf x) {
-    vf rounded;
-    vf r = vf_split_exponent(x, &rounded);
+#define VF_EXP_ROUNDER VF_ROUNDER
+
+// exp(n ln 2 + r) where that is a normal number, or 0 where x is below `least`.
+KERNEL_INLINE vf vf_exp_of_parts(vf n, vf rounded, vf r, vf x, float least) {
+    (void)n;
     vf result = vf_exp_near_zero(r) * VF_POWER_OF_TWO(rounded);
-    return vf_where(vf_less(x, vf_splat(VF_EXP_LAST_NORMAL)), vf_splat(0), result);
+    return vf_where(vf_less(x, vf_splat((double)least)), vf_splat(0), result);
 }
 
 KERNEL_INLINE vf vf_exp(vf x) {
@@ -122,7 +124,7 @@ KERNEL_INLINE vf vf_exp(vf x) {
     vf_mask vanishes = vf_less(x, vf_splat(VF_EXP_IS_ZERO));
     x = vf_where(vf_less(vf_splat(VF_EXP_IS_INFINITE), x), vf_splat(VF_EXP_IS_INFINITE), x);
     vf rounded;
-    vf r = vf_split_exponent(vf_where(vanishes, vf_splat(0), x), &rounded);
+    vf r = vf_split_exponent(vf_where(vanishes, vf_splat(0), x), VF_ROUNDER, &rounded);
     // 2^n is applied in halves, as it may lie outside the type's range when the result does not.
     vf half = vf_fma(rounded - VF_ROUNDER, vf_splat(0.5), VF_ROUNDER);
     vf result =
@@ -132,6 +134,20 @@ KERNEL_INLINE vf vf_exp(vf x) {
 
 #endif
 
+// x - peak only chooses n, and r is found with no rounding that counts. A large peak is subtracted
+// exactly from any x that is near enough to matter. A small one is cut in two, of which the first
+// part has so few bits that it adds exactly to n ln 2. All that concerns the peak alone is hoisted.
+KERNEL_INLINE vf vf_exp_below(vf x, vf peak) {
+    const vf large = vf_where(vf_less(vf_abs(peak), vf_splat(256)), vf_splat(0), peak);
+    const vf coarse = (peak - large + vf_splat(0x1.8p9)) - vf_splat(0x1.8p9);
+    const vf fine = peak - large - coarse;
+    vf rounded = vf_fma(x - peak, vf_splat(VF_LOG2_E), VF_EXP_ROUNDER);
+    vf n = rounded - VF_EXP_ROUNDER;
+    vf r = (x - large - vf_fma(n, vf_splat(VF_LN2_HIGH), coarse)) -
+           vf_fma(n, vf_splat(VF_LN2_LOW), fine);
+    return vf_exp_of_parts(n, rounded, r, x - peak, (float)VF_EXP_LAST_NORMAL);
+}
+
 KERNEL_INLINE vf vf_sigmoid(vf x) {
     vf small = vf_exp(-vf_abs(x));
     return vf_where(vf_less(x, vf_splat(0)), small, vf_splat(1)) / (1 + small);
@@ -140,7 +156,7 @@ KERNEL_INLINE vf vf_sigmoid(vf x) {
 // tanh |x| = -e / (e + 2), with e = exp(-2 |x|) - 1 found without cancellation.
 KERNEL_INLINE vf vf_tanh(vf x) {
     vf rounded;
-    vf r = vf_split_exponent(-2 * vf_minimum(vf_splat(20), vf_abs(x)), &rounded);
+    vf r = vf_split_exponent(-2 * vf_minimum(vf_splat(20), vf_abs(x)), VF_ROUNDER, &rounded);
     vf scale = VF_POWER_OF_TWO(rounded);
     vf e = vf_fma(vf_fma(VF_POLYNOMIAL(r, vf_exp_table) * r, r, r), scale, scale - 1);
     return vf_with_sign_of(e / (e + 2), x);
@@ -173,7 +189,7 @@ KERNEL_INLINE vf vf_erf(vf x) {
     vf square = size * size;
     vf near = vf_fma(size, VF_POLYNOMIAL(square, vf_erf_near_table), size);
     vf t = (size - vf_splat(2.5)) / (size + vf_splat(2.5));
-    vf far = vf_fma(-vf_exp_nonpositive(-square), VF_POLYNOMIAL(t, vf_erf_far_table), vf_splat(1));
+    vf far = vf_fma(-vf_exp(-square), VF_POLYNOMIAL(t, vf_erf_far_table), vf_splat(1));
     return vf_with_sign_of(vf_where(vf_less(size, vf_splat(1)), near, far), x);
 }
 

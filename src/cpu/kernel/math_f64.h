@@ -113,6 +113,11 @@ KERNEL_INLINE vd vd_exp_nonpositive(vd x) {
     return vd_where(vd_less(x, vd_splat(VD_EXP_LAST_NORMAL)), vd_splat(0), result);
 }
 
+// The subtraction's rounding is well within f64's bounds.
+KERNEL_INLINE vd vd_exp_below(vd x, vd peak) {
+    return vd_exp_nonpositive(x - peak);
+}
+
 KERNEL_INLINE vd vd_exp(vd x) {
     vd_mask vanishes = vd_less(x, vd_splat(VD_EXP_IS_ZERO));
     x = vd_where(vd_less(vd_splat(VD_EXP_IS_INFINITE), x), vd_splat(VD_EXP_IS_INFINITE), x);

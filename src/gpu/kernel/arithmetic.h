@@ -38,6 +38,19 @@ INLINE double sigmoid_f64(double x) {
     return (x < 0 ? small : 1) / (1 + small);
 }
 
+// What the subtraction rounds away is found exactly, and exp(lost) is 1 + lost.
+INLINE float exp_below_f32(float x, float peak) {
+    const float gap = x - peak;
+    const float taken = x - gap;
+    const float lost = (x - (gap + taken)) + (taken - peak);
+    const float odds = exp(gap);
+    return odds > 0 ? fma(odds, lost, odds) : odds;
+}
+
+INLINE double exp_below_f64(double x, double peak) {
+    return exp(x - peak);
+}
+
 // Only sums of f64 elements use `error`, for what their additions have rounded away.
 struct total {
     double value;
