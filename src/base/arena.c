@@ -4,6 +4,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+// AddressSanitizer sees only whole blocks, unless it is told where each allocation ends.
+#if defined(__has_feature)
+#define CLANG_HAS(feature) __has_feature(feature)
+#else
+#define CLANG_HAS(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || CLANG_HAS(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 32 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, length) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, length) ((void)0)
+enum { GAP_BYTES = 0 };
+#endif
+
 enum { BLOCK_BYTES = 16384, FIRST_CAPACITY = 4 };
 
 struct arena_block {
@@ -49,19 +64,21 @@ void *arena_allocate(struct arena *arena, size_t count, size_t size) {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
         arena_fail(arena, TILEROW_ERROR_MEMORY, "out of memory");
-    bytes += -bytes % _Alignof(max_align_t);
+    const size_t room = bytes + -bytes % _Alignof(max_align_t) + GAP_BYTES;
 
     struct arena_block *block = arena->newest;
-    if (!block || block->capacity - block->used < bytes) {
-        size_t capacity = bytes > BLOCK_BYTES ? bytes : BLOCK_BYTES;
+    if (!block || block->capacity - block->used < room) {
+        size_t capacity = room > BLOCK_BYTES ? room : BLOCK_BYTES;
         block = malloc(sizeof *block + capacity);
         if (!block)
             arena_fail(arena, TILEROW_ERROR_MEMORY, "out of memory");
         *block = (struct arena_block){.older = arena->newest, .capacity = capacity};
         arena->newest = block;
+        ASAN_POISON_MEMORY_REGION(block->memory, capacity);
     }
     char *memory = (char *)block->memory + block->used;
-    block->used += bytes;
+    block->used += room;
+    ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
     return memset(memory, 0, bytes);
 }
 
