@@ -107,8 +107,8 @@ static void print_chips(struct text *out, const struct package *package) {
                 indices = package->programs[format]->buffers[i].index + 1;
     for (int i = 0; i < COUNT_OF(chips); i++)
         if (indices <= chips[i].buffer_count)
-            text_item(&items, ", ", "\"%s\": Chip(%u, %d)", chips[i].name,
-                      (unsigned)(chips[i].l1_bytes - L1_RESERVED_BYTES), chips[i].buffer_count);
+            text_item(&items, ", ", "\"%s\": Chip(%u)", chips[i].name,
+                      (unsigned)(chips[i].l1_bytes - L1_RESERVED_BYTES));
     text_line(out, "    chips={%s},", text_string(&items));
 }
 

@@ -17,7 +17,6 @@ KERNELS = Path(__file__).parent / "kernels"
 
 class Chip(NamedTuple):
     l1_budget: int  # bytes for circular buffers
-    buffer_count: int
 
 
 class Operand(NamedTuple):
