@@ -24,14 +24,20 @@ class Parameter(NamedTuple):
     keyword_only: bool
 
 
-def _read_parameters(text: bytes, name: str) -> list[Parameter]:
+def _find_definition(text: bytes, name: str) -> ast.FunctionDef:
     definitions = {
-        each.name: each.args
+        each.name: each
         for each in ast.parse(text, "op.row").body
         if isinstance(each, ast.FunctionDef)
     }
-    require(name in definitions, f"op.row does not define {name}")
-    found = definitions[name]
+    # Built-in `sum` and its like are written as `row_sum`, which can call the language's own.
+    found = definitions.get(name) or definitions.get(f"row_{name}")
+    require(found is not None, f"op.row does not define {name}")
+    assert found is not None
+    return found
+
+
+def _read_parameters(found: ast.arguments) -> list[Parameter]:
     defaults = [None] * (len(found.args) - len(found.defaults)) + found.defaults + found.kw_defaults
     return [
         Parameter(
@@ -42,15 +48,6 @@ def _read_parameters(text: bytes, name: str) -> list[Parameter]:
         )
         for each, default in zip(found.args + found.kwonlyargs, defaults, strict=True)
     ]
-
-
-def _as_a_users_text(text: bytes, name: str) -> tuple[bytes, str]:
-    """Built-in `sum` is `return sum(x)`, which in a user's file is recursion, so it is renamed."""
-    statements = ast.parse(text).body
-    calls = [node.func for node in ast.walk(statements[-1]) if isinstance(node, ast.Call)]
-    if len(statements) > 1 or name not in map(ast.unparse, calls):
-        return text, name
-    return text.replace(f"def {name}(".encode(), f"def row_{name}(".encode()), f"row_{name}"
 
 
 def _import(folder: Path) -> Any:
@@ -69,9 +66,10 @@ class Package:
         self.name: str = manifest["op"]
         self.chip: str = manifest["chip"]
         require(self.chip in fake_ttnn.CHIPS, f"tilerow.json has an unknown chip, '{self.chip}'")
-        text = (folder / "op.row").read_bytes()
-        self.parameters = _read_parameters(text, self.name)
-        self.text, self.name_in_text = _as_a_users_text(text, self.name)
+        self.text = (folder / "op.row").read_bytes()
+        definition = _find_definition(self.text, self.name)
+        self.parameters = _read_parameters(definition.args)
+        self.name_in_text = definition.name
         self.module = _import(folder)
         defining = importlib.import_module(f"{MODULE}.op")
         require(hasattr(defining, self.name), f"op.py does not define {self.name}")

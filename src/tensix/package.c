@@ -1,5 +1,6 @@
 #include "tensix/package.h"
 
+#include "lang/library.h"
 #include "tensix/verify.h"
 
 #include <string.h>
@@ -24,6 +25,18 @@ static void check_names(struct arena *arena, const tilerow_op_info *info) {
     }
 }
 
+// Built-in `sum` and its like call the primitive whose name they share. In a user's file that would
+// be recursion, so there they get another name.
+static const char *as_a_users_text(struct arena *arena, const tilerow_op_info *info) {
+    const int builtin = embedded_find(builtin_ops, info->name);
+    if (builtin < 0 || strcmp(builtin_ops[builtin].text, info->text) != 0)
+        return info->text;
+    for (int i = 0; i < PRIMITIVE_COUNT; i++)
+        if (primitives[i].callable && strcmp(primitives[i].name, info->name) == 0)
+            return arena_print(arena, "def row_%s", info->text + strlen("def "));
+    return info->text;
+}
+
 const char *fixed_file(const char *name) {
     extern const struct embedded_file ttnn_package_files[];
     return ttnn_package_files[embedded_find(ttnn_package_files, name)].text;
@@ -42,7 +55,7 @@ const struct embedded_file *package_files(struct arena *arena, const struct grap
         }
     }
     const struct embedded_file files[] = {
-        {"op.row", source->info->text},
+        {"op.row", as_a_users_text(arena, source->info)},
         {"docs/analysis.md", print_analysis(&package)},
         {"docs/specification.md", print_specification(&package)},
         {"__init__.py", print_init_py(&package)},

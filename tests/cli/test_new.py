@@ -5,9 +5,10 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from command_line import refuse, snapshot, succeed, tilerow
+from command_line import refuse, result_of, saved, snapshot, succeed, tilerow
 
 STEPS = ["analyze", "plan", "scaffold", "factory", "design kernels", "write kernels"]
 
@@ -45,6 +46,15 @@ def test_the_manifest_has_the_hash_of_every_other_file():
         "tilerow": succeed("--version").split()[1],
         "files": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
     }
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "max", "min", "variance"])
+def test_the_op_file_runs_as_a_users_own(name, monkeypatch):
+    monkeypatch.setenv("TILEROW_ISA", "evaluator")
+    generate(name)
+    x = saved("x.npy", np.array([[1.0, 2.0, 4.0, 9.0]]))
+    expected = getattr(np, name.replace("variance", "var"))(x, -1, keepdims=True)
+    assert result_of("made/op.row", "x.npy") == expected
 
 
 def test_the_log_gives_each_file_to_one_step():
