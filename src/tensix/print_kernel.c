@@ -14,9 +14,8 @@ struct printer {
 
 // A variable is needed by a call, by a branch or loop, or by another variable that is.
 static void mark_needed(const struct code *code, bool *needed) {
-    for (const struct instruction *next = code->instructions + code->count;
-         code->count && next > code->instructions;) {
-        next--;
+    for (int position = code->count - 1; position >= 0; position--) {
+        const struct instruction *next = &code->instructions[position];
         mark_needed(&next->body, needed);
         mark_needed(&next->otherwise, needed);
         for (int i = 0; i < MAX_CALL_ARGUMENTS; i++)
