@@ -59,7 +59,7 @@ static void upload(struct simulation *simulation, int operand) {
                             (uint32_t)columns * program_element_bytes(program));
     if (!simulation->addresses[operand])
         arena_fail(program->arena, TILEROW_ERROR_MEMORY,
-                   "%s: the model's DRAM has no room for these tensors",
+                   "%s: these tensors do not fit in memory, or in the model's DRAM",
                    program->graph->info->name);
     for (int64_t row = 0;
          operand < graph_parameter_count(program->graph) && row < pages_of(simulation, operand);
@@ -180,6 +180,8 @@ void simulate(struct simulation *simulation) {
     if (simulation->launch->rows > 0)
         set_arguments(simulation);
     interpret_launch(simulation->launch, simulation->model, simulation->seed, simulation->trace);
+    if (model_is_out_of_memory(simulation->model))
+        arena_fail(program->arena, TILEROW_ERROR_MEMORY, "out of memory");
     if (model_fault(simulation->model))
         arena_fail(program->arena, TILEROW_ERROR_DEVICE, "%s: the model faulted: %s",
                    program->graph->info->name, model_fault(simulation->model));

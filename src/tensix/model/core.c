@@ -63,6 +63,10 @@ const char *model_fault(const struct model *model) {
     return model->fault[0] ? model->fault : NULL;
 }
 
+bool model_is_out_of_memory(const struct model *model) {
+    return model->is_out_of_memory;
+}
+
 void model_phase(struct model *model, const char *name) {
     if (model->running != ROLE_COUNT)
         model->kernels[model->running].phase = name;

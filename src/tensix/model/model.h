@@ -80,6 +80,9 @@ void model_run(struct model *model, model_step *step, void *const kernels[ROLE_C
 // NULL; or what went wrong, naming the kernel, its phase and the buffer.
 const char *model_fault(const struct model *model);
 
+// Whether that fault is the host's lack of memory, and not the kernels' doing.
+bool model_is_out_of_memory(const struct model *model);
+
 // Names what the running kernel is doing, for faults. The name is not copied.
 void model_phase(struct model *model, const char *name);
 

@@ -115,6 +115,7 @@ static void enqueue_transfer(struct model *model, struct model_queue *queue,
         size_t capacity = queue->capacity ? 2 * queue->capacity : 64;
         struct model_transfer *grown = realloc(queue->transfers, capacity * sizeof *grown);
         if (!grown) {
+            model->is_out_of_memory = true;
             model_fail(model, "the model ran out of memory");
             return;
         }

@@ -120,6 +120,7 @@ struct model {
     struct model_tile dest[MODEL_DEST_SLOTS];
     struct model_counts counts;
     char fault[MODEL_FAULT_BYTES];
+    bool is_out_of_memory;
 };
 
 // Below, `call` is the Metalium call to name in a fault, and false or NULL means that there is one.
