@@ -111,7 +111,9 @@ void compiler_run(struct arena *arena, const struct compiler *compiler, const ch
     for (int i = 0; i < compiler->word_count; i++)
         add_word(arena, &command, compiler->words[i], strlen(compiler->words[i]));
     add_words(arena, &command, flags);
-    add_words(arena, &command, "-pipe -fPIC -shared -o");
+    // With the start files, unloading takes a lock that glibc's fork can hold while it waits in
+    // loader.c.
+    add_words(arena, &command, "-pipe -fPIC -shared -nostartfiles -o");
     add_word(arena, &command, object, strlen(object));
     add_word(arena, &command, source, strlen(source));
     add_words(arena, &command, "-lm");

@@ -5,6 +5,7 @@
 #include "runtime/compiler.h"
 #include "runtime/environment.h"
 #include "runtime/files.h"
+#include "runtime/loader.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -61,10 +62,10 @@ static const char *open_cache(struct arena *arena, struct load *load) {
 }
 
 static bool open_library(struct load *load, const char *path) {
-    load->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    load->library = loader_open(path);
     load->kernel = load->library ? dlsym(load->library, LOADABLE_KERNEL_SYMBOL) : NULL;
     if (load->library && !load->kernel)
-        dlclose(load->library);
+        loader_close(load->library);
     return load->kernel != NULL;
 }
 
@@ -182,14 +183,14 @@ struct loaded_kernel *kernel_cache_load(const struct graph *graph, tilerow_isa i
         *loaded = (struct loaded_kernel){load.kernel, load.library};
         memcpy(loaded->warning, warning, size);
     } else if (load.kernel) {
-        dlclose(load.library);
+        loader_close(load.library);
     }
     return loaded;
 }
 
 void kernel_cache_release(struct loaded_kernel *loaded) {
     if (loaded && loaded->kernel)
-        dlclose(loaded->library);
+        loader_close(loaded->library);
     free(loaded);
 }
 
