@@ -26,6 +26,21 @@ struct op_request {
     const char *op_name;
 };
 
+// A pass computes again what earlier ones did, so a chain of reductions gives every target code
+// that grows with the square of its length.
+static void check_size_of_passes(struct arena *arena, const struct op_request *request) {
+    const struct schedule *schedule = request->op->single_evaluator.schedule;
+    int values = 0;
+    for (int i = 0; i < schedule->pass_count; i++)
+        values += schedule->passes[i].elements.count + schedule->passes[i].broadcasts.count;
+    if (values > MAX_PASS_VALUES)
+        arena_fail(arena, TILEROW_ERROR_SOURCE,
+                   "%s: error: '%s' is too large: its %d passes over a row compute %d values in "
+                   "all, and the limit is %d; split it into smaller ops",
+                   request->file_name, schedule->graph->info->name, schedule->pass_count, values,
+                   MAX_PASS_VALUES);
+}
+
 static void build_op(struct arena *arena, void *argument) {
     const struct op_request *request = argument;
     tilerow_op *op = request->op;
@@ -36,6 +51,7 @@ static void build_op(struct arena *arena, void *argument) {
     for (enum variant variant = 0; variant < VARIANT_COUNT; variant++)
         op->canonical_variants[variant] = variant_canonical(op->graph, variant);
     op->single_evaluator = evaluator_create(arena, op->graph, PRECISION_SINGLE);
+    check_size_of_passes(arena, request);
     op->double_evaluator = evaluator_create(arena, op->graph, PRECISION_DOUBLE);
     op->loaded = arena_allocate(arena, ISA_COUNT, sizeof *op->loaded);
     op->cuda_kernels = arena_allocate(arena, 1, sizeof *op->cuda_kernels);
