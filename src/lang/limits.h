@@ -11,7 +11,7 @@ enum {
     MAX_RESULTS = 16,
     MAX_REDUCTIONS = 256,       // distinct ones, after inlining
     MAX_GRAPH_NODES = 4096,     // distinct values, after inlining
-    MAX_PASS_VALUES = 16384,    // the values that each pass over a row computes, added up
+    MAX_PASS_VALUES = 8192,     // the values that each pass over a row computes, added up
     MAX_INLINED_TERMS = 1 << 20 // names, numbers and operators, after inlining
 };
 
