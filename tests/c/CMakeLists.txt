@@ -71,6 +71,7 @@ add_c_test(language_errors)
 add_c_test(named_functions)
 add_c_test(overlap)
 add_c_test(primitives)
+add_c_test(races)
 add_c_test(same_bits)
 add_c_test(special_values)
 add_c_test(threads)
@@ -82,9 +83,17 @@ foreach(name model_faults model_numbers model_traffic tensix_broken)
     register_test(${name} test_${name})
 endforeach()
 
+# The linker sends the library's requests for memory through this one.
+add_executable(test_no_memory test_no_memory.c support/scarce_memory.c ${tilerow_objects})
+target_link_libraries(test_no_memory PRIVATE test_support ${CMAKE_DL_LIBS})
+foreach(name malloc calloc realloc aligned_alloc strdup free pthread_create posix_spawn)
+    target_link_options(test_no_memory PRIVATE LINKER:--wrap=${name})
+endforeach()
+register_test(no_memory test_no_memory)
+
 if(CMAKE_CROSSCOMPILING)
     # These run no kernel, and are slow under an emulator.
-    set_tests_properties(judge tensix_broken PROPERTIES DISABLED TRUE)
+    set_tests_properties(judge no_memory tensix_broken PROPERTIES DISABLED TRUE)
 endif()
 
 add_c_test(user_numerics)

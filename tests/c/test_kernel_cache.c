@@ -3,9 +3,13 @@
 #include "support/calls.h"
 
 #include <ftw.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { MOST_OPEN_FOLDERS = 8 };
@@ -31,10 +35,10 @@ static void remove_tree(void *root) {
     REQUIRE(nftw(root, remove_entry, MOST_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0);
 }
 
-static const char *write_compiler(const char *root, const char *name) {
+static const char *write_compiler(const char *root, const char *name, const char *text) {
     const char *path = format_text("%s/%s", root, name);
     FILE *script = fopen(path, "w");
-    REQUIRE(script && fputs(counting_compiler, script) >= 0 && fclose(script) == 0);
+    REQUIRE(script && fputs(text, script) >= 0 && fclose(script) == 0);
     REQUIRE(chmod(path, 0700) == 0);
     return path;
 }
@@ -46,7 +50,7 @@ static workspace new_workspace(void) {
     REQUIRE(mkdtemp(root) != NULL);
     defer(remove_tree, root);
     return (workspace){root, format_text("%s/it's a $cache", root),
-                       write_compiler(root, "counting-cc"), .factor = 3};
+                       write_compiler(root, "counting-cc", counting_compiler), .factor = 3};
 }
 
 static int64_t compilations(const workspace *space) {
@@ -99,7 +103,7 @@ static void other_text_or_another_compiler_gets_a_kernel_of_its_own(void) {
     space.factor = 5;
     run_in_child(expect_a_kernel, &space);
     CHECK_EQUAL(compilations(&space), 2);
-    space.compiler = write_compiler(space.root, "another-cc");
+    space.compiler = write_compiler(space.root, "another-cc", counting_compiler);
     run_in_child(expect_a_kernel, &space);
     CHECK_EQUAL(compilations(&space), 1);
 }
@@ -155,6 +159,75 @@ static void an_op_runs_where_no_cache_folder_can_be_made(void) {
     run_in_child(expect_nothing_cached, &space);
 }
 
+// Root may write anywhere, so it first hands the workspace to a user who may not.
+static void expect_a_read_only_cache_to_serve(const void *argument) {
+    enum { NOBODY = 65534 };
+    workspace space = *(const workspace *)argument;
+    if (geteuid() == 0)
+        REQUIRE(chown(space.root, NOBODY, NOBODY) == 0 &&
+                chown(space.compiler, NOBODY, NOBODY) == 0 && setuid(NOBODY) == 0 &&
+                setenv("TMPDIR", space.root, 1) == 0);
+    expect_a_kernel(&space);
+    REQUIRE(chmod(space.cache, 0500) == 0);
+    expect_a_kernel(&space);
+    CHECK_EQUAL(compilations(&space), 1);
+
+    space.factor = 5;
+    run_op(&space);
+    CHECK_EQUAL(tilerow_last_isa(), TILEROW_ISA_PORTABLE);
+    CHECK(strstr(tilerow_last_warning(), "cannot be written to"));
+    REQUIRE(chmod(space.cache, 0700) == 0);
+}
+
+static void a_read_only_cache_is_read_and_new_kernels_are_built_elsewhere(void) {
+    workspace space = new_workspace();
+    run_in_child(expect_a_read_only_cache_to_serve, &space);
+}
+
+static void expect_no_room(const void *space) {
+    struct rlimit before;
+    REQUIRE(signal(SIGXFSZ, SIG_IGN) != SIG_ERR && getrlimit(RLIMIT_FSIZE, &before) == 0);
+    REQUIRE(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, before.rlim_max}) == 0);
+    run_op(space);
+    REQUIRE(setrlimit(RLIMIT_FSIZE, &before) == 0);
+    CHECK_EQUAL(tilerow_last_isa(), TILEROW_ISA_EVALUATOR);
+    CHECK(strstr(tilerow_last_warning(), "cannot be written to"));
+}
+
+static void on_a_full_disk_the_op_runs_and_nothing_is_left_in_the_cache(void) {
+    workspace space = new_workspace();
+    run_in_child(expect_no_room, &space);
+    CHECK(rmdir(space.cache) == 0);
+}
+
+// The start of a compiler that leaves something other than a library where its output belongs.
+#define WRITES_RUBBISH "#!/bin/sh\nwhile [ \"$1\" != -o ]; do shift; done\necho rubbish >\"$2\"\n"
+
+static void a_kill_in_the_middle_of_a_build_spoils_no_later_one(void) {
+    workspace space = new_workspace();
+    space.compiler = write_compiler(space.root, "fatal-cc",
+                                    "#!/bin/sh\n"
+                                    "[ -e \"$0.calls\" ] && exec ${CC:-cc} \"$@\"\n"
+                                    "echo >\"$0.calls\"\n" WRITES_RUBBISH "kill -9 $PPID\n");
+    int status = 0;
+    REQUIRE(waitpid(start_child(expect_a_kernel, &space), &status, 0) > 0);
+    CHECK(WIFSIGNALED(status));
+    run_in_child(expect_a_kernel, &space);
+}
+
+static void expect_a_failure_to_load(const void *space) {
+    run_op(space);
+    CHECK_EQUAL(tilerow_last_isa(), TILEROW_ISA_EVALUATOR);
+    CHECK(strstr(tilerow_last_warning(), "cannot be loaded"));
+}
+
+static void what_a_broken_compiler_writes_is_not_cached(void) {
+    workspace space = new_workspace();
+    space.compiler = write_compiler(space.root, "broken-cc", WRITES_RUBBISH);
+    run_in_child(expect_a_failure_to_load, &space);
+    CHECK(rmdir(space.cache) == 0);
+}
+
 static void expect_the_evaluator(const void *argument) {
     const workspace *space = argument;
     run_op(space);
@@ -185,6 +258,10 @@ int main(int argc, char **argv) {
         TEST(a_cut_off_file_is_rebuilt_once),
         TEST(a_folder_that_others_can_write_to_is_not_loaded_from),
         TEST(an_op_runs_where_no_cache_folder_can_be_made),
+        TEST(a_read_only_cache_is_read_and_new_kernels_are_built_elsewhere),
+        TEST(on_a_full_disk_the_op_runs_and_nothing_is_left_in_the_cache),
+        TEST(a_kill_in_the_middle_of_a_build_spoils_no_later_one),
+        TEST(what_a_broken_compiler_writes_is_not_cached),
         TEST(without_a_working_compiler_the_evaluator_runs_the_op_and_says_so),
     };
     return run_tests(tests, COUNT(tests), argc, argv);
