@@ -8,6 +8,8 @@ VENV ?= build/venv
 # Tenstorrent builds ttnn for Python 3.10 and 3.12 only.
 TTNN_PYTHON ?= python3.12
 TTNN_VENV ?= build/ttnn-venv
+# For each fuzzer.
+FUZZ_SECONDS ?= 900
 # oneDNN on OpenMP, whose threads can be set. The build on PyPI is for SYCL and TBB.
 DNNLROOT ?= $(abspath $(BUILD))/bench/onednn
 
@@ -28,6 +30,7 @@ TIDY = clang-tidy --quiet $(if $(TILEROW_TEST_BRIEF),$(BRIEF_ANALYSIS))
 .PHONY: all programs demo python test test-c test-python test-slow test-frameworks test-ttnn
 .PHONY: arm test-arm test-gpu-sweep gpu-check bench lint lint-arm format clean
 .PHONY: install test-install test-full release-check
+.PHONY: test-threads fuzz fuzzers fuzz-brief
 
 all: $(BUILD)/CMakeCache.txt ## The libraries and the command.
 	$(COMPILE) --target tilerow_command
@@ -82,6 +85,30 @@ release-check: ## All that is too slow for CI.
 	$(MAKE) test-threads
 	$(MAKE) fuzz
 	$(MAKE) test-full
+
+test-threads: ## Many callers at once under ThreadSanitizer, built under $(BUILD)/threads.
+	cmake -S . -B $(BUILD)/threads $(CMAKE_FLAGS) -DCMAKE_C_COMPILER=clang -DTILEROW_SANITIZE=thread \
+	    -DCMAKE_PROJECT_INCLUDE=$(CURDIR)/tests/c/portable_only.cmake
+	cmake --build $(BUILD)/threads --parallel $(JOBS) --target test_races test_threads
+	cd $(BUILD)/threads && TILEROW_TEST_BRIEF=1 TILEROW_TEST_ISAS=portable \
+	    ctest --verbose --parallel $(JOBS) --tests-regex '^(races|threads)$$'
+
+fuzz: fuzz-op_text fuzz-npy fuzz-safetensors ## Each parser under libFuzzer, built under $(BUILD)/fuzz.
+
+fuzz-%: fuzzers
+	$(PYTHON) tests/fuzz/run.py $(BUILD)/fuzz $* -max_total_time=$(FUZZ_SECONDS)
+
+fuzzers:
+	cmake -S . -B $(BUILD)/fuzz $(CMAKE_FLAGS) -DCMAKE_C_COMPILER=clang \
+	    -DTILEROW_SANITIZE=address,undefined,fuzzer-no-link
+	cmake --build $(BUILD)/fuzz --parallel $(JOBS) --target fuzzers
+
+fuzz-brief: $(BUILD)/CMakeCache.txt ## A short seeded pass, in a build by clang with AddressSanitizer.
+	$(COMPILE) --target fuzzers
+	rm -rf $(BUILD)/tests/fuzz/*/corpus
+	$(PYTHON) tests/fuzz/run.py $(BUILD) op_text -seed=1 -runs=2000
+	$(PYTHON) tests/fuzz/run.py $(BUILD) npy -seed=1 -runs=100000
+	$(PYTHON) tests/fuzz/run.py $(BUILD) safetensors -seed=1 -runs=100000
 
 arm: ## Everything, cross-built for AArch64 under $(BUILD)/arm.
 	$(MAKE) programs BUILD=$(BUILD)/arm \

@@ -25,4 +25,5 @@ ttnn: gcc get-ttnn ; $(STEP) $(BRIEF) $(BUILT) test-ttnn $(LIGHT)
 clang-sanitized: ; $(STEP) $(BRIEF) CC=clang make test-c $(SANITIZED)
 arm: ; $(STEP) make test-arm lint-arm $(STRICT)
 lint: gcc get-frameworks ; $(STEP) $(BRIEF) $(BUILT) lint
+fuzz: clang-sanitized ; $(STEP) CC=clang make fuzz-brief $(SANITIZED)
 test-slow: test ; $(STEP) $(BRIEF) $(BUILT) test-slow
