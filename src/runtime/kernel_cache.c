@@ -16,6 +16,8 @@
 enum {
     // Some forty times a built-in op's code. The C compiler's time grows faster than the size.
     LARGEST_SOURCE_BYTES = 300000,
+    // Each exp or the like is one short line of that source, but is inlined several times over.
+    MOST_COSTLY_VALUES = 256,
     // A workshop this old was left by a process that was killed.
     ABANDONED_SECONDS = 24 * 60 * 60
 };
@@ -133,8 +135,20 @@ static void load_through_cache(struct arena *arena, struct load *load, const cha
         load->cache_note = describe_write_failure(arena, folder);
 }
 
+static void check_costly_values(struct arena *arena, const struct graph *graph) {
+    const int *uses = graph_count_uses(arena, graph, NULL);
+    int count = 0;
+    for (node_id id = 0; id < graph->count; id++)
+        count += uses[id] && primitives[graph->nodes[id].primitive].costly;
+    if (count > MOST_COSTLY_VALUES)
+        arena_fail(arena, TILEROW_ERROR_UNSUPPORTED,
+                   "it has %d costly functions, and above %d the C compiler takes too long", count,
+                   MOST_COSTLY_VALUES);
+}
+
 static void load_kernel(struct arena *arena, void *argument) {
     struct load *load = argument;
+    check_costly_values(arena, load->graph);
     load->compiler = compiler_find(arena);
     load->source = emit_loadable_file(arena, load->graph, load->variant);
     if (strlen(load->source) > LARGEST_SOURCE_BYTES)

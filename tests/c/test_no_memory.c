@@ -104,7 +104,8 @@ static tilerow_status convert(const op_call *call) {
     return tilerow_convert(NULL, &call->arguments[0], &call->outputs[0]);
 }
 
-// The pool starts on each turn with one thread more than it has had, so that a new one is asked for.
+// The pool starts on each turn with one thread more than it has had, so that a new one is asked
+// for.
 static tilerow_status run_on_more_threads(const op_call *call) {
     static int threads = 1;
     CHECK_OK(tilerow_context_set_threads(NULL, threads += threads < 8));
@@ -179,7 +180,8 @@ static tilerow_status emit(const op_call *unused) {
 }
 
 static void emitting(void) {
-    static const tilerow_target targets[] = {TILEROW_TARGET_C};
+    static const tilerow_target targets[] = {TILEROW_TARGET_C, TILEROW_TARGET_CUDA,
+                                             TILEROW_TARGET_OPENCL};
     subject = compile(text);
     for (size_t i = 0; i < COUNT(targets); i++) {
         target = targets[i];

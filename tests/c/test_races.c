@@ -123,7 +123,8 @@ static void check_file(void *unused, const char *path, const char *text) {
 }
 
 static void *use_the_other_targets(void *argument) {
-    static const tilerow_target targets[] = {TILEROW_TARGET_C};
+    static const tilerow_target targets[] = {TILEROW_TARGET_C, TILEROW_TARGET_CUDA,
+                                             TILEROW_TARGET_OPENCL};
     const op_call *call = &((const caller *)argument)->call;
     const tilerow_tensor *x = &call->arguments[0];
     const tilerow_tensor *out = &call->outputs[0];

@@ -3,9 +3,10 @@
 import resource
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from command_line import refuse, safetensors_bytes, succeed
+from command_line import refuse, safetensors_bytes, saved, succeed, tilerow
 
 
 def cap():
@@ -56,11 +57,20 @@ def test_op_text_past_a_limit_is_refused(case):
     assert message in refuse("emit", "op.row", "--target", "c", preexec_fn=cap)
 
 
-@pytest.mark.parametrize("target", ["c"])
+@pytest.mark.parametrize("target", ["c", "cuda"])
 @pytest.mark.parametrize("case", WITHIN_THE_LIMITS)
 def test_op_text_just_within_the_limits_is_emitted(case, target):
     Path("op.row").write_text(WITHIN_THE_LIMITS[case])
     assert succeed("emit", "op.row", "--target", target, preexec_fn=cap)
+
+
+@pytest.mark.parametrize(("statement", "count"), [("x = tanh(x)", 4000), ("x = layer_norm(x)", 20)])
+def test_an_op_that_would_stall_the_c_compiler_runs_on_the_evaluator(statement, count):
+    Path("op.row").write_text(op(*[statement] * count))
+    saved("x.npy", np.zeros(4, np.float32))
+    done = tilerow("run", "op.row", "x.npy", "-o", "y.npy", preexec_fn=cap)
+    assert b"the C compiler takes too long" in done.stderr
+    assert np.load("y.npy").tolist() == [0] * 4
 
 
 def test_an_op_just_within_the_limits_is_planned():

@@ -15,7 +15,8 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 #define EXPECT(condition) \
-    ((condition) ? (void)0 \
-                 : (fprintf(stderr, "%s:%d: expected %s\n", __FILE__, __LINE__, #condition), abort()))
+    ((condition)          \
+         ? (void)0        \
+         : (fprintf(stderr, "%s:%d: expected %s\n", __FILE__, __LINE__, #condition), abort()))
 
 #endif

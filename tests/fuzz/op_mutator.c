@@ -14,17 +14,43 @@ struct piece {
 
 // In a pattern, @ is a value that varies along the row, ? is any value, and $ is a variable.
 static const char *const wide_leaves[] = {"x", "x", "y", "w", "a", "b", "column(x)"};
-static const char *const narrow_leaves[] = {"r", "s", "0",    "1",     "2",   "-0.0",
-                                            "0.5", "-3",  "1e-45", "1e39", "inf", "width(x)"};
-static const char *const wide_patterns[] = {
-    "(@ + ?)", "(@ - ?)", "(? - @)", "(@ * ?)", "(@ / ?)", "(? / @)", "(@ ** ?)", "(? ** @)",
-    "(-@)", "(@ < ?)", "(? >= @)", "(@ == ?)", "(@ != ?)", "where(@, ?, ?)", "where(?, @, ?)",
-    "minimum(@, ?)", "maximum(?, @)", "abs(@)", "sqrt(@)", "rsqrt(@)", "exp(@)", "log(@)",
-    "tanh(@)", "sigmoid(@)", "erf(@)", "centralize(@)", "softmax(@)", "log_softmax(@)",
-    "layer_norm(@, ?, eps=?)", "rms_norm(@, ?)", "l2_normalize(@)"};
+static const char *const narrow_leaves[] = {"r",   "s",  "0",     "1",    "2",   "-0.0",
+                                            "0.5", "-3", "1e-45", "1e39", "inf", "width(x)"};
+static const char *const wide_patterns[] = {"(@ + ?)",
+                                            "(@ - ?)",
+                                            "(? - @)",
+                                            "(@ * ?)",
+                                            "(@ / ?)",
+                                            "(? / @)",
+                                            "(@ ** ?)",
+                                            "(? ** @)",
+                                            "(-@)",
+                                            "(@ < ?)",
+                                            "(? >= @)",
+                                            "(@ == ?)",
+                                            "(@ != ?)",
+                                            "where(@, ?, ?)",
+                                            "where(?, @, ?)",
+                                            "minimum(@, ?)",
+                                            "maximum(?, @)",
+                                            "abs(@)",
+                                            "sqrt(@)",
+                                            "rsqrt(@)",
+                                            "exp(@)",
+                                            "log(@)",
+                                            "tanh(@)",
+                                            "sigmoid(@)",
+                                            "erf(@)",
+                                            "centralize(@)",
+                                            "softmax(@)",
+                                            "log_softmax(@)",
+                                            "layer_norm(@, ?, eps=?)",
+                                            "rms_norm(@, ?)",
+                                            "l2_normalize(@)"};
 static const char *const narrow_patterns[] = {
-    "sum(@)", "mean(@)", "max(@)", "min(@)", "variance(@, correction=?)", "logsumexp(@)",
-    "(? + ?)", "(? * ?)", "(? / ?)", "(? ** ?)", "(? <= ?)", "exp(?)", "sqrt(?)", "where(?, ?, ?)"};
+    "sum(@)",       "mean(@)", "max(@)",  "min(@)",        "variance(@, correction=?)",
+    "logsumexp(@)", "(? + ?)", "(? * ?)", "(? / ?)",       "(? ** ?)",
+    "(? <= ?)",     "exp(?)",  "sqrt(?)", "where(?, ?, ?)"};
 static const char *const bodies[] = {"    return x * ?\n", "    return sum(@)\n",
                                      "    $ = @\n    $ = @\n    return a + x, max(b), x - ?\n",
                                      "    $ = @\n    return r * r, x, min(a), min(a)\n"};

@@ -68,7 +68,8 @@ static void evaluate_and_simulate(const tilerow_op *op, tilerow_chip chip, tiler
 }
 
 static void emit_and_plan(const tilerow_op *op, tilerow_chip chip, tilerow_dtype dtype) {
-    static const tilerow_target targets[] = {TILEROW_TARGET_C};
+    static const tilerow_target targets[] = {TILEROW_TARGET_C, TILEROW_TARGET_CUDA,
+                                             TILEROW_TARGET_OPENCL};
     static const double numbers[] = {0, 1, -0.0, 2, 0.5, 1e300, INFINITY, NAN};
     static const int64_t widths[] = {1, 32, 33, 300, 12000, 40000};
     const size_t count = op->graph->info->parameter_count;

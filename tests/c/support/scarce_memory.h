@@ -1,5 +1,5 @@
-// Stands between the library and the allocator, by the linker's --wrap, to make requests fail. A new
-// thread or process is a request too.
+// Stands between the library and the allocator, by the linker's --wrap, to make requests fail. A
+// new thread or process is a request too.
 #ifndef TESTS_SCARCE_MEMORY_H
 #define TESTS_SCARCE_MEMORY_H
 
