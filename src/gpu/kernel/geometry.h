@@ -14,7 +14,7 @@ enum {
     GPU_SHARED_BLOCK = 128,
     // Beyond this, threads take twice the chunks, so that several blocks still fit on an SM.
     GPU_LARGEST_USUAL_TEAM = 256,
-    // This leaves each thread 128 registers.
+    // This leaves each thread 128 registers. MOST_WARPS in team_cuda.h has to match it.
     GPU_LARGEST_TEAM = 512
 };
 

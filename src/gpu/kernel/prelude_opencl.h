@@ -116,15 +116,16 @@ INLINE void team_wait(void) {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
 
-// In CUDA's order: a tree within each 32 terms, and then those in order.
+// In CUDA's order: a tree within each 32 terms, and then one over those.
 BULKY double combine_terms(enum combine how, __local double *terms, int count) {
     for (int first = 0; first < count; first += 32) {
         for (int distance = min(count, 32) / 2; distance > 0; distance /= 2)
             for (int i = first; i < first + distance; i++)
                 terms[i] = combine_f64(how, terms[i], terms[i + distance]);
-        if (first > 0)
-            terms[0] = combine_f64(how, terms[0], terms[first]);
     }
+    for (int distance = LARGEST_GROUP / 2; distance >= 32; distance /= 2)
+        for (int i = 0; i < distance && i + distance < count; i += 32)
+            terms[i] = combine_f64(how, terms[i], terms[i + distance]);
     return terms[0];
 }
 

@@ -6,16 +6,17 @@
 #include "gpu/kernel/combine.h"
 
 #define WHOLE_WARP 0xffffffffU
+#define MOST_WARPS 16 // in the largest team
 
 // Reductions use two sets of slots in turn. A set is written again only after the barrier of the
 // reduction in between, which no thread reaches before it has read that set.
 struct team {
-    double (*slots)[32];
+    double (*slots)[MOST_WARPS];
     int turn;
 };
 
-#define DECLARE_TEAM(name)               \
-    __shared__ double team_slots[2][32]; \
+#define DECLARE_TEAM(name)                       \
+    __shared__ double team_slots[2][MOST_WARPS]; \
     struct team name = {team_slots, 0}
 
 INLINE int team_size(void) {
@@ -50,12 +51,18 @@ INLINE double combine(enum combine how, double a, double b) {
     return combine_f64(how, a, b);
 }
 
-// A tree within each warp, and then the warps in order. Every member gets the same value.
-template <typename number> INLINE number reduce(struct team *team, enum combine how, number value) {
+// Over each aligned group of `count` lanes, a power of two. More than 32 means the warp.
+template <typename number> INLINE number reduce_lanes(enum combine how, number value, int count) {
     UNROLL
     for (int distance = 16; distance > 0; distance /= 2)
-        if (distance < team_size())
+        if (distance < count)
             value = combine(how, value, __shfl_xor_sync(WHOLE_WARP, value, distance));
+    return value;
+}
+
+// A tree within each warp, and then one over the warps. Every member gets the same value.
+template <typename number> INLINE number reduce(struct team *team, enum combine how, number value) {
+    value = reduce_lanes(how, value, team_size());
     if (team_size() <= 32)
         return value;
     number *slots = (number *)team->slots[team->turn];
@@ -63,11 +70,13 @@ template <typename number> INLINE number reduce(struct team *team, enum combine 
     if (team_member() % 32 == 0)
         slots[team_member() / 32] = value;
     __syncthreads();
-    value = slots[0];
-    NO_UNROLL
-    for (int warp = 1; warp < team_size() / 32; warp++)
-        value = combine(how, value, slots[warp]);
-    return value;
+    // For a warp that is not there: -0 changes no sum, and a repeated term no maximum or minimum.
+    const int warp = team_member() % MOST_WARPS;
+    if (warp < team_size() / 32)
+        value = slots[warp];
+    else if (how == COMBINE_ADD)
+        value = (number)-0.0;
+    return reduce_lanes(how, value, MOST_WARPS);
 }
 
 INLINE float reduce_f32(struct team *team, enum combine how, float value) {
