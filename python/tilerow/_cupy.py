@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from typing import Any
 
@@ -45,6 +46,13 @@ def _target(cupy: Any, call: Call, index: int, first: Any) -> Any:
     return cupy.expand_dims(out, call.axis) if call.drops_axis(index) else out
 
 
+def _load_nvrtc(cupy: Any) -> None:
+    """CuPy loads its NVRTC only on first use, and from places where the library does not look."""
+    # If CuPy has none, the library still searches for itself.
+    with contextlib.suppress(RuntimeError):
+        cupy.cuda.nvrtc.getVersion()
+
+
 def _run(cupy: Any, call: Call) -> Any:
     op = call.op
     labels = [f"{op.name}: {parameter.name}" for parameter in op.parameters]
@@ -71,6 +79,7 @@ def call_on_cupy(call: Call) -> Any:
     op, first = call.op, call.inputs[0]
     cupy = sys.modules.get("cupy")
     if cupy is not None and isinstance(first, cupy.ndarray):
+        _load_nvrtc(cupy)
         with cupy.cuda.Device(first.device.id):
             return _run(cupy, call)
     first_name = op.parameters[0].name

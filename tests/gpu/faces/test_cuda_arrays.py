@@ -54,10 +54,13 @@ def cupy(driver, monkeypatch):
         empty=lambda shape, dtype: CupyArray(np.empty(shape, dtype), devices[-1]),
         expand_dims=lambda x, axis: CupyArray(np.expand_dims(x.host, axis), x.device.id),
         cuda=SimpleNamespace(
-            Device=on_device, get_current_stream=lambda: SimpleNamespace(ptr=STREAM + devices[-1])
+            Device=on_device,
+            get_current_stream=lambda: SimpleNamespace(ptr=STREAM + devices[-1]),
+            nvrtc=SimpleNamespace(getVersion=lambda: (13, 0)),
         ),
     )
     monkeypatch.setitem(sys.modules, "cupy", module)
+    return module
 
 
 @pytest.fixture
@@ -84,6 +87,19 @@ def test_cupy_arrays_take_every_option(x):
     assert (mean.shape, mean.dtype) == ((24,), np.float16)
     np.testing.assert_allclose(mean.host, x.mean(0), rtol=1e-3)
     np.testing.assert_allclose(out.host, x.var(0, dtype=float), rtol=1e-6)
+
+
+def test_cupy_is_asked_for_its_nvrtc_before_the_launch_and_may_have_none(cupy, driver, x):
+    streams_when_asked = []
+
+    def fail_to_load():
+        streams_when_asked.append(driver.cuda_double_last_stream())
+        raise RuntimeError("CuPy failed to load libnvrtc.so.13")
+
+    tr.max(CupyArray(x, 1))
+    cupy.cuda.nvrtc.getVersion = fail_to_load
+    np.testing.assert_array_equal(tr.max(CupyArray(x)).host, x.max(-1, keepdims=True))
+    assert streams_when_asked == [STREAM + 1]
 
 
 @pytest.mark.usefixtures("cupy")
