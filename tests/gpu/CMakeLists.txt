@@ -57,7 +57,11 @@ function(add_gpu_test where label program)
     endif()
     add_test(NAME ${name} ${only} COMMAND gpu_${program} ${ARGN})
     set_tests_properties(${name} PROPERTIES
-        ENVIRONMENT "TILEROW_CACHE_DIR=${cache};${on_${where}}" LABELS "${label}" SKIP_RETURN_CODE 77)
+        ENVIRONMENT "TILEROW_CACHE_DIR=${cache};${on_${where}}" LABELS "${label}")
+    # A check of the device must not pass without one.
+    if(NOT where STREQUAL "device")
+        set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+    endif()
 endfunction()
 
 # All but those about the CPU's evaluator and its stores.

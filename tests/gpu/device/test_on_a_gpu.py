@@ -35,10 +35,11 @@ def test_the_short_way_and_the_long_one_give_the_same_tensor(x, dtype):
 
 @pytest.mark.parametrize("options", [{}, {"dtype": "f32"}])
 def test_a_call_is_queued_on_the_current_stream_and_does_not_wait(x, options):
-    tr.layer_norm(x, **options)
     late, stream = torch.zeros_like(x), torch.cuda.Stream()
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
+        # Loading the kernel may wait for the device, and so may the stream's first allocation.
+        tr.layer_norm(late, **options)
         torch.cuda._sleep(2_000_000_000)
         y = tr.layer_norm(late.copy_(x), **options)
         assert not stream.query()
