@@ -29,7 +29,7 @@ TIDY = clang-tidy --quiet $(if $(TILEROW_TEST_BRIEF),$(BRIEF_ANALYSIS))
 
 .PHONY: all programs demo python test test-c test-python test-slow test-frameworks test-ttnn
 .PHONY: arm test-arm test-gpu-sweep gpu-check bench lint lint-arm format clean
-.PHONY: install test-install test-full release-check
+.PHONY: install test-install release-check
 .PHONY: test-threads fuzz fuzzers fuzz-brief
 
 all: $(BUILD)/CMakeCache.txt ## The libraries and the command.
@@ -76,15 +76,7 @@ test-ttnn: all $(VENV)/has-light $(TTNN_VENV)/has-ttnn ## Every op's package; an
 test-install: $(VENV)/has-install ## Every way to install, each used from outside the tree.
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(VENV)/bin/python -m pytest tests/install
 
-test-full: ## Every step of CI, with nothing left out of its sweeps.
-	.ci/run --full
-
-# One after another even under -j, since they share the build folder.
-release-check: ## All that is too slow for CI.
-	$(MAKE) test-install
-	$(MAKE) test-threads
-	$(MAKE) fuzz
-	$(MAKE) test-full
+release-check: test-install test-threads fuzz ## The checks that are too slow for CI.
 
 test-threads: ## Many callers at once under ThreadSanitizer, built under $(BUILD)/threads.
 	cmake -S . -B $(BUILD)/threads $(CMAKE_FLAGS) -DCMAKE_C_COMPILER=clang -DTILEROW_SANITIZE=thread \

@@ -2,6 +2,7 @@
 #include "runtime/cuda_driver.h"
 
 #include "base/error.h"
+#include "runtime/loader.h"
 #include "runtime/symbols.h"
 
 #include <pthread.h>
@@ -73,7 +74,7 @@ static void note_fork(void) {
 }
 
 static tilerow_status start_driver(struct cuda_driver *driver) {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    void *library = loader_open("libcuda.so.1");
     if (!library)
         return fail(TILEROW_ERROR_DEVICE, "there is no CUDA driver: %s", dlerror());
     const char *missing = bind_symbols(library, symbols, COUNT_OF(symbols), driver);

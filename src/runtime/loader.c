@@ -26,11 +26,19 @@ __attribute__((constructor)) static void watch_for_fork(void) {
     pthread_atfork(close_gate, open_gate, renew_gate);
 }
 
-void *loader_open(const char *path) {
+static void *open_library(const char *path, int flags) {
     pthread_rwlock_rdlock(&gate);
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | flags);
     pthread_rwlock_unlock(&gate);
     return library;
+}
+
+void *loader_open(const char *path) {
+    return open_library(path, 0);
+}
+
+void *loader_open_if_loaded(const char *name) {
+    return open_library(name, RTLD_NOLOAD);
 }
 
 void loader_close(void *library) {

@@ -2,6 +2,7 @@
 #include "runtime/nvrtc.h"
 
 #include "runtime/environment.h"
+#include "runtime/loader.h"
 #include "runtime/symbols.h"
 
 #include <limits.h>
@@ -71,13 +72,13 @@ static const char *folder_of_loaded(struct arena *arena, const char *prefix) {
 static void *open_in(struct arena *arena, const char *folder, const char *below, const char *name) {
     if (!folder || *folder != '/')
         return NULL;
-    return dlopen(arena_print(arena, "%s%s/%s", folder, below, name), RTLD_NOW | RTLD_LOCAL);
+    return loader_open(arena_print(arena, "%s%s/%s", folder, below, name));
 }
 
 // PyTorch's and CuPy's copies come in wheels, beside the CUDA runtime's or in a sibling folder.
 static void *open_anywhere(struct arena *arena, const char *name) {
     const char *beside = folder_of_loaded(arena, "libcudart.so");
-    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    void *library = loader_open(name);
     library = library ? library : open_in(arena, beside, "", name);
     library = library ? library : open_in(arena, beside, "/../../cuda_nvrtc/lib", name);
     library = library ? library : open_in(arena, environment_value("CUDA_HOME"), "/lib64", name);
@@ -94,8 +95,7 @@ static void *open_library(struct arena *arena, int driver_major, const char **na
     for (int searches = 0; searches < 2; searches++) {
         for (int major = driver_major; major >= OLDEST_MAJOR; major--) {
             *name = library_name(arena, major);
-            void *library =
-                searches ? open_anywhere(arena, *name) : dlopen(*name, RTLD_NOW | RTLD_NOLOAD);
+            void *library = searches ? open_anywhere(arena, *name) : loader_open_if_loaded(*name);
             if (library)
                 return library;
         }
