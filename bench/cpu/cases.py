@@ -35,6 +35,10 @@ class Case:
     def full_inputs(self) -> list[Array]:
         return [each for each in self.inputs if each.ndim == 2]
 
+    def weights_in(self, dtype: str) -> list[Array]:
+        """Copies of the per-column inputs, which follow the full ones."""
+        return [aligned_copy(each, dtype) for each in self.inputs if each.ndim == 1]
+
 
 def aligned(shape: tuple[int, ...], dtype: str) -> Array:
     """Zeros that start on a page, so that no run is luckier in where its buffers lie."""

@@ -1,5 +1,6 @@
 """One op, type and shape: checks every contender, and races them on every number of threads."""
 
+import math
 from collections.abc import Hashable, Iterator
 
 from . import faces, limit
@@ -8,6 +9,9 @@ from .check import Judge
 from .peers import PEERS
 from .race import Contender, race
 from .results import MODES, NOISE, Cell
+
+# No mean is taken over these alone, so their time counts only where it is near the best.
+MINOR_PEERS = {"numpy", "onnxruntime"}
 
 
 def own_calls(case: Case, threads: int, peers: list[str]) -> Iterator[tuple[str, Contender]]:
@@ -23,7 +27,7 @@ def measure(case: Case, thread_counts: list[int], peers: list[str]) -> list[Cell
     entries: list[tuple[Cell, str, Contender]] = []
     leagues: dict[Contender, Hashable] = {}
     for cell in cells:
-        entries.append((cell, "limit", limit.contender(case, cell.threads)))
+        entries += [(cell, "limit", each) for each in limit.contenders(case, cell.threads)]
         for name, contender in own_calls(case, cell.threads, peers):
             if not judge.accepts(contender):
                 raise SystemExit(f"{name} is wrong on {case.op}, {case.dtype} {shape}")
@@ -36,17 +40,19 @@ def measure(case: Case, thread_counts: list[int], peers: list[str]) -> list[Cell
                     if owner is cells[0] and name.startswith(f"{peer} ")
                 ]
                 continue
-            for mode, contender in PEERS[peer].load().contenders(case, cell.threads).items():
+            for way, contender in PEERS[peer].load().contenders(case, cell.threads).items():
+                mode = way.partition(",")[0]
                 if case.axis == 0 and mode == "out":
                     continue
                 if judge.accepts(contender):
                     entries.append((cell, f"{peer} {mode}", contender))
                     leagues[contender] = cell.threads, mode
                 else:
-                    cell.wrong.append(f"{peer} {mode}")
-    seconds = race((contender for _, _, contender in entries), leagues)
+                    cell.wrong.append(f"{peer} {way}")
+    minor = {contender for _, name, contender in entries if name.split()[0] in MINOR_PEERS}
+    seconds = race((contender for _, _, contender in entries), leagues, minor)
     for cell, name, contender in entries:
-        cell.seconds[name] = seconds[contender]
+        cell.seconds[name] = min(seconds[contender], cell.seconds.get(name, math.inf))
     return cells
 
 

@@ -18,4 +18,9 @@ def load(*sources: str) -> ctypes.CDLL:
 
 @functools.cache
 def loops() -> ctypes.CDLL:
-    return load("bench/cpu/loops.c", "cli/timing/baseline.c", "cli/timing/plain_read.c")
+    return load(
+        "bench/cpu/loops.c",
+        "bench/cpu/plain_copy.c",
+        "cli/timing/baseline.c",
+        "cli/timing/plain_read.c",
+    )

@@ -3,16 +3,16 @@
 import math
 import time
 import timeit
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from .host import page_faults, wait_for_workers_to_sleep
 
 ROUNDS, FEWEST_ROUNDS, ROUNDS_OF_THE_SLOW = 9, 5, 3
-RACE_SECONDS = 3.0  # after which only the fewest rounds are run
+RACE_SECONDS = 2.5  # after which only the fewest rounds are run
 WARM_UP_SECONDS, SAMPLE_SECONDS, TURN_SECONDS = 1e-3, 2e-4, 2e-3
 COLD_CALL_SECONDS = 1e-2  # a longer call gains nothing from a warm-up
-SLOW_FACTOR, SECONDS_OF_THE_SLOW = 3, 0.1
+SLOW_FACTOR, HOPELESS_FACTOR, HOPELESS_SECONDS = 3, 10, 1.0
 RETAKES, STRAY_FAULTS = 16, 3
 
 
@@ -54,7 +54,6 @@ def warm_seconds(contender: Contender, repeats: int) -> float:
 @dataclass
 class Record:
     samples: list[float] = field(default_factory=list)
-    spent: float = 0
 
     def lower_quartile(self) -> float:
         """Noise only adds time, and often to more than half of the samples; the least is luck."""
@@ -67,31 +66,35 @@ class Record:
             call = min(call, contender.seconds(repeats) / repeats)
         elif not self.samples:
             self.samples.append(call)
-            self.spent = call
             return
         repeats = math.ceil(SAMPLE_SECONDS / call)
         # Every turn has as many samples, so that a noisy one does not count for less.
         for _ in range(math.ceil(TURN_SECONDS / (repeats * call))):
             seconds = warm_seconds(contender, repeats)
             self.samples.append(seconds / repeats)
-            self.spent += seconds
 
 
 def race(
-    contenders: Iterable[Contender], leagues: Mapping[Contender, Hashable] | None = None
+    contenders: Iterable[Contender],
+    leagues: Mapping[Contender, Hashable] | None = None,
+    minor: Container[Contender] = (),
 ) -> dict[Contender, float]:
-    """Seconds for one call of each. One that is far behind the best of its league stops early."""
+    """Seconds for one call of each.
+
+    One that is far behind the best of its league stops early, and has its least sample for a time.
+    Only a `minor` one may stop with fewer than three, so check each first: that is its warm-up.
+    """
     records = {contender: Record() for contender in contenders}
     running, leagues = list(records), leagues or {}
 
     def has_lost(contender: Contender, rounds: int) -> bool:
-        record = records[contender]
         if contender not in leagues:
             return False
-        if rounds < ROUNDS_OF_THE_SLOW and record.spent < SECONDS_OF_THE_SLOW:
-            return False
         rivals = [each for each in leagues if leagues[each] == leagues[contender]]
-        return min(record.samples) > SLOW_FACTOR * min(min(records[r].samples) for r in rivals)
+        own, best = min(records[contender].samples), min(min(records[r].samples) for r in rivals)
+        if rounds >= ROUNDS_OF_THE_SLOW:
+            return own > SLOW_FACTOR * best
+        return contender in minor and own > max(HOPELESS_SECONDS, HOPELESS_FACTOR * best)
 
     start = time.perf_counter()
     pool: Hashable = object()
@@ -106,4 +109,7 @@ def race(
             break
         # Backwards every other round, so that nobody always follows the same contender.
         running = [each for each in reversed(running) if not has_lost(each, rounds)]
-    return {contender: record.lower_quartile() for contender, record in records.items()}
+    return {
+        contender: record.lower_quartile() if contender in running else min(record.samples)
+        for contender, record in records.items()
+    }

@@ -14,6 +14,7 @@ enum { CACHE_LINE_BYTES = 64 };
 
 typedef struct team {
     const baseline *yardstick;
+    volatile copy_function copy_bytes; // volatile as read_bytes is
     long repeats;
     atomic_int waiting;
     atomic_bool started;
@@ -27,7 +28,6 @@ typedef struct member {
 } member;
 
 // Called through a volatile pointer, so that the compiler cannot merge repeated passes.
-static void *(*volatile const copy_bytes)(void *, const void *, size_t) = memcpy;
 static uint64_t (*volatile const read_bytes)(const unsigned char *, size_t) = plain_read;
 
 static size_t share_start(const baseline *yardstick, int index) {
@@ -44,7 +44,7 @@ static void do_share(member *self) {
     const unsigned char *source = (const unsigned char *)yardstick->source + start;
     for (long left = self->crew->repeats; left > 0; left--) {
         if (yardstick->destination)
-            copy_bytes((unsigned char *)yardstick->destination + start, source, length);
+            self->crew->copy_bytes((unsigned char *)yardstick->destination + start, source, length);
         else
             read_bytes(source, length);
     }
@@ -61,10 +61,15 @@ static void *wait_and_do_share(void *argument) {
 }
 
 bool baseline_time(const baseline *yardstick, long repeats, double *seconds) {
+    return baseline_time_with(yardstick, memcpy, repeats, seconds);
+}
+
+bool baseline_time_with(const baseline *yardstick, copy_function copy, long repeats,
+                        double *seconds) {
     member *members = calloc((size_t)yardstick->threads, sizeof *members);
     if (!members)
         return false;
-    team crew = {.yardstick = yardstick, .repeats = repeats};
+    team crew = {.yardstick = yardstick, .copy_bytes = copy, .repeats = repeats};
     members[0].crew = &crew;
     int count = 1;
     for (; count < yardstick->threads; count++) {

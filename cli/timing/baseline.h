@@ -15,4 +15,9 @@ typedef struct baseline {
 // Times `repeats` passes, with the bytes split among the threads. False if they cannot be started.
 bool baseline_time(const baseline *yardstick, long repeats, double *seconds);
 
+// The same, with `copy` in place of memcpy.
+typedef void *(*copy_function)(void *to, const void *from, size_t length);
+bool baseline_time_with(const baseline *yardstick, copy_function copy, long repeats,
+                        double *seconds);
+
 #endif

@@ -1,5 +1,6 @@
 """The benchmark's checks, arithmetic and page, on made-up times. Nothing here is timed."""
 
+import ctypes
 import sys
 import types
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT))
 
-from bench.cpu import cells, check, page, race, targets  # noqa: E402
+from bench.cpu import cells, check, native, page, race, targets  # noqa: E402
 from bench.cpu.cases import DTYPES, OPS, make_case  # noqa: E402
 from bench.cpu.peers import Peer, numpy_ufuncs  # noqa: E402
 from bench.cpu.results import Cell, Figure, Results  # noqa: E402
@@ -46,21 +47,46 @@ def test_a_wrong_peer_is_named_and_not_timed(monkeypatch):
         return numpy_ufuncs.contenders(case, threads) | {"out": returning(case.inputs[0])}
 
     monkeypatch.setattr(Peer, "load", lambda _: types.SimpleNamespace(contenders=contenders))
-    monkeypatch.setattr(cells, "race", lambda entrants, _: dict.fromkeys(entrants, 1.0))
+    monkeypatch.setattr(cells, "race", lambda entrants, *_: dict.fromkeys(entrants, 1.0))
     [cell] = cells.measure(make_case("softmax", "f32", (4, 32)), [1], ["numpy"])
     assert cell.wrong == ["numpy out"]
     own = {"tilerow c out", "tilerow numpy out", "tilerow numpy new"}
     assert set(cell.seconds) == {"limit", "numpy new", *own}
 
 
+def test_the_faster_way_counts_for_a_peer_and_for_the_limit(monkeypatch):
+    ways = {"out": returning(None), "out, other": returning(None)}
+    copies = [returning(None), returning(None)]
+    times = dict(zip([*ways.values(), *copies], [3, 4, 6, 5], strict=True))
+    monkeypatch.setattr(Peer, "load", lambda _: types.SimpleNamespace(contenders=lambda *_: ways))
+    monkeypatch.setattr(check.Judge, "accepts", lambda *_: True)
+    monkeypatch.setattr(cells.limit, "contenders", lambda *_: copies)
+    monkeypatch.setattr(cells, "race", lambda entrants, *_: dict.fromkeys(entrants, 1) | times)
+    [cell] = cells.measure(make_case("softmax", "f32", (4, 32)), [1], ["onednn"])
+    assert cell.seconds == {"limit": 5, "tilerow c out": 1, "onednn out": 3}
+
+
+@pytest.mark.parametrize("length", [0, 63, 2048, 2049, 10_001])
+def test_the_plain_copy_moves_its_bytes_and_no_others(length):
+    source = np.random.default_rng(0).integers(1, 256, length + 64, np.uint8)
+    to = np.zeros_like(source)
+    native.loops().plain_copy(to.ctypes, source.ctypes, ctypes.c_size_t(length))
+    assert to.tolist() == source[:length].tolist() + [0] * 64
+
+
 def test_a_race_ignores_bursts_of_noise_and_drops_the_far_slower(monkeypatch):
     monkeypatch.setattr(race, "wait_for_workers_to_sleep", lambda: None)
     monkeypatch.setattr(race, "page_faults", lambda: 0)
     monkeypatch.setattr(race, "RACE_SECONDS", np.inf)
-    noisy_times, slow_times = iter([9, 9, 2, 9, 2, 9, 9, 2, 9]), iter([50])
-    noisy = race.Contender(list, lambda _: next(noisy_times), "test")
-    slow = race.Contender(list, lambda _: next(slow_times), "test")
-    assert race.race([noisy, slow], {noisy: "peers", slow: "peers"}) == {noisy: 2, slow: 50}
+
+    def taking(*times):
+        left = iter(times)
+        return race.Contender(list, lambda _: next(left), "test")
+
+    noisy, slow = taking(9, 9, 2, 9, 2, 9, 9, 2, 9), taking(300, 200, 100)
+    minor, hopeless = taking(50, 40, 30), taking(100)
+    expected = {noisy: 2, slow: 100, minor: 30, hopeless: 100}
+    assert race.race(expected, dict.fromkeys(expected, "peers"), {minor, hopeless}) == expected
 
 
 def test_a_sample_that_met_page_faults_is_taken_again(monkeypatch):

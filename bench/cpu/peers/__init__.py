@@ -1,7 +1,8 @@
 """The peers. Each is a module with `version()` and `contenders(case, threads)`.
 
 `contenders` gives a call that writes to the case's outputs under "out", and one that allocates its
-results under "new". It leaves out what the peer does not have.
+results under "new". It leaves out what the peer does not have. A second way to make a call
+goes under a key such as "out, post-op", and the faster way counts.
 """
 
 import importlib

@@ -77,8 +77,10 @@ def contenders(case: Case, threads: int) -> dict[str, Contender]:
             "new": from_python(functools.partial(function, *case.inputs), "numpy"),
         }
 
+    full, weights = case.full_inputs, case.weights_in("f32")
+
     def widened() -> list[Array]:
-        wide = function(*(each.astype(np.float32) for each in case.inputs))
+        wide = function(*(each.astype(np.float32) for each in full), *weights)
         results = wide if isinstance(wide, tuple) else [wide]
         return [each.astype(case.inputs[0].dtype) for each in results]
 

@@ -1,10 +1,11 @@
 """oneDNN 3, through its C API. Primitives and memory objects are made once, outside the timing."""
 
+import contextlib
 import ctypes
 import functools
 from ctypes import POINTER, byref, c_char_p, c_float, c_int, c_int64, c_size_t, c_void_p
 
-from ..cases import LAYER_NORM_EPS, RMS_NORM_EPS, Array, Case, aligned_copy
+from ..cases import LAYER_NORM_EPS, RMS_NORM_EPS, Array, Case
 from ..host import ONEDNN
 from ..native import loops
 from ..race import Contender, timed
@@ -15,6 +16,7 @@ DATA_TYPES_BY_SIZE, DENSE_TAGS_BY_RANK = {4: 3, 2: 2}, {1: 2, 2: 3}
 USE_SCALE, USE_SHIFT, RMS_NORM = 0x2, 0x4, 0x20
 SOFTMAX_ACCURATE, BINARY_ADD, BINARY_MUL, ELTWISE_SWISH = 0x30000, 0x1FFF0, 0x1FFF1, 44
 SRC, SRC_1, DST, SCALE, SHIFT = 1, 2, 17, 51, 52
+BINARY_MAX, SECOND_POST_OP = 0x1FFF2, 2 * 32768
 UNIMPLEMENTED = 3
 
 LIBRARY = ONEDNN / "lib" / "libdnnl.so.3"
@@ -94,40 +96,58 @@ def swish_times(gate: Array, x: Array, y: Array) -> list[Step]:
     return [step("eltwise_forward", swish, {SRC: gate, DST: y}), binary(BINARY_MUL, y, x, y)]
 
 
+def swish_times_by_post_ops(gate: Array, x: Array, y: Array) -> Step:
+    """In one pass. An eltwise primitive with a post-op has only reference code, so both steps
+    follow a binary one that changes nothing: max(gate, gate)."""
+    post_ops, attributes = create("post_ops_create"), create("primitive_attr_create")
+    dense, swish = layout(x), (ELTWISE_SWISH, c_float(1), c_float(0))
+    succeed(dnnl.dnnl_post_ops_append_eltwise(post_ops, *swish), "swish post-op")
+    succeed(dnnl.dnnl_post_ops_append_binary(post_ops, BINARY_MUL, dense), "multiply post-op")
+    succeed(dnnl.dnnl_primitive_attr_set_post_ops(attributes, post_ops), "post-ops")
+    arrays = {SRC: gate, SRC_1: gate, DST: y, SECOND_POST_OP | SRC_1: x}
+    return step("binary", [BINARY_MAX, dense, dense, dense, attributes], arrays)
+
+
 def binary(algorithm: int, a: Array, b: Array, y: Array) -> Step:
     options = [algorithm, layout(a), layout(b), layout(y), None]
     return step("binary", options, {SRC: a, SRC_1: b, DST: y})
 
 
-def steps(case: Case, per_column: list[Array]) -> list[Step]:
+def plans(case: Case, weights: list[Array]) -> dict[str, list[Step]]:
     x, other, y, total = case.inputs[0], case.full_inputs[-1], case.outputs[0], case.outputs[-1]
     if case.op in ("layer_norm", "rms_norm"):
-        return [norm(x, y, *per_column)]
+        return {"out": [norm(x, y, *weights)]}
     if case.op == "add_rms_norm":
-        return [binary(BINARY_ADD, x, other, total), norm(total, y, *per_column)]
+        return {"out": [binary(BINARY_ADD, x, other, total), norm(total, y, *weights)]}
     if case.op == "gated_norm":
-        return [*swish_times(other, x, y), norm(y, y, *per_column)]
+        last = norm(y, y, *weights)
+        found = {"out": [*swish_times(other, x, y), last]}
+        with contextlib.suppress(NotImplementedError):
+            found["out, post-op"] = [swish_times_by_post_ops(other, x, y), last]
+        return found
     if case.op == "softmax":
         options = [FORWARD_INFERENCE, SOFTMAX_ACCURATE, layout(x), layout(y), 1, None]
-        return [step("softmax_forward", options, {SRC: x, DST: y})]
+        return {"out": [step("softmax_forward", options, {SRC: x, DST: y})]}
     raise NotImplementedError(f"oneDNN has no {case.op}")
 
 
 def contenders(case: Case, threads: int) -> dict[str, Contender]:
     enter = functools.partial(dnnl.omp_set_num_threads, threads)
     enter()  # a primitive is made for the number of threads that is set
-    # Its norms want their weights in f32.
-    per_column = [aligned_copy(each, "f32") for each in case.inputs if each.ndim == 1]
+    weights = case.weights_in("f32")  # as its norms want them
+
+    def contender(plan: list[Step]) -> Contender:
+        functions = dnnl.dnnl_primitive_execute, dnnl.dnnl_stream_wait
+        array = (Step * len(plan))(*plan)
+        repeat = functools.partial(loops().repeat_steps, *functions, STREAM, array, len(plan))
+
+        def results(_kept_alive: object = weights) -> object:
+            succeed(repeat(1), case.op)
+            return case.outputs
+
+        return Contender(results, timed(repeat), ("openmp", threads), enter)
+
     try:
-        plan = steps(case, per_column)
+        return {way: contender(plan) for way, plan in plans(case, weights).items()}
     except NotImplementedError:
         return {}
-    functions = dnnl.dnnl_primitive_execute, dnnl.dnnl_stream_wait
-    array = (Step * len(plan))(*plan)
-    repeat = functools.partial(loops().repeat_steps, *functions, STREAM, array, len(plan))
-
-    def results(_kept_alive: object = per_column) -> object:
-        succeed(repeat(1), case.op)
-        return case.outputs
-
-    return {"out": Contender(results, timed(repeat), ("openmp", threads), enter)}

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime as ort
-from onnx import NodeProto, TensorProto, helper
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidGraph
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
@@ -53,11 +53,15 @@ def nodes(op: str, inputs: list[str], outputs: list[str]) -> list[NodeProto]:
     ]
 
 
-def through_f32(op: str, inputs: list[str], outputs: list[str]) -> list[NodeProto]:
+def through_f32(
+    op: str, inputs: list[str], weights: list[str], outputs: list[str]
+) -> list[NodeProto]:
     cast = functools.partial(helper.make_node, "Cast")
     return [
         *(cast([name], [f"wide_{name}"], to=TensorProto.FLOAT) for name in inputs),
-        *nodes(op, [f"wide_{name}" for name in inputs], [f"wide_{name}" for name in outputs]),
+        *nodes(
+            op, [f"wide_{name}" for name in inputs] + weights, [f"wide_{name}" for name in outputs]
+        ),
         *(cast([f"wide_{name}"], [name], to=TensorProto.BFLOAT16) for name in outputs),
     ]
 
@@ -69,8 +73,11 @@ def make_session(
         element = ELEMENT_TYPES[case.dtype]
         return [helper.make_tensor_value_info(n, element, a.shape) for n, a in arrays.items()]
 
-    def load(body: list[NodeProto]) -> Any:
-        graph = helper.make_graph(body, case.op, describe(inputs), describe(outputs))
+    weights = [f"weight{i}" for i in range(len(case.inputs) - len(inputs))]
+
+    def load(body: list[NodeProto], weight_dtype: str) -> Any:
+        constants = list(map(numpy_helper.from_array, case.weights_in(weight_dtype), weights))
+        graph = helper.make_graph(body, case.op, describe(inputs), describe(outputs), constants)
         model = helper.make_model(graph, opset_imports=OPSETS, ir_version=11)
         options = ort.SessionOptions()
         options.intra_op_num_threads = threads
@@ -78,11 +85,11 @@ def make_session(
         return ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
 
     try:
-        return load(nodes(case.op, list(inputs), list(outputs)))
+        return load(nodes(case.op, [*inputs, *weights], list(outputs)), case.dtype)
     except (NoKernel, InvalidGraph, Fail):
         if case.dtype == "f32":
             raise
-        return load(through_f32(case.op, list(inputs), list(outputs)))
+        return load(through_f32(case.op, list(inputs), weights, list(outputs)), "f32")
 
 
 def copy_out(value: Any, dtype: Any) -> Array:
@@ -92,7 +99,7 @@ def copy_out(value: Any, dtype: Any) -> Array:
 
 
 def contenders(case: Case, threads: int) -> dict[str, Contender]:
-    inputs = {f"input{i}": each for i, each in enumerate(case.inputs)}
+    inputs = {f"input{i}": each for i, each in enumerate(case.full_inputs)}
     outputs = {f"output{i}": each for i, each in enumerate(case.outputs)}
     session, names = make_session(case, threads, inputs, outputs), list(outputs)
     element, pool = ELEMENT_TYPES[case.dtype], ("onnxruntime", threads)

@@ -1,6 +1,7 @@
 """PyTorch's own ops. Only some take `out=`."""
 
 import functools
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -10,6 +11,9 @@ import torch.nn.functional as F
 
 from ..cases import LAYER_NORM_EPS, RMS_NORM_EPS, Array, Case
 from ..race import Contender, from_python
+
+# Said of f32 weights on bf16 rows. That call is raced against the one with bf16 weights.
+warnings.filterwarnings("ignore", "Mismatch dtype between input and weight")
 
 
 def version() -> str:
@@ -53,6 +57,9 @@ def on_threads(call: Callable[[], object], threads: int) -> Contender:
 def contenders(case: Case, threads: int) -> dict[str, Contender]:
     inputs, (y, *_), dim = tensors(case.inputs), tensors(case.outputs), case.axis
     calls: dict[str, Callable[[], object]] = {"new": functools.partial(formula(case), *inputs)}
+    if case.dtype != "f32" and (weights := case.weights_in("f32")):
+        mixed = tensors([*case.full_inputs, *weights])
+        calls["new, f32 weights"] = functools.partial(formula(case), *mixed)
     x = inputs[0]
     if case.op == "softmax":
         calls["out"] = lambda: torch.softmax(x, dim, out=y)
