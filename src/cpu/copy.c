@@ -143,7 +143,7 @@ static void transpose_square(struct panel to, struct panel from) {
 static void fetch_across(const struct panel *panel, int64_t row, int64_t column, int64_t columns) {
     const char *first = moved_by(panel->data, row * panel->row_step + column * panel->column_step);
     for (int64_t i = 0; i < columns; i++)
-        prefetch(first, 1, i * panel->column_step, true);
+        prefetch(first, i * panel->column_step, 1, true);
 }
 
 // Squares at the far edges overlap their neighbours.

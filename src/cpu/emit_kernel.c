@@ -68,6 +68,10 @@ static void emit_pass_call(const struct emitter *emitter, const struct pass *pas
         bool streams = pass->kind == PASS_STORE && !restores_dealt_values(emitter, pass);
         text_line(emitter->out, "if (is_narrow(call)%s)", streams ? " && !call->stream" : "");
         text_line(emitter->out, "    %s_narrow(group, call->width, %s);", name, totals);
+        if (has_split_function(emitter, pass)) {
+            text_line(emitter->out, "else if (splits_fetches(call))");
+            text_line(emitter->out, "    %s_split(group, 0, call->width, %s);", name, totals);
+        }
         text_line(emitter->out, "else");
     }
     text_line(emitter->out, "%srun_pass(group, %s, %s, %d, %s);", has_narrow ? "    " : "", name,

@@ -12,6 +12,7 @@ struct loops {
     const struct emitter *emitter;
     const struct pass *pass;
     const char *name;
+    enum loop_kind kind;
     bool narrow;
     const char *block; // the name of a block's size
 };
@@ -28,7 +29,7 @@ static void emit_steps(const struct loops *loops, bool restores) {
     const struct emitter *emitter = loops->emitter;
     const char *restoring = restores ? "true, " : "false, ";
     const char *stream = loops->narrow ? "0" : "stream";
-    emit_prefetches(emitter, loops->pass, loops->narrow, restores);
+    emit_prefetches(emitter, loops->pass, loops->kind, restores);
     for (int i = 0; i < (loops->narrow ? 2 : 4); i++)
         text_line(emitter->out, "%s_step(&row, i, %d * %s, %s, %s%s%s);", loops->name, i,
                   emitter->lanes, emitter->lanes, emitter->deals ? "true, " : "",
@@ -208,11 +209,14 @@ static void emit_storing_loops(const struct loops *loops) {
 }
 
 static void emit_function(const struct emitter *emitter, const struct pass *pass, const char *name,
-                          bool narrow) {
+                          enum loop_kind kind) {
+    static const char *const suffixes[] = {
+        [LOOPS_ANY] = "", [LOOPS_NARROW] = "_narrow", [LOOPS_SPLIT] = "_split"};
     struct text *out = emitter->out;
-    const struct loops loops = {emitter, pass, name, narrow,
-                                narrow ? "NARROW_BLOCK" : emitter->block};
-    text_line(out, "KERNEL_OUTLINE void %s%s(", name, narrow ? "_narrow" : "");
+    const bool narrow = kind == LOOPS_NARROW;
+    const struct loops loops = {emitter, pass,   name,
+                                kind,    narrow, narrow ? "NARROW_BLOCK" : emitter->block};
+    text_line(out, "KERNEL_OUTLINE void %s%s(", name, suffixes[kind]);
     text_line(out, "    const struct group *group, %sint64_t end, group_values *totals) {",
               narrow ? "" : "int64_t begin, ");
     text_line(out, "struct %s_row row;", emitter->prefix);
@@ -221,7 +225,7 @@ static void emit_function(const struct emitter *emitter, const struct pass *pass
         text_line(out, "%s unread[%s];", spell_c_type(emitter->arithmetic), emitter->block);
         text_line(out, "row.kept = row.kept_mask ? row.kept : unread;");
     }
-    emit_prefetch_plan(emitter, pass);
+    emit_prefetch_plan(emitter, pass, kind);
     if (narrow || pass->kind != PASS_STORE)
         text_line(out, "const int64_t blocks_end = end & -%s;", loops.block);
     if (pass->kind == PASS_STORE)
@@ -275,7 +279,9 @@ void emit_pass(const struct emitter *emitter, int index) {
     }
     emit_step(emitter, pass, name);
     if (has_narrow_function(emitter, pass))
-        emit_function(emitter, pass, name, true);
+        emit_function(emitter, pass, name, LOOPS_NARROW);
+    if (has_split_function(emitter, pass))
+        emit_function(emitter, pass, name, LOOPS_SPLIT);
     if (!has_narrow_function(emitter, pass) || pass->kind != PASS_SAMPLE)
-        emit_function(emitter, pass, name, false);
+        emit_function(emitter, pass, name, LOOPS_ANY);
 }

@@ -19,6 +19,9 @@ enum span {
     SPAN_CALL     // it is the same for every row, and needs no pass
 };
 
+// A pass has a function for any rows, and may have others for narrow rows and for split fetching.
+enum loop_kind { LOOPS_ANY, LOOPS_NARROW, LOOPS_SPLIT };
+
 struct emitter {
     struct text *out;
     struct arena *arena;
@@ -70,9 +73,12 @@ void emit_step(const struct emitter *emitter, const struct pass *pass, const cha
 
 // ---- emit_prefetch.c
 
+bool has_split_function(const struct emitter *emitter, const struct pass *pass);
+
 // For the start of a pass's function, and for each of its blocks.
-void emit_prefetch_plan(const struct emitter *emitter, const struct pass *pass);
-void emit_prefetches(const struct emitter *emitter, const struct pass *pass, bool narrow,
+void emit_prefetch_plan(const struct emitter *emitter, const struct pass *pass,
+                        enum loop_kind kind);
+void emit_prefetches(const struct emitter *emitter, const struct pass *pass, enum loop_kind kind,
                      bool restores);
 
 // ---- emit_pass.c

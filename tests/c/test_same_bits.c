@@ -215,9 +215,10 @@ static void bits_do_not_change_when_the_output_outgrows_the_cache(tilerow_contex
     // Some CPUs store past the cache only when many threads are at work.
     CHECK_OK(tilerow_context_set_threads(context, 8));
     for_builtin(context, "softmax", TILEROW_F32, 1, 1001, check_many_copies);
+    for_builtin(context, "layer_norm", TILEROW_F32, 3, 4096, check_many_copies);
     if (skip_if_brief("the other ops"))
         return;
-    for_builtin(context, "layer_norm", TILEROW_F32, 3, 4096, check_many_copies);
+    for_builtin(context, "rms_norm", TILEROW_BF16, 1, 3001, check_many_copies);
     for_builtin(context, "add_rms_norm", TILEROW_BF16, 1, 1003, check_many_copies);
 }
 

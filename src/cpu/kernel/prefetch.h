@@ -1,8 +1,13 @@
 // Which pass fetches what, so that memory is busy during all of them.
 //
 // The store pass fetches its outputs, and the last pass before it that reads an input fetches the
-// next group's rows of that. A wide row would not stay in L1 that long. It is fetched just ahead of
-// the first pass, and the next one, unless it is too large for L2, during the store pass.
+// next group's rows of that. Wide rows would not stay in L1 that long, and have two other ways:
+//
+// - Split, for an op with one reducing pass and a store pass. Memory is fastest when it reads and
+//   writes at once, so both passes fetch both the next row and the outputs: the first pass, which
+//   is the shorter, one line for each block, and the store pass the rest.
+// - Otherwise a row is fetched just ahead of the first pass, and the next one, unless it is too
+//   large for L2, during a later pass.
 #ifndef TILEROW_CPU_KERNEL_PREFETCH_H
 #define TILEROW_CPU_KERNEL_PREFETCH_H
 
@@ -10,70 +15,116 @@
 
 enum { INPUT_LEAD_BYTES = 2048, OUTPUT_LEAD_BYTES = 1024 };
 
-// The distance from a block to what it fetches is rows * row_step + bytes.
-struct distance {
+// The block at column i fetches `size` bytes from its row + rows * row_step + start + i * pace.
+struct lead {
     int64_t rows;
-    int64_t bytes;
+    int64_t start;
+    int64_t pace;
+    int64_t size;
 };
 
+// All full tensors of a kernel have one type, so this holds for each.
 struct fetching {
     bool is_wide;
-    bool outputs_early;
-    struct distance into_l1;
-    struct distance into_l2;
+    bool streams;
+    bool keeps;
+    struct lead alone;  // where no other pass reads the input
+    struct lead first;  // for the first of two passes
+    struct lead second; // for a later one
+    struct lead output;
 };
 
-KERNEL_INLINE struct fetching plan_fetching(const struct group *group) {
+// Splitting has code of its own, as a choice in each block would slow the other rows. It gains only
+// beyond the cache, and is known to gain only with AVX-512.
+KERNEL_INLINE bool splits_fetches(const struct kernel_call *call) {
+    enum { LEAST_SPLIT_ELEMENTS = 1 << 20 };
+    return VECTOR_BYTES == CACHE_LINE && call->width > GROUP_ELEMENTS / 2 &&
+           call->width <= SEGMENT_WIDTH && call->rows * call->width >= LEAST_SPLIT_ELEMENTS;
+}
+
+KERNEL_INLINE struct fetching plan_fetching(const struct group *group, int64_t element_bytes,
+                                            int64_t block, bool splits) {
     const struct kernel_call *call = group->call;
-    const struct distance just_ahead = {0, INPUT_LEAD_BYTES};
-    const struct distance next_group = {group->count, 0};
-    const bool is_wide = call->width > GROUP_ELEMENTS / 2;
-    return (struct fetching){.is_wide = is_wide,
-                             .outputs_early = call->kept.column_mask && !call->stream,
-                             .into_l1 = is_wide ? just_ahead : next_group,
-                             .into_l2 = call->width > SEGMENT_WIDTH ? just_ahead : next_group};
+    const int64_t size = block * element_bytes;
+    const struct lead just_ahead = {0, INPUT_LEAD_BYTES, element_bytes, size};
+    const struct lead next_group = {group->count, 0, element_bytes, size};
+    struct fetching plan = {.is_wide = splits || call->width > GROUP_ELEMENTS / 2,
+                            .streams = call->stream,
+                            .keeps = call->kept.column_mask != 0,
+                            .second = call->width > SEGMENT_WIDTH ? just_ahead : next_group,
+                            .output = {0, OUTPUT_LEAD_BYTES, element_bytes, size}};
+    plan.alone = plan.first = plan.is_wide ? just_ahead : next_group;
+    if (splits) {
+        const int64_t pace = CACHE_LINE / block;
+        plan.first = (struct lead){1, 0, pace, CACHE_LINE};
+        plan.second = (struct lead){1, call->width * pace, element_bytes - pace, size - CACHE_LINE};
+        plan.output = plan.second;
+        plan.output.rows = 0;
+        plan.output.start += OUTPUT_LEAD_BYTES;
+    }
+    return plan;
 }
 
 // A prefetch never faults, so the address need not lie inside the tensor.
-KERNEL_INLINE void prefetch(const void *block, size_t size, int64_t distance, bool stops_in_l2) {
+KERNEL_INLINE void prefetch(const void *base, int64_t offset, int64_t bytes, bool stops_in_l2) {
 #pragma GCC unroll 4
-    for (size_t line = 0; line < size; line += CACHE_LINE) {
+    for (int64_t line = 0; line < bytes; line += CACHE_LINE) {
         if (stops_in_l2)
-            __builtin_prefetch(moved_by(block, distance + (int64_t)line), 0, 2);
+            __builtin_prefetch(moved_by(base, offset + line), 0, 2);
         else
-            __builtin_prefetch(moved_by(block, distance + (int64_t)line), 0, 3);
+            __builtin_prefetch(moved_by(base, offset + line), 0, 3);
     }
 }
 
-KERNEL_INLINE int64_t in_bytes(struct distance distance, int64_t row_step) {
-    return distance.rows * row_step + distance.bytes;
+// ---- For the block at column i of a row
+
+KERNEL_INLINE void fetch(struct lead lead, const void *row, int64_t i, int64_t row_step,
+                         bool stops_in_l2) {
+    prefetch(row, lead.rows * row_step + lead.start + i * lead.pace, lead.size, stops_in_l2);
 }
 
-KERNEL_INLINE void fetch_in_only_pass(const struct fetching *plan, const void *block, size_t size,
+KERNEL_INLINE void fetch_in_only_pass(const struct fetching *plan, const void *row, int64_t i,
                                       int64_t row_step) {
-    prefetch(block, size, in_bytes(plan->into_l1, row_step), false);
+    fetch(plan->alone, row, i, row_step, false);
 }
 
-KERNEL_INLINE void fetch_in_first_pass(const struct fetching *plan, const void *block, size_t size,
+KERNEL_INLINE void fetch_before_store_pass(const struct fetching *plan, const void *row, int64_t i,
+                                           int64_t row_step) {
+    fetch(plan->first, row, i, row_step, false);
+}
+
+KERNEL_INLINE void fetch_in_first_pass(const struct fetching *plan, const void *row, int64_t i,
                                        int64_t row_step) {
     if (plan->is_wide)
-        fetch_in_only_pass(plan, block, size, row_step);
+        fetch(plan->first, row, i, row_step, false);
 }
 
-KERNEL_INLINE void fetch_in_later_pass(const struct fetching *plan, const void *block, size_t size,
+KERNEL_INLINE void fetch_in_later_pass(const struct fetching *plan, const void *row, int64_t i,
                                        int64_t row_step) {
-    prefetch(block, size, in_bytes(plan->into_l2, row_step), true);
+    fetch(plan->second, row, i, row_step, true);
 }
 
-KERNEL_INLINE void fetch_in_store_pass(const struct fetching *plan, const void *block, size_t size,
+KERNEL_INLINE void fetch_in_store_pass(const struct fetching *plan, const void *row, int64_t i,
                                        int64_t row_step) {
     if (plan->is_wide)
-        prefetch(block, size, in_bytes(plan->into_l2, row_step), false);
+        fetch(plan->second, row, i, row_step, false);
 }
 
-KERNEL_INLINE void fetch_output(bool wanted, const void *block, size_t size) {
-    if (__builtin_expect(wanted, 1))
-        prefetch(block, size, OUTPUT_LEAD_BYTES, false);
+// Computing a costly value leaves time to fetch all of an output.
+KERNEL_INLINE void fetch_output_early(const struct fetching *plan, const void *row, int64_t i) {
+    if (plan->keeps && !plan->streams)
+        fetch(plan->output, row, i, 0, false);
+}
+
+KERNEL_INLINE void fetch_output_start(const struct fetching *plan, const void *row, int64_t i) {
+    if (!plan->streams)
+        prefetch(row, OUTPUT_LEAD_BYTES + i * plan->first.pace, plan->first.size, false);
+}
+
+KERNEL_INLINE void fetch_output(const struct fetching *plan, const void *row, int64_t i,
+                                bool streams) {
+    if (__builtin_expect(!streams, 1))
+        fetch(plan->output, row, i, 0, false);
 }
 
 #endif
