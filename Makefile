@@ -120,14 +120,15 @@ gpu-check: override BUILD := $(BUILD)/gpu
 gpu-check: ON_GPU = TILEROW_BUILD_DIR=$(abspath $(BUILD)) PYTHONPATH=$(abspath $(BUILD))/python $(PYTHON)
 gpu-check: SANITIZE = TILEROW_CACHE_DIR=$(BUILD)/tests/gpu/kernel-cache compute-sanitizer --error-exitcode 1
 gpu-check: ## On a machine with a GPU: the cases, compute-sanitizer and the benchmark.
+	nvcc --version && compute-sanitizer --version
 	$(PYTHON) -c 'import sys, pytest, torch; sys.exit(0 if torch.cuda.is_available() else "there is no CUDA device")'
 	cmake -S . -B $(BUILD) -DTILEROW_BUILD_PYTHON=ON -DPython_EXECUTABLE=$$($(PYTHON) -c 'import sys; print(sys.executable)')
 	$(COMPILE) --target tilerow_command tilerow_python gpu_device_tests
 	$(CTEST) --build-config device --label-regex device --no-tests=error
-	$(SANITIZE) --tool memcheck $(BUILD)/tests/gpu/gpu_kernels
-	$(SANITIZE) --tool racecheck $(BUILD)/tests/gpu/gpu_kernels each_class
 	$(ON_GPU) -m pytest tests/gpu/device
 	$(ON_GPU) -m bench.gpu
+	$(SANITIZE) --tool memcheck $(BUILD)/tests/gpu/gpu_kernels
+	$(SANITIZE) --tool racecheck $(BUILD)/tests/gpu/gpu_kernels each_class
 
 lint: python $(VENV)/has-lint $(VENV)/has-frameworks ## clang-format, clang-tidy, ruff and mypy.
 	$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)
@@ -135,8 +136,8 @@ lint: python $(VENV)/has-lint $(VENV)/has-frameworks ## clang-format, clang-tidy
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/mypy python/tilerow src/tensix/package/launch.py cli/check bench
 	$(VENV)/bin/mypy python/tilerow/__init__.py # which its stub hides from the run above
-	mkdir -p $(BUILD)/lint # for the compile commands, less the one flag that only gcc knows
-	sed 's/ -mstringop-strategy=libcall//' $(BUILD)/compile_commands.json >$(BUILD)/lint/compile_commands.json
+	mkdir -p $(BUILD)/lint # for the compile commands, less the flags that only gcc knows
+	sed -E 's/ (-mstringop-strategy|-Wa,)[^ ]*//g' $(BUILD)/compile_commands.json >$(BUILD)/lint/compile_commands.json
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 $(TIDY) -p $(BUILD)/lint
 
 lint-arm: arm ## clang-tidy on the code that only AArch64 has.

@@ -3,6 +3,7 @@
 
 set(kernel_flags -std=c11 -O2 -ffp-contract=off -fno-math-errno -fno-stack-protector)
 set(variants f32 bf16 bf16_f32 f16 f16_f32 f64 f64_widened) # in the order of `enum variant`
+set(jump_padding "")
 set(kernel_objects "")
 set(declarations "")
 set(entries "")
@@ -22,7 +23,8 @@ macro(add_kernel_object name source definition)
   add_dependencies(${name} tilerow_generated)
   target_link_libraries(${name} PRIVATE tilerow_internal)
   target_compile_definitions(${name} PRIVATE ${definition})
-  target_compile_options(${name} PRIVATE ${kernel_flags} ${arg_FLAGS} ${TILEROW_KERNEL_FLAGS})
+  target_compile_options(${name} PRIVATE ${kernel_flags} ${arg_FLAGS} ${jump_padding}
+                         ${TILEROW_KERNEL_FLAGS})
   list(APPEND kernel_objects $<TARGET_OBJECTS:${name}>)
 endmacro()
 
@@ -55,6 +57,15 @@ endmacro()
 
 add_isa(portable FLAGS -DTILEROW_KERNEL_PORTABLE)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  # src/runtime/compiler.c has the reason, and finds the spelling for users' kernels by itself.
+  set(jump_padding -mbranches-within-32B-boundaries)
+  if(NOT CMAKE_C_COMPILER_ID MATCHES Clang)
+    set(jump_padding -Wa,${jump_padding})
+  endif()
+  check_c_compiler_flag(${jump_padding} TILEROW_HAS_JUMP_PADDING)
+  if(NOT TILEROW_HAS_JUMP_PADDING)
+    set(jump_padding "")
+  endif()
   set(avx2_flags -mavx2 -mfma -mf16c -mtune=skylake)
   set(avx512_flags -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c -mbmi2 -mtune=skylake)
   add_isa(avx2 FLAGS -DTILEROW_KERNEL_AVX2 ${avx2_flags})

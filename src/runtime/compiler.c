@@ -105,8 +105,8 @@ static int spawn(char **words, const char *log, pid_t *child) {
     return error;
 }
 
-void compiler_run(struct arena *arena, const struct compiler *compiler, const char *flags,
-                  const char *source, const char *object, const char *log) {
+static bool build_object(struct arena *arena, const struct compiler *compiler, const char *flags,
+                         const char *source, const char *object, const char *log) {
     struct compiler command = {0};
     for (int i = 0; i < compiler->word_count; i++)
         add_word(arena, &command, compiler->words[i], strlen(compiler->words[i]));
@@ -130,12 +130,33 @@ void compiler_run(struct arena *arena, const struct compiler *compiler, const ch
     int status = 0;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
-    if (status == 0 && access(object, R_OK) == 0)
-        return;
+    return status == 0 && access(object, R_OK) == 0;
+}
+
+// Skylake and its kin decode a loop anew on each turn if one of its jumps touches a 32-byte bound,
+// which cost a norm up to a fifth of its speed. gcc and clang spell the cure differently, and old
+// ones lack it.
+#define JUMP_PADDING "-mbranches-within-32B-boundaries"
+static const char *const padding_flags[] = {
+#if defined(__x86_64__)
+    ("-Wa," JUMP_PADDING), JUMP_PADDING,
+#endif
+    ""};
+
+void compiler_run(struct arena *arena, const struct compiler *compiler, const char *flags,
+                  const char *source, const char *object, const char *log) {
     struct text output = {.arena = arena};
-    file_read(log, &output);
+    for (int i = 0; i < COUNT_OF(padding_flags); i++) {
+        if (build_object(arena, compiler, arena_print(arena, "%s %s", flags, padding_flags[i]),
+                         source, object, log))
+            return;
+        output = (struct text){.arena = arena};
+        file_read(log, &output);
+        if (!strstr(text_string(&output), JUMP_PADDING))
+            break;
+    }
     while (output.length > 0 && output.data[output.length - 1] == '\n')
         output.data[--output.length] = '\0';
     arena_fail(arena, TILEROW_ERROR_UNSUPPORTED, "the C compiler '%s' failed%s%.600s",
-               command.words[0], output.length ? ": " : "", text_string(&output));
+               compiler->words[0], output.length ? ": " : "", text_string(&output));
 }
