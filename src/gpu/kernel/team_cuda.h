@@ -70,8 +70,9 @@ template <typename number> INLINE number reduce(struct team *team, enum combine 
     if (team_member() % 32 == 0)
         slots[team_member() / 32] = value;
     __syncthreads();
+    // Opaque, or it would keep a register from one reduction to the next.
+    const int warp = (int)(opaque((unsigned)team_member()) % MOST_WARPS);
     // For a warp that is not there: -0 changes no sum, and a repeated term no maximum or minimum.
-    const int warp = team_member() % MOST_WARPS;
     if (warp < team_size() / 32)
         value = slots[warp];
     else if (how == COMBINE_ADD)
