@@ -14,10 +14,10 @@
 
 enum { MOST_OPEN_FOLDERS = 8 };
 
-// A compiler that adds a byte to a file beside itself whenever it is asked to write something.
+// A compiler that adds a byte to a file beside itself whenever it has written something.
 static const char counting_compiler[] = "#!/bin/sh\n"
-                                        "case \" $* \" in *' -o '*) echo >>\"$0.calls\" ;; esac\n"
-                                        "exec ${CC:-cc} \"$@\"\n";
+                                        "${CC:-cc} \"$@\" || exit\n"
+                                        "case \" $* \" in *' -o '*) echo >>\"$0.calls\" ;; esac\n";
 
 typedef struct workspace {
     const char *root;
