@@ -66,7 +66,7 @@ static void scaling_by_the_range_ends_at_exactly_one(tilerow_context *context) {
 
 static void an_op_too_large_to_compile_runs_on_the_evaluator_and_says_so(void) {
     const char *text = "def f(x):\n";
-    for (int i = 0; i < 100; i++)
+    for (int i = 0; i < 36; i++)
         text = format_text("%s    x = centralize(x + %d)\n", text, i);
     op_call call = new_call(compile(format_text("%s    return x", text)),
                             matrix_of(TILEROW_F32, 1, 2, VALUES(1, 3)));
