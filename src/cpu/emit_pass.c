@@ -1,7 +1,8 @@
 // Prints a pass: the loops that take a step over the rows of a group.
 //
 // Where it pays, narrow rows get a function of their own, which goes by blocks of two vectors and
-// has none of the chains, lead-ins and streams that cost such a row more than its elements do.
+// has none of the chains, lead-ins and streams that cost such a row more than its elements do. So
+// do rows whose fetches are split (kernel/prefetch.h).
 #include "cpu/emitter.h"
 #include "lang/formula.h"
 
