@@ -14,7 +14,6 @@ struct loops {
     const struct pass *pass;
     const char *name;
     enum loop_kind kind;
-    bool narrow;
     const char *block; // the name of a block's size
 };
 
@@ -29,9 +28,9 @@ static const char *total_of(const struct loops *loops, int reduction) {
 static void emit_steps(const struct loops *loops, bool restores) {
     const struct emitter *emitter = loops->emitter;
     const char *restoring = restores ? "true, " : "false, ";
-    const char *stream = loops->narrow ? "0" : "stream";
+    const char *stream = loops->kind == LOOPS_NARROW ? "0" : "stream";
     emit_prefetches(emitter, loops->pass, loops->kind, restores);
-    for (int i = 0; i < (loops->narrow ? 2 : 4); i++)
+    for (int i = 0; i < (loops->kind == LOOPS_NARROW ? 2 : 4); i++)
         text_line(emitter->out, "%s_step(&row, i, %d * %s, %s, %s%s%s);", loops->name, i,
                   emitter->lanes, emitter->lanes, emitter->deals ? "true, " : "",
                   loops->pass->restores.count > 0 ? restoring : "",
@@ -153,7 +152,7 @@ static void emit_reducing_loops(const struct loops *loops) {
     text_line(out, "for (int r = first; r < first + count; r++, %s_next_row(&row)) {",
               emitter->prefix);
     emit_row_values(loops);
-    if (loops->narrow)
+    if (loops->kind == LOOPS_NARROW)
         emit_narrow_reducing_row(loops);
     else
         emit_reducing_row(loops);
@@ -202,7 +201,7 @@ static void emit_storing_loops(const struct loops *loops) {
         text_line(out, "    continue;");
     }
     emit_row_values(loops);
-    if (loops->narrow)
+    if (loops->kind == LOOPS_NARROW)
         emit_narrow_row(loops);
     else
         emit_storing_row(loops);
@@ -215,8 +214,8 @@ static void emit_function(const struct emitter *emitter, const struct pass *pass
         [LOOPS_ANY] = "", [LOOPS_NARROW] = "_narrow", [LOOPS_SPLIT] = "_split"};
     struct text *out = emitter->out;
     const bool narrow = kind == LOOPS_NARROW;
-    const struct loops loops = {emitter, pass,   name,
-                                kind,    narrow, narrow ? "NARROW_BLOCK" : emitter->block};
+    const struct loops loops = {emitter, pass, name, kind,
+                                narrow ? "NARROW_BLOCK" : emitter->block};
     text_line(out, "KERNEL_OUTLINE void %s%s(", name, suffixes[kind]);
     text_line(out, "    const struct group *group, %sint64_t end, group_values *totals) {",
               narrow ? "" : "int64_t begin, ");
