@@ -134,14 +134,14 @@ lint: python $(VENV)/has-lint $(VENV)/has-frameworks ## clang-format, clang-tidy
 	$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/ruff check .
-	$(VENV)/bin/mypy python/tilerow src/tensix/package/launch.py cli/check bench
+	$(VENV)/bin/mypy python/tilerow src/tensix/print/files/launch.py src/tensix/check bench
 	$(VENV)/bin/mypy python/tilerow/__init__.py # which its stub hides from the run above
 	mkdir -p $(BUILD)/lint # for the compile commands, less the flags that only gcc knows
 	sed -E 's/ (-mstringop-strategy|-Wa,)[^ ]*//g' $(BUILD)/compile_commands.json >$(BUILD)/lint/compile_commands.json
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 $(TIDY) -p $(BUILD)/lint
 
 lint-arm: arm ## clang-tidy on the code that only AArch64 has.
-	$(TIDY) -p $(BUILD)/arm src/cpu/copy.c src/cpu/isa.c src/runtime/pool.c
+	$(TIDY) -p $(BUILD)/arm src/cpu/run/copy.c src/cpu/run/isa.c src/host/pool.c
 
 format: $(VENV)/has-lint
 	$(VENV)/bin/clang-format -i $(C_FILES)

@@ -21,8 +21,9 @@ target_link_libraries(tilerow_timing PUBLIC tilerow_static PRIVATE Threads::Thre
 # `tilerow check` unpacks these, so the command needs nothing beside it.
 set(library "${PROJECT_SOURCE_DIR}/src")
 file(GLOB checker_sources CONFIGURE_DEPENDS
-     check/*.py check/stand_in/* "${library}/tensix/model/*.[ch]")
-embed_files(embedded_checker SYMBOL checker_files BASE "${PROJECT_SOURCE_DIR}"
+     "${library}/tensix/check/*.py" "${library}/tensix/check/stand_in/*"
+     "${library}/tensix/model/*.[ch]")
+embed_files(embedded_checker SYMBOL checker_files BASE "${library}"
             FILES ${checker_sources} "${library}/base/float_formats.h")
 
 add_executable(tilerow_command

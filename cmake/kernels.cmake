@@ -1,5 +1,5 @@
 # Builds the built-in ops' kernels for each instruction set, and writes built_isas.h, through which
-# src/cpu/isa.c finds them. Users' kernels get the same flags at run time.
+# src/cpu/run/isa.c finds them. Users' kernels get the same flags at run time.
 
 set(kernel_flags -std=c11 -O2 -ffp-contract=off -fno-math-errno -fno-stack-protector)
 set(variants f32 bf16 bf16_f32 f16 f16_f32 f64 f64_widened) # in the order of `enum variant`
@@ -46,7 +46,7 @@ macro(add_isa isa)
   set(copy NULL)
   if(NOT arg_ONLY)
     set(copy copy_panel_${isa})
-    add_kernel_object(tilerow_${copy} cpu/copy.c COPY_PANEL=${copy})
+    add_kernel_object(tilerow_${copy} cpu/run/copy.c COPY_PANEL=${copy})
     string(APPEND declarations "copy_function ${copy};\n")
   endif()
   string(TOUPPER ${isa} constant)
@@ -57,7 +57,7 @@ endmacro()
 
 add_isa(portable FLAGS -DTILEROW_KERNEL_PORTABLE)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  # src/runtime/compiler.c has the reason, and finds the spelling for users' kernels by itself.
+  # src/host/compiler.c has the reason, and finds the spelling for users' kernels by itself.
   set(jump_padding -mbranches-within-32B-boundaries)
   if(NOT CMAKE_C_COMPILER_ID MATCHES Clang)
     set(jump_padding -Wa,${jump_padding})

@@ -24,12 +24,12 @@ embed_files(embedded_headers SYMBOL cpu_kernel_headers BASE "${CMAKE_CURRENT_SOU
 file(GLOB gpu_headers CONFIGURE_DEPENDS gpu/kernel/*.h)
 embed_files(embedded_gpu_headers SYMBOL gpu_kernel_headers BASE "${CMAKE_CURRENT_SOURCE_DIR}"
             FILES ${gpu_headers})
-file(GLOB package_files CONFIGURE_DEPENDS tensix/package/*.*)
+file(GLOB package_files CONFIGURE_DEPENDS tensix/print/files/*.*)
 embed_files(embedded_package SYMBOL ttnn_package_files
-            BASE "${CMAKE_CURRENT_SOURCE_DIR}/tensix/package" FILES ${package_files})
+            BASE "${CMAKE_CURRENT_SOURCE_DIR}/tensix/print/files" FILES ${package_files})
 file(GLOB compiler_sources CONFIGURE_DEPENDS
-     base/*.c lang/*.c numerics/*.c schedule/*.c evaluator/*.c cpu/emit_kernel.c cpu/emit_pass.c
-     cpu/emit_prefetch.c cpu/emit_redo.c cpu/emit_row.c cpu/emit_step.c cpu/spelling.c cpu/variant.c)
+     base/*.c graph/*.c lang/*.c numerics/*.c schedule/*.c evaluator/*.c cpu/*.c cpu/emit/*.c)
+list(FILTER compiler_sources EXCLUDE REGEX "cpu/emit/file[.]c$")
 add_library(tilerow_compiler OBJECT ${compiler_sources} "${embedded_ops}")
 target_link_libraries(tilerow_compiler PUBLIC tilerow_internal m)
 
@@ -38,8 +38,10 @@ target_link_libraries(tilerow_generator PRIVATE tilerow_compiler)
 
 include("${PROJECT_SOURCE_DIR}/cmake/kernels.cmake")
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c gpu/*.c tensix/*.c tensix/model/*.c)
-add_library(tilerow_runtime OBJECT ${runtime_sources} cpu/emit_file.c cpu/isa.c
+file(GLOB runtime_sources CONFIGURE_DEPENDS
+     host/*.c call/*.c cpu/run/*.c gpu/*.c gpu/*/*.c tensix/*/*.c api/*.c)
+list(FILTER runtime_sources EXCLUDE REGEX "cpu/run/copy[.]c$") # built for each instruction set
+add_library(tilerow_runtime OBJECT ${runtime_sources} cpu/emit/file.c
             "${embedded_headers}" "${embedded_gpu_headers}" "${embedded_package}"
             "${CMAKE_CURRENT_BINARY_DIR}/builtin_functions.c")
 add_dependencies(tilerow_runtime tilerow_generated)

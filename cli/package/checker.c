@@ -17,7 +17,8 @@
 #include "files/descriptor.h"
 #include "formats/json.h"
 
-// From check/__main__.py; and from a shell script that stands for a Python which is not there.
+// From tensix/check/__main__.py; and from a shell script that stands for a Python which is not
+// there.
 enum { PYTHON_TOO_OLD = 3, PYTHON_NOT_FOUND = 127 };
 
 extern const struct embedded_file checker_files[];
@@ -67,7 +68,7 @@ static int wait_for(pid_t child) {
 static int run_python(const char *folder, const char *work) {
     const char *chosen = getenv("TILEROW_PYTHON");
     char *python = allocate_text("%s", chosen && *chosen ? chosen : "python3");
-    char *checker = allocate_text("%s/cli/check", work);
+    char *checker = allocate_text("%s/tensix/check", work);
     char *own_path = realpath("/proc/self/exe", NULL);
     // Isolated from the user's settings for Python, and leaving no __pycache__.
     char *const words[] = {

@@ -1,4 +1,4 @@
-// Runs the checker in check/, which the command carries inside it.
+// Runs the checker in src/tensix/check/, which the command carries inside it.
 #ifndef TILEROW_CLI_PACKAGE_CHECKER_H
 #define TILEROW_CLI_PACKAGE_CHECKER_H
 

@@ -7,7 +7,7 @@
 #include "allocate.h"
 #include "formats/json.h"
 
-// In the order of check/stages.py.
+// In the order of src/tensix/check/stages.py.
 static const struct {
     const char *name;
     const char *claim;

@@ -6,7 +6,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "lang/limits.h"
+#include "graph/limits.h"
 
 #include <stdbool.h>
 #include <tilerow.h>

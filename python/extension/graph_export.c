@@ -2,7 +2,7 @@
 // is the one file of the extension that looks inside the library.
 #include "extension.h"
 
-#include "runtime/op.h"
+#include "api/op.h"
 
 static PyObject *export_ids(const node_id *ids, int count) {
     PyObject *tuple = PyTuple_New(count);

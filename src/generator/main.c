@@ -2,7 +2,7 @@
 //
 //     generator functions FILE    the public function of each op
 //     generator VARIANT FILE      one variant's kernels, for any instruction set
-#include "cpu/emit.h"
+#include "cpu/emit/emit.h"
 #include "lang/library.h"
 #include "lang/lower.h"
 
@@ -57,7 +57,7 @@ static void print_function(struct text *out, int index) {
 }
 
 static void print_functions(struct text *out) {
-    text_line(out, "#include \"runtime/op.h\"\n");
+    text_line(out, "#include \"api/op.h\"\n");
     int count = 0;
     while (builtin_ops[count].name)
         print_function(out, count++);

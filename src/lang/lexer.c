@@ -1,7 +1,7 @@
 #include "lang/lexer.h"
 
 #include "base/text.h"
-#include "lang/limits.h"
+#include "graph/limits.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef TILEROW_LANG_LOWER_H
 #define TILEROW_LANG_LOWER_H
 
-#include "lang/graph.h"
+#include "graph/graph.h"
 
 // `op_name` picks one of the text's ops; NULL picks the last.
 struct graph *lower_text(struct arena *arena, const char *file_name, const char *text,

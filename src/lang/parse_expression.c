@@ -1,5 +1,5 @@
 // Expressions: one function for each rule of the grammar, each appending terms in postfix order.
-#include "lang/limits.h"
+#include "graph/limits.h"
 #include "lang/parser.h"
 
 static void parse_comparison(struct parser *parser, struct expression *out);

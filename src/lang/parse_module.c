@@ -1,7 +1,7 @@
 // Definitions and statements: one function for each rule of the grammar.
 #include "base/name_table.h"
 #include "base/text.h"
-#include "lang/limits.h"
+#include "graph/limits.h"
 #include "lang/parser.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 // Gives every name its meaning, by Python's rules of scope, and checks what needs no kinds.
 #include "base/name_table.h"
+#include "graph/limits.h"
 #include "lang/library.h"
-#include "lang/limits.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "lang/source.h"
 
 #include "base/text.h"
-#include "lang/limits.h"
+#include "graph/limits.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef TILEROW_LANG_SYNTAX_H
 #define TILEROW_LANG_SYNTAX_H
 
-#include "lang/primitive.h"
+#include "graph/primitive.h"
 #include "lang/source.h"
 
 struct name {

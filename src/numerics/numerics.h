@@ -5,7 +5,7 @@
 #ifndef TILEROW_NUMERICS_NUMERICS_H
 #define TILEROW_NUMERICS_NUMERICS_H
 
-#include "lang/graph.h"
+#include "graph/graph.h"
 
 // A row's moments are summed about a guess of its mean, `shift`. Where `better` turns out to differ
 // from that, the shift takes its value and the sums are taken once more.

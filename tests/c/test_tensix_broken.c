@@ -5,9 +5,9 @@
 #undef PRINTF_LIKE
 #include "base/float_formats.h"
 #include "lang/lower.h"
-#include "tensix/planner.h"
-#include "tensix/simulate.h"
-#include "tensix/verify.h"
+#include "tensix/plan/planner.h"
+#include "tensix/simulate/simulate.h"
+#include "tensix/verify/verify.h"
 
 #include <string.h>
 

@@ -24,13 +24,13 @@ if(TILEROW_SANITIZE MATCHES "fuzzer")
 endif()
 
 set(library "${PROJECT_SOURCE_DIR}/src")
-add_fuzzer(op_text op_text.c op_mutator.c "${library}/cpu/isa.c" "${library}/cpu/copy.c"
+add_fuzzer(op_text op_text.c op_mutator.c "${library}/cpu/run/isa.c" "${library}/cpu/run/copy.c"
            $<TARGET_OBJECTS:tilerow_compiler>
-           "$<FILTER:$<TARGET_OBJECTS:tilerow_runtime>,EXCLUDE,/cpu/isa[.]c>")
+           "$<FILTER:$<TARGET_OBJECTS:tilerow_runtime>,EXCLUDE,/cpu/run/isa[.]c>")
 add_dependencies(fuzz_op_text tilerow_compiler tilerow_runtime)
 target_include_directories(fuzz_op_text BEFORE PRIVATE .)
 target_compile_definitions(fuzz_op_text PRIVATE TILEROW_KERNEL_PORTABLE COPY_PANEL=copy_panel_portable)
-set_source_files_properties("${library}/cpu/copy.c" PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties("${library}/cpu/run/copy.c" PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(fuzz_op_text PRIVATE tilerow_internal Threads::Threads m ${CMAKE_DL_LIBS})
 
 # The parsers of files are small enough to be built again, with coverage.

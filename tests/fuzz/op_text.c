@@ -1,8 +1,8 @@
 // Op text is either refused with its place, or goes through every target.
 #include "fuzz.h"
 
-#include "cpu/emit.h"
-#include "runtime/op.h"
+#include "api/op.h"
+#include "cpu/emit/emit.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,12 +3,12 @@
 #include "support/calls.h"
 #undef PRINTF_LIKE // the library has its own
 
+#include "api/op.h"
+#include "call/check.h"
 #include "double/double.h"
-#include "gpu/emit.h"
-#include "runtime/check.h"
-#include "runtime/gpu_plan.h"
-#include "runtime/nvrtc.h"
-#include "runtime/op.h"
+#include "gpu/emit/emit.h"
+#include "gpu/run/nvrtc.h"
+#include "gpu/run/plan.h"
 
 // One of each class that the benchmark's widths fall into; and the other two kernels.
 enum { USUAL = 1024, WIDE = 32768, STREAMED = 131072, GENERAL = 1001 };

@@ -73,7 +73,7 @@ def test_all_five_builds_compile(device, generate, op, width, dtype):
 
 
 def test_one_op_makes_every_call_that_kernels_are_written_with(generate):
-    table = (HERE.parents[1] / "src/tensix/metalium.c").read_text()
+    table = (HERE.parents[1] / "src/tensix/program/metalium.c").read_text()
     spellings = re.findall(r'"([^"\n]*\([^"\n]*\))"', table)
     kernels = "".join(path.read_text() for path in generate(EVERY_PRIMITIVE).glob("kernels/*.cpp"))
     patterns = {each: r"\b" + re.sub(r"\\\$\d", ".+", re.escape(each)) for each in spellings}

@@ -1,0 +1,119 @@
+#include "api/context.h"
+
+#include "base/error.h"
+#include "host/environment.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+// A zero `threads` or `isa` stands for the environment's. That is read on first use and kept in
+// `found`, which is behind a pointer because it changes in calls that take a const context.
+struct tilerow_context {
+    _Atomic int threads;
+    _Atomic int isa;
+    void *_Atomic stream;
+    tilerow_parallel_for host_loop;
+    void *host;
+    struct defaults {
+        _Atomic int threads;
+        _Atomic int isa;
+    } * found, found_storage;
+};
+
+static tilerow_context default_context = {.found = &default_context.found_storage};
+
+static tilerow_context *or_default(tilerow_context *context) {
+    return context ? context : &default_context;
+}
+
+tilerow_status tilerow_context_create(tilerow_context **context) {
+    if (!context)
+        return fail(TILEROW_ERROR_TYPE, "tilerow_context_create: context is NULL");
+    tilerow_context *created = calloc(1, sizeof *created);
+    if (!created)
+        return fail_out_of_memory();
+    created->found = &created->found_storage;
+    *context = created;
+    return TILEROW_OK;
+}
+
+void tilerow_context_free(tilerow_context *context) {
+    free(context);
+}
+
+tilerow_status tilerow_context_set_threads(tilerow_context *context, int threads) {
+    if (threads < 0 || threads > MAX_THREADS)
+        return fail(TILEROW_ERROR_VALUE,
+                    "threads is %d, but must be from 1 to %d, or 0 for the default", threads,
+                    MAX_THREADS);
+    or_default(context)->found->threads = 0;
+    or_default(context)->threads = threads;
+    return TILEROW_OK;
+}
+
+tilerow_status tilerow_context_get_threads(const tilerow_context *context, int *threads) {
+    if (!threads)
+        return fail(TILEROW_ERROR_TYPE, "tilerow_context_get_threads: threads is NULL");
+    context = context ? context : &default_context;
+    int count = context->threads;
+    count = count ? count : context->found->threads;
+    if (count == 0) {
+        tilerow_status status = environment_threads(&count);
+        if (status != TILEROW_OK)
+            return status;
+        context->found->threads = count;
+    }
+    *threads = count;
+    return TILEROW_OK;
+}
+
+tilerow_status tilerow_context_set_isa(tilerow_context *context, tilerow_isa isa) {
+    if (!tilerow_isa_name(isa))
+        return fail(TILEROW_ERROR_VALUE, "isa is %d, which is no instruction set", (int)isa);
+    tilerow_status status = isa == TILEROW_ISA_AUTO ? TILEROW_OK : check_isa("isa", isa);
+    if (status == TILEROW_OK) {
+        or_default(context)->found->isa = TILEROW_ISA_AUTO;
+        or_default(context)->isa = (int)isa;
+    }
+    return status;
+}
+
+tilerow_status tilerow_context_get_isa(const tilerow_context *context, tilerow_isa *isa) {
+    if (!isa)
+        return fail(TILEROW_ERROR_TYPE, "tilerow_context_get_isa: isa is NULL");
+    context = context ? context : &default_context;
+    tilerow_isa chosen = (tilerow_isa)context->isa;
+    chosen = chosen != TILEROW_ISA_AUTO ? chosen : (tilerow_isa)context->found->isa;
+    if (chosen == TILEROW_ISA_AUTO) {
+        tilerow_status status = environment_isa(&chosen);
+        if (status != TILEROW_OK)
+            return status;
+        context->found->isa = (int)chosen;
+    }
+    *isa = chosen;
+    return TILEROW_OK;
+}
+
+tilerow_status tilerow_context_set_stream(tilerow_context *context, void *stream) {
+    or_default(context)->stream = stream;
+    return TILEROW_OK;
+}
+
+tilerow_status tilerow_context_set_parallel_for(tilerow_context *context, tilerow_parallel_for loop,
+                                                void *host) {
+    or_default(context)->host_loop = loop;
+    or_default(context)->host = host;
+    return TILEROW_OK;
+}
+
+tilerow_status context_settings(const tilerow_context *context, struct settings *settings) {
+    context = context ? context : &default_context;
+    settings->host_loop = context->host_loop;
+    settings->host = context->host;
+    tilerow_status status = tilerow_context_get_threads(context, &settings->threads);
+    return status == TILEROW_OK ? tilerow_context_get_isa(context, &settings->isa) : status;
+}
+
+void *context_stream(const tilerow_context *context) {
+    return (context ? context : &default_context)->stream;
+}

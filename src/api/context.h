@@ -1,0 +1,17 @@
+// A context's settings, as one call sees them.
+#ifndef TILEROW_API_CONTEXT_H
+#define TILEROW_API_CONTEXT_H
+
+#include <tilerow.h>
+
+struct settings {
+    int threads;
+    tilerow_isa isa;
+    tilerow_parallel_for host_loop;
+    void *host;
+};
+
+tilerow_status context_settings(const tilerow_context *context, struct settings *settings);
+void *context_stream(const tilerow_context *context);
+
+#endif

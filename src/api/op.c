@@ -1,0 +1,183 @@
+#include "api/op.h"
+
+#include "base/name_table.h"
+#include "cpu/run/kernels.h"
+#include "gpu/run/kernels.h"
+#include "lang/library.h"
+#include "lang/lower.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#define QUOTE(text) #text
+#define QUOTE_VALUE(macro) QUOTE(macro)
+
+const char *tilerow_version(void) {
+    return QUOTE_VALUE(TILEROW_VERSION_MAJOR) "." QUOTE_VALUE(
+        TILEROW_VERSION_MINOR) "." QUOTE_VALUE(TILEROW_VERSION_PATCH);
+}
+
+struct op_request {
+    tilerow_op *op;
+    int builtin;
+    const char *text;
+    size_t length;
+    const char *file_name;
+    const char *op_name;
+};
+
+// A pass computes again what earlier ones did, so a chain of reductions gives every target code
+// that grows with the square of its length.
+static void check_size_of_passes(struct arena *arena, const struct op_request *request) {
+    const struct schedule *schedule = request->op->single_evaluator.schedule;
+    int values = 0;
+    for (int i = 0; i < schedule->pass_count; i++)
+        values += schedule->passes[i].elements.count + schedule->passes[i].broadcasts.count;
+    if (values > MAX_PASS_VALUES)
+        arena_fail(arena, TILEROW_ERROR_SOURCE,
+                   "%s: error: '%s' is too large: its %d passes over a row compute %d values in "
+                   "all, and the limit is %d; split it into smaller ops",
+                   request->file_name, schedule->graph->info->name, schedule->pass_count, values,
+                   MAX_PASS_VALUES);
+}
+
+static void build_op(struct arena *arena, void *argument) {
+    const struct op_request *request = argument;
+    tilerow_op *op = request->op;
+    op->builtin = request->builtin;
+    op->graph = op->builtin == NOT_BUILT_IN ? lower_text(arena, request->file_name, request->text,
+                                                         request->length, request->op_name)
+                                            : lower_builtin(arena, op->builtin);
+    for (enum variant variant = 0; variant < VARIANT_COUNT; variant++)
+        op->canonical_variants[variant] = variant_canonical(op->graph, variant);
+    op->single_evaluator = evaluator_create(arena, op->graph, PRECISION_SINGLE);
+    check_size_of_passes(arena, request);
+    op->double_evaluator = evaluator_create(arena, op->graph, PRECISION_DOUBLE);
+    op->loaded = arena_allocate(arena, ISA_COUNT, sizeof *op->loaded);
+    op->cuda_kernels = arena_allocate(arena, 1, sizeof *op->cuda_kernels);
+}
+
+static void destroy_op(tilerow_op *op) {
+    for (int isa = 0; op->loaded && isa < ISA_COUNT; isa++)
+        for (int variant = 0; variant < VARIANT_COUNT; variant++)
+            kernel_cache_release(op->loaded[isa][variant]);
+    cuda_forget_kernels(op->cuda_kernels ? *op->cuda_kernels : NULL);
+    arena_free(&op->arena);
+    free(op);
+}
+
+static tilerow_status create_op(struct op_request request, tilerow_op **op) {
+    request.op = calloc(1, sizeof *request.op);
+    if (!request.op)
+        return fail_out_of_memory();
+    tilerow_status status = arena_run(&request.op->arena, build_op, &request);
+    if (status == TILEROW_OK)
+        *op = request.op;
+    else
+        destroy_op(request.op);
+    return status;
+}
+
+tilerow_status tilerow_op_compile(const char *text, size_t length, const char *file_name,
+                                  const char *op_name, tilerow_op **op) {
+    if (!text || !op)
+        return fail(TILEROW_ERROR_TYPE, "tilerow_op_compile: %s is NULL", text ? "op" : "text");
+    return create_op((struct op_request){NULL, NOT_BUILT_IN, text, length,
+                                         file_name ? file_name : "<op>", op_name},
+                     op);
+}
+
+void tilerow_op_free(tilerow_op *op) {
+    if (op && op->builtin == NOT_BUILT_IN)
+        destroy_op(op);
+}
+
+tilerow_status tilerow_op_describe(const tilerow_op *op, const tilerow_op_info **info) {
+    if (!op || !info)
+        return fail(TILEROW_ERROR_TYPE, "tilerow_op_describe: %s is NULL", op ? "info" : "op");
+    *info = op->graph->info;
+    return TILEROW_OK;
+}
+
+const char *tilerow_builtin_name(size_t index) {
+    size_t position = 0;
+    while (position < index && builtin_ops[position].name)
+        position++;
+    return builtin_ops[position].name;
+}
+
+static tilerow_status find_builtin(int builtin, tilerow_op **op) {
+    tilerow_op *found = atomic_load_explicit(&builtin_handles[builtin], memory_order_acquire);
+    if (!found) {
+        tilerow_op *created = NULL;
+        tilerow_status status = create_op((struct op_request){.builtin = builtin}, &created);
+        if (!created)
+            return status;
+        if (atomic_compare_exchange_strong(&builtin_handles[builtin], &found, created))
+            found = created;
+        else
+            destroy_op(created);
+    }
+    *op = found;
+    return TILEROW_OK;
+}
+
+static void refuse_unknown_builtin(struct arena *arena, void *name) {
+    struct name_table names = {.arena = arena};
+    struct text list = {.arena = arena};
+    for (int i = 0; builtin_ops[i].name; i++) {
+        name_table_set(&names, builtin_ops[i].name, i);
+        text_item(&list, ", ", "%s", builtin_ops[i].name);
+    }
+    const char *wanted = *(const char **)name;
+    const char *suggestion = name_table_suggest(&names, wanted);
+    arena_fail(arena, TILEROW_ERROR_VALUE, "there is no built-in op named '%.200s'%s", wanted,
+               *suggestion ? suggestion : arena_print(arena, ", only: %s", text_string(&list)));
+}
+
+tilerow_status tilerow_op_builtin(const char *name, tilerow_op **op) {
+    if (!name || !op)
+        return fail(TILEROW_ERROR_TYPE, "tilerow_op_builtin: %s is NULL", name ? "op" : "name");
+    int builtin = embedded_find(builtin_ops, name);
+    if (builtin >= 0)
+        return find_builtin(builtin, op);
+    struct arena arena = {0};
+    tilerow_status status = arena_run(&arena, refuse_unknown_builtin, &name);
+    arena_free(&arena);
+    return status;
+}
+
+tilerow_status run_builtin(const tilerow_context *context, int builtin,
+                           const tilerow_tensor *const *arguments,
+                           const tilerow_tensor *const *outputs) {
+    tilerow_op *op = NULL;
+    tilerow_status status = find_builtin(builtin, &op);
+    if (!op)
+        return status;
+    return tilerow_op_run(context, op, arguments, op->graph->info->parameter_count, outputs,
+                          op->graph->info->result_count);
+}
+
+tilerow_status op_find_kernel(const tilerow_op *op, tilerow_isa isa, enum variant variant,
+                              const struct kernel **kernel, const char **warning) {
+    variant = op->canonical_variants[variant];
+    isa = isa_canonical(isa, variant);
+    if (op->builtin != NOT_BUILT_IN) {
+        *kernel = isa_builtin_kernel(isa, variant, op->builtin);
+        return TILEROW_OK;
+    }
+    struct loaded_kernel *found =
+        atomic_load_explicit(&op->loaded[isa][variant], memory_order_acquire);
+    if (!found) {
+        struct loaded_kernel *created = kernel_cache_load(op->graph, isa, variant);
+        if (!created)
+            return fail_out_of_memory();
+        if (atomic_compare_exchange_strong(&op->loaded[isa][variant], &found, created))
+            found = created;
+        else
+            kernel_cache_release(created);
+    }
+    *kernel = found->kernel;
+    *warning = found->warning;
+    return TILEROW_OK;
+}

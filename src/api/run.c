@@ -1,0 +1,88 @@
+// The path of every call: check it, find what can run it, and run it.
+#include "cpu/run/run.h"
+#include "api/op.h"
+#include "call/check.h"
+#include "gpu/run/run.h"
+#include "host/float_mode.h"
+
+#include <stdio.h>
+
+static _Thread_local struct {
+    tilerow_isa isa;
+    char warning[MESSAGE_CAPACITY]; // a copy, since the op may be freed first
+} last_run;
+
+tilerow_isa tilerow_last_isa(void) {
+    return last_run.isa;
+}
+
+const char *tilerow_last_warning(void) {
+    return last_run.warning;
+}
+
+static void record_run(tilerow_isa isa, const char *warning) {
+    last_run.isa = isa;
+    last_run.warning[0] = '\0';
+    if (*warning)
+        snprintf(last_run.warning, sizeof last_run.warning, "%s", warning);
+}
+
+static tilerow_status run_on_cpu(const tilerow_op *op, const struct layout *layout,
+                                 const struct settings *settings) {
+    const enum variant variant = choose_variant(layout);
+    const struct kernel *kernel = NULL;
+    const char *warning = "";
+    if (settings->isa != TILEROW_ISA_EVALUATOR) {
+        tilerow_status status = op_find_kernel(op, settings->isa, variant, &kernel, &warning);
+        if (status != TILEROW_OK)
+            return status;
+    }
+    record_run(kernel ? settings->isa : TILEROW_ISA_EVALUATOR, warning);
+    if (kernel)
+        return run_kernel(layout, settings, variant, kernel);
+    return run_evaluator(layout, settings,
+                         variant == VARIANT_F64 ? &op->double_evaluator : &op->single_evaluator);
+}
+
+static tilerow_status run_on_device(const tilerow_op *op, const struct layout *layout,
+                                    const tilerow_context *context) {
+    const char *warning = "";
+    const float_mode callers_mode = float_mode_enter();
+    const tilerow_status status =
+        layout->rows > 0 ? run_on_cuda(op, layout, context_stream(context), &warning) : TILEROW_OK;
+    float_mode_leave(callers_mode);
+    record_run(TILEROW_ISA_AUTO, warning);
+    return status;
+}
+
+tilerow_status tilerow_op_run_axis(const tilerow_context *context, const tilerow_op *op, int axis,
+                                   const tilerow_tensor *const *arguments, size_t argument_count,
+                                   const tilerow_tensor *const *outputs, size_t output_count) {
+    if (!op)
+        return fail(TILEROW_ERROR_TYPE, "tilerow_op_run: op is NULL");
+    const struct call call = {op->graph->info, axis,         arguments, argument_count,
+                              outputs,         output_count, true};
+    struct settings settings;
+    struct layout layout;
+    tilerow_status status = check_call(&call, &layout);
+    if (status == TILEROW_OK && layout.device.kind != TILEROW_DEVICE_CPU)
+        return run_on_device(op, &layout, context);
+    if (status == TILEROW_OK)
+        status = context_settings(context, &settings);
+    if (status != TILEROW_OK)
+        return status;
+    if (layout.rows == 0) {
+        record_run(settings.isa, "");
+        return TILEROW_OK;
+    }
+    const float_mode callers_mode = float_mode_enter();
+    status = run_on_cpu(op, &layout, &settings);
+    float_mode_leave(callers_mode);
+    return status;
+}
+
+tilerow_status tilerow_op_run(const tilerow_context *context, const tilerow_op *op,
+                              const tilerow_tensor *const *arguments, size_t argument_count,
+                              const tilerow_tensor *const *outputs, size_t output_count) {
+    return tilerow_op_run_axis(context, op, -1, arguments, argument_count, outputs, output_count);
+}

@@ -1,0 +1,20 @@
+// Checks a call's arguments, once for every caller and target.
+#ifndef TILEROW_CALL_CHECK_H
+#define TILEROW_CALL_CHECK_H
+
+#include "call/layout.h"
+
+struct call {
+    const tilerow_op_info *info;
+    int axis;
+    const tilerow_tensor *const *arguments;
+    size_t argument_count;
+    const tilerow_tensor *const *outputs;
+    size_t output_count;
+    bool may_be_on_device; // else a tensor that is not on the CPU is refused
+};
+
+// On success the layout describes the call. It may have no rows.
+tilerow_status check_call(const struct call *call, struct layout *layout);
+
+#endif

@@ -1,0 +1,54 @@
+// A checked call: every tensor as a view over one shared set of rows.
+#ifndef TILEROW_CALL_LAYOUT_H
+#define TILEROW_CALL_LAYOUT_H
+
+#include "cpu/run/copy.h"
+#include "graph/limits.h"
+
+#include <stdbool.h>
+#include <tilerow.h>
+
+enum { MAX_TENSORS = MAX_PARAMETERS + MAX_RESULTS };
+
+// Steps are in bytes, and are 0 along an axis that the tensor is broadcast over.
+struct view {
+    char *data;
+    int format;
+    tilerow_kind kind;
+    bool is_number;
+    bool is_on_device;
+    int64_t column_step;
+    int64_t steps[TILEROW_MAX_RANK];
+};
+
+// The axes that number the rows. There is at least one; the last is the finest in memory.
+struct layout {
+    tilerow_device device;
+    int64_t rows;
+    int64_t width;
+    int rank;
+    int64_t shape[TILEROW_MAX_RANK];
+    int input_count;
+    int count;
+    struct view views[MAX_TENSORS]; // the inputs, then the outputs
+};
+
+// Orders the axes by the first view's steps, and joins those that every view can cross in one step.
+void layout_simplify(struct layout *layout);
+
+// Rows that lie one step apart, from row `first` on.
+struct row_run {
+    int64_t index[TILEROW_MAX_RANK];
+    int64_t count;
+};
+
+struct row_run layout_run(const struct layout *layout, int64_t first, int64_t most);
+
+// A view's part of a run.
+struct panel layout_panel(const struct layout *layout, int view, const struct row_run *run);
+
+static inline int64_t layout_row_step(const struct layout *layout, const struct view *view) {
+    return view->steps[layout->rank - 1];
+}
+
+#endif

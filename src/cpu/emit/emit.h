@@ -1,0 +1,24 @@
+// Prints an op as C over the headers in cpu/kernel/. The text is the same for every instruction
+// set.
+#ifndef TILEROW_CPU_EMIT_EMIT_H
+#define TILEROW_CPU_EMIT_EMIT_H
+
+#include "base/text.h"
+#include "cpu/variant.h"
+
+// The `struct kernel` that emit_loadable_file exports.
+#define LOADABLE_KERNEL_SYMBOL "tilerow_kernel"
+
+// Appends one kernel, all of it static, and returns the initializer of its `struct kernel`.
+const char *emit_kernel(struct text *out, const struct graph *graph, enum variant variant);
+
+// A whole file, for the runtime to compile and load.
+const char *emit_loadable_file(struct arena *arena, const struct graph *graph,
+                               enum variant variant);
+
+// A whole file for a user, with one plain function. It leaves out the parameters in `fixed`.
+const char *emit_standalone_file(struct arena *arena, const struct graph *graph,
+                                 tilerow_dtype dtype, const double *const *fixed,
+                                 size_t fixed_count);
+
+#endif

@@ -1,0 +1,108 @@
+// Prints whole C files: the kernel headers, one kernel, and a way to call it.
+#include "base/embedded.h"
+#include "cpu/emit/emitter.h"
+
+// The headers in cpu/kernel/, under the names by which they include each other.
+extern const struct embedded_file cpu_kernel_headers[];
+
+const char *emit_loadable_file(struct arena *arena, const struct graph *graph,
+                               enum variant variant) {
+    struct text out = {.arena = arena};
+    embedded_amalgamate(&out, cpu_kernel_headers, "cpu/kernel/driver.h");
+    const char *kernel = emit_kernel(&out, graph, variant);
+    text_line(&out, "const struct kernel " LOADABLE_KERNEL_SYMBOL " = %s;", kernel);
+    return text_string(&out);
+}
+
+// The plain function's parameters, and the operands that it makes of them.
+struct wrapper {
+    struct arena *arena;
+    tilerow_dtype dtype;
+    struct text parameters;
+    struct text shapes;
+};
+
+static void add_operand(struct wrapper *wrapper, struct text *operands, const char *name,
+                        tilerow_kind kind, bool is_input) {
+    static const char *const shapes[] = {[TILEROW_SCALAR] = "a number",
+                                         [TILEROW_PER_ROW] = "[rows]",
+                                         [TILEROW_PER_COLUMN] = "[width]",
+                                         [TILEROW_FULL] = "[rows, width]"};
+    text_line(&wrapper->shapes, "//     %-24s %s", name, shapes[kind]);
+    if (kind == TILEROW_SCALAR) {
+        text_print(&wrapper->parameters, ", double %s", name);
+        text_line(operands, "{(char *)&%s, 0, -1, FORMAT_F64},", name);
+        return;
+    }
+    text_print(&wrapper->parameters, ", %s%s *%s", is_input ? "const " : "",
+               spell_c_type(wrapper->dtype), name);
+    size_t size = kind == TILEROW_PER_COLUMN ? 0 : tilerow_dtype_size(wrapper->dtype);
+    text_line(operands, "{(char *)(uintptr_t)%s, %zu%s, -1, %s},", name, size,
+              kind == TILEROW_FULL ? " * width" : "", spell_format(wrapper->dtype));
+}
+
+static void emit_opening_comment(struct text *out, const struct graph *graph,
+                                 const struct wrapper *wrapper, const char *declaration) {
+    text_line(out, "// %s, for %s, as tilerow %d.%d.%d compiles it.", graph->info->signature,
+              tilerow_dtype_name(wrapper->dtype), TILEROW_VERSION_MAJOR, TILEROW_VERSION_MINOR,
+              TILEROW_VERSION_PATCH);
+    text_line(out, "//\n//     %s;\n//", declaration);
+    text_line(out, "// Arrays are dense and row-major:\n//\n%s//", text_string(&wrapper->shapes));
+    text_line(
+        out,
+        "// An output may be exactly one of the inputs, and may not otherwise overlap anything.");
+    text_line(out,
+              "// Call it in the default floating-point mode. It runs on the calling thread.\n//");
+    text_line(
+        out,
+        "// Build it with gcc or clang, -O2 -march=native and -lm, and never with -ffast-math.");
+    text_line(out, "// The op's own code is at the end, after the vector headers.\n");
+}
+
+static void emit_wrapper_body(struct text *out, const char *kernel, const struct text *inputs,
+                              const struct text *outputs) {
+    text_line(out, "const struct operand inputs[] = {");
+    text_print(out, "%s", text_string(inputs));
+    text_line(out, "};");
+    text_line(out, "const struct operand outputs[] = {");
+    text_print(out, "%s", text_string(outputs));
+    text_line(out, "};");
+    text_line(out, "const struct kernel kernel = %s;", kernel);
+    text_line(out, "run_standalone(&kernel, rows, width, inputs, outputs);");
+}
+
+const char *emit_standalone_file(struct arena *arena, const struct graph *graph,
+                                 tilerow_dtype dtype, const double *const *fixed,
+                                 size_t fixed_count) {
+    struct wrapper wrapper = {arena, dtype, {.arena = arena}, {.arena = arena}};
+    struct text inputs = {.arena = arena, .depth = 2};
+    struct text outputs = {.arena = arena, .depth = 2};
+    const struct emitter namer = {.arena = arena, .graph = graph};
+    for (node_id id = 0; id < graph_parameter_count(graph); id++) {
+        if ((size_t)id < fixed_count && fixed[id])
+            text_line(&inputs, "{(char *)&rows, 0, 0, 0}, // %s is built in",
+                      spell_name(&namer, id));
+        else
+            add_operand(&wrapper, &inputs, spell_name(&namer, id), graph->nodes[id].kind, true);
+    }
+    for (int i = 0; i < graph_result_count(graph); i++)
+        add_operand(&wrapper, &outputs,
+                    arena_print(arena, "%s_out%d",
+                                safe_identifier(arena, graph->info->results[i]->name), i),
+                    graph->info->results[i]->kind, false);
+    const char *declaration =
+        arena_print(arena, "void tilerow_%s_%s(int64_t rows, int64_t width%s)", graph->info->name,
+                    tilerow_dtype_name(dtype), text_string(&wrapper.parameters));
+
+    struct text out = {.arena = arena};
+    emit_opening_comment(&out, graph, &wrapper, declaration);
+    embedded_amalgamate(&out, cpu_kernel_headers, "cpu/kernel/standalone.h");
+    text_blank_line(&out);
+    const char *kernel = emit_kernel(&out, graph_fix_parameters(arena, graph, fixed, fixed_count),
+                                     variant_of_dtype(dtype));
+    text_line(&out, "%s;\n", declaration);
+    text_line(&out, "%s {", declaration);
+    emit_wrapper_body(&out, kernel, &inputs, &outputs);
+    text_line(&out, "}");
+    return text_string(&out);
+}

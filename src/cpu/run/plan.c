@@ -1,0 +1,227 @@
+#include "cpu/run/plan.h"
+
+#include "base/float_formats.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    // Less work than this takes about as long as handing it to another thread.
+    ELEMENTS_PER_THREAD = 16384,
+    // What a row costs beyond its elements, in elements.
+    ROW_OVERHEAD = 48,
+    // A staged panel stays in L1 if it can.
+    PANEL_BYTES = 16 << 10,
+    // A transposed one is read in runs, which are long while it stays in L2, and two lines at least
+    // unless that would make it huge.
+    SHORTEST_RUN_BYTES = 2 * CACHE_LINE,
+    LONGEST_RUN_BYTES = 1024,
+    TRANSPOSED_PANEL_BYTES = 512 << 10,
+    LARGEST_PANEL_BYTES = 8 << 20,
+    LARGEST_KEPT_BYTES = 512 << 10,
+    // Outputs of this size would leave the cache before anyone read them.
+    LEAST_STREAMED_BYTES = 16 << 20
+};
+
+static bool has_columns(const struct view *view) {
+    return kind_has_columns(view->kind);
+}
+
+// Whether a kernel that reads this view as `format` sees what f32 arithmetic is meant to.
+static bool fits(const struct view *view, int format) {
+    if (view->format == format || !view->is_number)
+        return view->format == format;
+    double number = (double)(float)format_load(view->format, view->data);
+    char stored[sizeof(double)];
+    format_store(format, stored, number);
+    return format_load(format, stored) == number;
+}
+
+enum variant choose_variant(const struct layout *layout) {
+    const int format = layout->views[0].format;
+    if (format == FORMAT_F64)
+        return VARIANT_F64;
+    bool full_fits = true;
+    bool columns_fit = true;
+    for (int i = 1; i < layout->count; i++) {
+        const struct view *view = &layout->views[i];
+        if (i >= layout->input_count && view->kind == TILEROW_FULL && view->format == FORMAT_F64)
+            return VARIANT_F64_WIDENED;
+        if (has_columns(view) && format != FORMAT_F32 && !fits(view, format))
+            *(view->kind == TILEROW_FULL ? &full_fits : &columns_fit) = false;
+    }
+    if (format == FORMAT_F32 || !full_fits)
+        return VARIANT_F32;
+    if (format == FORMAT_BF16)
+        return columns_fit ? VARIANT_BF16 : VARIANT_BF16_F32_COLUMNS;
+    return columns_fit ? VARIANT_F16 : VARIANT_F16_F32_COLUMNS;
+}
+
+int choose_thread_count(const struct layout *layout, int threads) {
+    int64_t worth = layout->rows * (layout->width + ROW_OVERHEAD) / ELEMENTS_PER_THREAD;
+    if (worth < 1)
+        return 1;
+    return worth < threads ? (int)worth : threads;
+}
+
+static int64_t whole_lines(int64_t bytes) {
+    return (bytes + CACHE_LINE - 1) & -(int64_t)CACHE_LINE;
+}
+
+// An odd number of lines, so that a panel's rows do not compete for the same cache sets.
+int64_t staged_row_step(const struct layout *layout, int format) {
+    return whole_lines(layout->width * format_size(format)) | CACHE_LINE;
+}
+
+static bool is_same_for_every_row(const struct layout *layout, const struct view *view) {
+    for (int axis = 0; axis < layout->rank; axis++)
+        if (view->steps[axis] != 0)
+            return false;
+    return true;
+}
+
+static enum access choose_access(const struct layout *layout, int index, int format) {
+    const struct view *view = &layout->views[index];
+    const int64_t size = format_size(format);
+    const bool is_dense = view->column_step == size || layout->width == 1;
+    if (!has_columns(view) || (view->format == format && is_dense &&
+                               ((uintptr_t)view->data & (uintptr_t)(size - 1)) == 0))
+        return ACCESS_DIRECT;
+    if (index >= layout->input_count || !is_same_for_every_row(layout, view))
+        return ACCESS_STAGED;
+    return index > 0 && view->column_step == 0 ? ACCESS_REPEATED : ACCESS_SHARED;
+}
+
+// With few rows, threads do better to share each row than to take uneven numbers of rows.
+static void share_work(const struct layout *layout, int threads, struct cpu_plan *plan) {
+    threads = choose_thread_count(layout, threads);
+    bool within_rows = threads > 1 && layout->width > SEGMENT_WIDTH &&
+                       layout->rows < 4 * (int64_t)threads && layout->rows % threads != 0;
+    plan->threads_per_row = within_rows ? threads : 1;
+    plan->task_count = within_rows ? 1 : (int)(threads < layout->rows ? threads : layout->rows);
+}
+
+static int64_t transposed_panel_rows(int64_t row_bytes, int64_t row_step) {
+    int64_t run = LONGEST_RUN_BYTES;
+    while (run > SHORTEST_RUN_BYTES && run / row_step > TRANSPOSED_PANEL_BYTES / row_bytes)
+        run /= 2;
+    const int64_t most = LARGEST_PANEL_BYTES / row_bytes;
+    return run / row_step < most ? run / row_step : most;
+}
+
+static int64_t choose_panel_rows(const struct layout *layout, const struct cpu_plan *plan) {
+    int64_t row_bytes = 0;
+    int64_t finest_step = INT64_MAX; // of a transposed view
+    for (int i = 0; i < layout->count; i++) {
+        const struct view *view = &layout->views[i];
+        if (plan->routes[i].access != ACCESS_STAGED)
+            continue;
+        row_bytes += staged_row_step(layout, plan->routes[i].format);
+        int64_t row_step = llabs(layout_row_step(layout, view));
+        if (row_step > 0 && row_step < llabs(view->column_step) && row_step < finest_step)
+            finest_step = row_step;
+    }
+    if (row_bytes == 0)
+        return layout->rows;
+    int64_t rows = PANEL_BYTES / row_bytes;
+    if (finest_step < CACHE_LINE)
+        rows = transposed_panel_rows(row_bytes, finest_step);
+    int64_t task_rows = (layout->rows - 1) / plan->task_count + 1;
+    if (rows < 1)
+        return 1;
+    return rows < task_rows ? rows : task_rows;
+}
+
+// Saturates, so that an impossible size fails to be allocated and does not wrap around.
+static int64_t reserve(int64_t *used, int64_t bytes) {
+    int64_t offset = *used;
+    if (__builtin_add_overflow(offset, whole_lines(bytes), used))
+        *used = INT64_MAX;
+    return offset;
+}
+
+static bool is_in_place(const struct layout *layout, const struct view *output) {
+    for (int input = 0; input < layout->input_count; input++)
+        if (layout->views[input].data == output->data)
+            return true;
+    return false;
+}
+
+// Judged by the page of the middle row.
+static bool is_untouched(const struct layout *layout, const struct view *view) {
+    const uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
+    const uintptr_t middle = (uintptr_t)(view->data + layout->shape[0] / 2 * view->steps[0] +
+                                         layout->width / 2 * view->column_step);
+    unsigned char resident = 1;
+    return mincore((void *)(middle & -page), 1, &resident) == 0 && !(resident & 1);
+}
+
+static bool is_worth_streaming(const struct layout *layout, const struct cpu_plan *plan) {
+    if (!isa_gains_by_streaming(plan->task_count * plan->threads_per_row))
+        return false;
+    for (int output = layout->input_count; output < layout->count; output++) {
+        const struct view *view = &layout->views[output];
+        if (!has_columns(view))
+            continue;
+        if (plan->routes[output].access != ACCESS_DIRECT ||
+            layout->rows * layout->width * format_size(view->format) < LEAST_STREAMED_BYTES)
+            return false;
+        // Then the lines are in cache already, as inputs or because the system has just cleared
+        // them, and streaming would only evict them early.
+        if (is_in_place(layout, view) || is_untouched(layout, view))
+            return false;
+    }
+    return true;
+}
+
+// An output is the best place, as its lines have to be fetched anyway, and that then happens while
+// the costly values are being computed.
+static void plan_keeping(const struct layout *layout, const struct kernel *kernel,
+                         struct cpu_plan *plan) {
+    const bool fits = kernel->kept_column_bytes > 0 && layout->width <= LARGEST_KEPT_BYTES &&
+                      kept_bytes(kernel, layout->width) <= LARGEST_KEPT_BYTES;
+    plan->keeping = fits ? KEEP_IN_SCRATCH : KEEP_NOTHING;
+    plan->kept_offset = 0;
+    for (int i = layout->input_count; fits && !plan->stream && i < layout->count; i++) {
+        const struct view *view = &layout->views[i];
+        if (has_columns(view) && format_size(plan->routes[i].format) == kernel->kept_column_bytes &&
+            !is_in_place(layout, view)) {
+            plan->keeping = KEEP_IN_OUTPUT;
+            plan->kept_output = i;
+            return;
+        }
+    }
+    if (fits)
+        plan->kept_offset = reserve(&plan->task_bytes, kept_bytes(kernel, layout->width));
+}
+
+void plan_cpu_call(const struct layout *layout, enum variant variant, const struct kernel *kernel,
+                   int threads, struct cpu_plan *plan) {
+    for (int i = 0; i < layout->count; i++) {
+        const struct view *view = &layout->views[i];
+        struct route *route = &plan->routes[i];
+        route->format = view->format;
+        if (has_columns(view))
+            route->format = (int)(view->kind == TILEROW_FULL ? variants[variant].full
+                                                             : variants[variant].column);
+        route->access = choose_access(layout, i, route->format);
+    }
+    share_work(layout, threads, plan);
+    plan->panel_rows = choose_panel_rows(layout, plan);
+    plan->stream = is_worth_streaming(layout, plan);
+
+    plan->shared_bytes = 0;
+    plan->task_bytes = 0;
+    for (int i = 0; i < layout->count; i++) {
+        struct route *route = &plan->routes[i];
+        if (route->access == ACCESS_REPEATED)
+            route->offset = reserve(&plan->shared_bytes, REPEATED_BLOCK_BYTES);
+        else if (route->access == ACCESS_SHARED)
+            route->offset = reserve(&plan->shared_bytes, staged_row_step(layout, route->format));
+        else if (route->access == ACCESS_STAGED)
+            route->offset = reserve(&plan->task_bytes,
+                                    plan->panel_rows * staged_row_step(layout, route->format));
+    }
+    plan_keeping(layout, kernel, plan);
+}

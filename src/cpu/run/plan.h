@@ -1,0 +1,51 @@
+// Decides how a checked call meets a CPU kernel: which variant, what goes through scratch, and how
+// the rows are shared among threads. None of it changes a result's bits, except the variant, which
+// depends on the types alone.
+#ifndef TILEROW_CPU_RUN_PLAN_H
+#define TILEROW_CPU_RUN_PLAN_H
+
+#include "call/layout.h"
+#include "cpu/run/isa.h"
+
+enum access {
+    ACCESS_DIRECT,   // the kernel uses the tensor's own memory
+    ACCESS_REPEATED, // one number, written once to a block of scratch
+    ACCESS_SHARED,   // the same for every row, and copied once to a row of scratch
+    ACCESS_STAGED    // copied through each task's scratch, a panel of rows at a time
+};
+
+struct route {
+    enum access access;
+    int format;     // as the kernel has it
+    int64_t offset; // into the shared scratch, or into a task's if staged
+};
+
+// Where a kernel's costly values wait between passes.
+enum keeping { KEEP_NOTHING, KEEP_IN_SCRATCH, KEEP_IN_OUTPUT };
+
+// The scratch is the shared part, followed by a part for each task.
+struct cpu_plan {
+    struct route routes[MAX_TENSORS];
+    int task_count;
+    int threads_per_row; // above 1, there is one task, and the kernel shares each row out
+    int64_t panel_rows;  // the most rows for one call of the kernel
+    enum keeping keeping;
+    int kept_output;     // the view, for KEEP_IN_OUTPUT
+    int64_t kept_offset; // into a task's scratch, for the others
+    int64_t shared_bytes;
+    int64_t task_bytes;
+    bool stream;
+};
+
+enum variant choose_variant(const struct layout *layout);
+
+// How many threads the call is worth.
+int choose_thread_count(const struct layout *layout, int threads);
+
+void plan_cpu_call(const struct layout *layout, enum variant variant, const struct kernel *kernel,
+                   int threads, struct cpu_plan *plan);
+
+// The bytes from one row of a staged panel to the next.
+int64_t staged_row_step(const struct layout *layout, int format);
+
+#endif

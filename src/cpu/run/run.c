@@ -1,0 +1,204 @@
+#include "cpu/run/run.h"
+
+#include "base/float_formats.h"
+#include "host/pool.h"
+
+#include <stdlib.h>
+
+// Enough for a small softmax, whose whole call takes less time than a malloc and a free.
+enum { STACK_SCRATCH_BYTES = 17 << 10 };
+
+struct job {
+    const struct layout *layout;
+    const struct settings *settings;
+    const struct kernel *kernel;
+    const struct evaluator *evaluator;
+    copy_function *copy;
+    char *scratch;
+    struct cpu_plan plan;
+};
+
+// Where share `index` of `parts` starts, among `total` things.
+static int64_t share_start(int64_t total, int64_t parts, int64_t index) {
+    if (parts == 1)
+        return index * total;
+    return total / parts * index + total % parts * index / parts;
+}
+
+struct segment_loop {
+    segment_task *task;
+    void *argument;
+    int64_t count;
+    int64_t threads;
+    bool backwards;
+};
+
+static void run_segment_share(void *argument, size_t index) {
+    const struct segment_loop *loop = argument;
+    const int64_t begin = share_start(loop->count, loop->threads, (int64_t)index);
+    const int64_t end = share_start(loop->count, loop->threads, (int64_t)index + 1);
+    for (int64_t i = 0; i < end - begin; i++)
+        loop->task(loop->argument, (size_t)(loop->backwards ? end - 1 - i : begin + i));
+}
+
+static void share_segments(const void *threads, size_t count, bool backwards, segment_task *task,
+                           void *argument) {
+    const struct job *job = threads;
+    struct segment_loop loop = {task, argument, (int64_t)count, job->plan.threads_per_row,
+                                backwards};
+    loop.threads = loop.threads < loop.count ? loop.threads : loop.count;
+    run_in_parallel(job->settings, (size_t)loop.threads, run_segment_share, &loop);
+}
+
+static char *task_scratch(const struct job *job, size_t task) {
+    return job->scratch + job->plan.shared_bytes + (int64_t)task * job->plan.task_bytes;
+}
+
+static struct operand operand_for(const struct job *job, int index, const struct row_run *run,
+                                  size_t task) {
+    const struct layout *layout = job->layout;
+    const struct route *route = &job->plan.routes[index];
+    if (route->access == ACCESS_DIRECT) {
+        const struct panel own = layout_panel(layout, index, run);
+        return (struct operand){own.data, own.row_step, -1, own.format};
+    }
+    if (route->access == ACCESS_STAGED)
+        return (struct operand){task_scratch(job, task) + route->offset,
+                                staged_row_step(layout, route->format), -1, route->format};
+    return (struct operand){job->scratch + route->offset, 0,
+                            route->access == ACCESS_REPEATED ? 0 : -1, route->format};
+}
+
+// Fills a staged input's panel, or empties a staged output's.
+static void copy_staged(const struct job *job, int index, const struct row_run *run, size_t task) {
+    const struct layout *layout = job->layout;
+    if (job->plan.routes[index].access != ACCESS_STAGED)
+        return;
+    const struct operand operand = operand_for(job, index, run, task);
+    const struct panel own = layout_panel(layout, index, run);
+    const struct panel staged = {operand.data, operand.row_step, format_size(operand.format),
+                                 operand.format};
+    if (index < layout->input_count)
+        job->copy(&staged, &own, run->count, layout->width);
+    else
+        job->copy(&own, &staged, run->count, layout->width);
+}
+
+static void run_kernel_task(void *argument, size_t task) {
+    const struct job *job = argument;
+    const struct layout *layout = job->layout;
+    const struct cpu_plan *plan = &job->plan;
+    struct operand operands[MAX_TENSORS];
+    struct kernel_call call = {.width = layout->width,
+                               .inputs = operands,
+                               .outputs = operands + layout->input_count,
+                               .kept = kept_in_scratch(job->kernel, layout->width,
+                                                       task_scratch(job, task) + plan->kept_offset,
+                                                       plan->keeping == KEEP_IN_SCRATCH),
+                               .keeps_every_row = plan->keeping == KEEP_IN_OUTPUT,
+                               .stream = plan->stream,
+                               .share = plan->threads_per_row > 1 ? share_segments : NULL,
+                               .threads = job};
+    const int64_t end = share_start(layout->rows, plan->task_count, (int64_t)task + 1);
+    for (int64_t row = share_start(layout->rows, plan->task_count, (int64_t)task); row < end;
+         row += call.rows) {
+        struct row_run run =
+            layout_run(layout, row, end - row < plan->panel_rows ? end - row : plan->panel_rows);
+        call.rows = run.count;
+        for (int i = 0; i < layout->count; i++) {
+            operands[i] = operand_for(job, i, &run, task);
+            if (i < layout->input_count)
+                copy_staged(job, i, &run, task);
+        }
+        if (call.keeps_every_row)
+            call.kept = operands[plan->kept_output];
+        job->kernel->run(&call);
+        for (int i = layout->input_count; i < layout->count; i++)
+            copy_staged(job, i, &run, task);
+    }
+}
+
+static void fill_block(char *block, int format, double number) {
+    char element[sizeof(uint64_t)];
+    // A number meets 16-bit data only if it fits exactly once it has been rounded to f32.
+    format_store(format, element, format == FORMAT_F64 ? number : (double)(float)number);
+    if (format_size(format) == 2)
+        memcpy(element + 2, element, 2);
+    if (format != FORMAT_F64)
+        memcpy(element + 4, element, 4);
+    for (size_t offset = 0; offset < REPEATED_BLOCK_BYTES; offset += sizeof element)
+        memcpy(block + offset, element, sizeof element);
+}
+
+static void fill_shared_scratch(const struct job *job) {
+    for (int i = 0; i < job->layout->input_count; i++) {
+        const struct view *view = &job->layout->views[i];
+        const struct route *route = &job->plan.routes[i];
+        if (route->access == ACCESS_REPEATED) {
+            fill_block(job->scratch + route->offset, route->format,
+                       format_load(view->format, view->data));
+        } else if (route->access == ACCESS_SHARED) {
+            const struct panel own = {view->data, 0, view->column_step, view->format};
+            const struct panel shared = {job->scratch + route->offset, 0,
+                                         format_size(route->format), route->format};
+            job->copy(&shared, &own, 1, job->layout->width);
+        }
+    }
+}
+
+static tilerow_status run_tasks(struct job *job, tilerow_task task) {
+    _Alignas(CACHE_LINE) char small[STACK_SCRATCH_BYTES];
+    int64_t bytes = 0;
+    if (__builtin_mul_overflow(job->plan.task_bytes, job->plan.task_count, &bytes) ||
+        __builtin_add_overflow(bytes, job->plan.shared_bytes, &bytes) || bytes == INT64_MAX)
+        return fail_out_of_memory();
+    char *large = bytes > STACK_SCRATCH_BYTES ? malloc((size_t)bytes + CACHE_LINE) : NULL;
+    if (bytes > STACK_SCRATCH_BYTES && !large)
+        return fail_out_of_memory();
+    job->scratch = large ? large + -(uintptr_t)large % CACHE_LINE : small;
+    if (job->kernel)
+        fill_shared_scratch(job);
+    run_in_parallel(job->settings, (size_t)job->plan.task_count, task, job);
+    job->scratch = NULL;
+    free(large);
+    return TILEROW_OK;
+}
+
+tilerow_status run_kernel(const struct layout *layout, const struct settings *settings,
+                          enum variant variant, const struct kernel *kernel) {
+    // Not zeroed, as the plan is large and is filled in next.
+    struct job job;
+    job.layout = layout;
+    job.settings = settings;
+    job.kernel = kernel;
+    job.copy = isa_copy_function(settings->isa);
+    plan_cpu_call(layout, variant, kernel, settings->threads, &job.plan);
+    return run_tasks(&job, run_kernel_task);
+}
+
+static void run_evaluator_task(void *argument, size_t task) {
+    const struct job *job = argument;
+    const struct layout *layout = job->layout;
+    struct row_view views[MAX_TENSORS];
+    const int64_t end = share_start(layout->rows, job->plan.task_count, (int64_t)task + 1);
+    for (int64_t row = share_start(layout->rows, job->plan.task_count, (int64_t)task); row < end;
+         row++) {
+        struct row_run run = layout_run(layout, row, 1);
+        for (int i = 0; i < layout->count; i++) {
+            const struct panel own = layout_panel(layout, i, &run);
+            views[i] = (struct row_view){own.data, own.column_step, own.format};
+        }
+        evaluator_run_row(job->evaluator, views, layout->width, task_scratch(job, task));
+    }
+}
+
+tilerow_status run_evaluator(const struct layout *layout, const struct settings *settings,
+                             const struct evaluator *evaluator) {
+    int threads = choose_thread_count(layout, settings->threads);
+    struct job job = {.layout = layout,
+                      .settings = settings,
+                      .evaluator = evaluator,
+                      .plan = {.task_count = threads < layout->rows ? threads : (int)layout->rows,
+                               .task_bytes = (int64_t)evaluator_scratch_bytes(evaluator)}};
+    return run_tasks(&job, run_evaluator_task);
+}

@@ -1,0 +1,14 @@
+// Runs a checked call, which has rows, on the CPU. Memory is taken before anything is written.
+#ifndef TILEROW_CPU_RUN_RUN_H
+#define TILEROW_CPU_RUN_RUN_H
+
+#include "api/context.h"
+#include "cpu/run/plan.h"
+#include "evaluator/evaluator.h"
+
+tilerow_status run_kernel(const struct layout *layout, const struct settings *settings,
+                          enum variant variant, const struct kernel *kernel);
+tilerow_status run_evaluator(const struct layout *layout, const struct settings *settings,
+                             const struct evaluator *evaluator);
+
+#endif

@@ -1,0 +1,120 @@
+#include "gpu/run/kernels.h"
+
+#include "base/sha256.h"
+#include "cpu/run/kernels.h"
+#include "gpu/emit/emit.h"
+#include "gpu/run/nvrtc.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Some forty times a built-in op's own code. NVRTC's time grows faster than the size.
+enum { LARGEST_SOURCE_BYTES = 300000 };
+
+// Code is never unloaded, so ops that come and go must not load the same code again.
+struct module {
+    struct module *next;
+    char key[SHA256_HEX_LENGTH + 1];
+    int device;
+    void *function;
+};
+
+static struct module *_Atomic modules;
+
+struct build {
+    const struct graph *graph;
+    const struct cuda_device *device;
+    const struct gpu_variant *variant;
+    struct cuda_kernel *kernel;
+};
+
+static void *find_loaded(const char *key, int device) {
+    for (const struct module *module = modules; module; module = module->next)
+        if (module->device == device && strcmp(module->key, key) == 0)
+            return module->function;
+    return NULL;
+}
+
+// With no memory for the note, the code is merely loaded again next time.
+static void note_loaded(const struct module *loaded) {
+    struct module *added = malloc(sizeof *added);
+    if (!added)
+        return;
+    *added = *loaded;
+    while (!atomic_compare_exchange_weak(&modules, &added->next, added))
+        continue;
+}
+
+// Returns why the cache could not be used, or NULL.
+static const char *load_module(struct arena *arena, const struct build *build,
+                               const struct nvrtc *nvrtc, const char *source,
+                               struct module *module) {
+    const char *entry =
+        arena_print(arena, "%s.%s", module->key, nvrtc->makes_ptx ? "ptx" : "cubin");
+    const char *cache_note = NULL;
+    struct text image = {.arena = arena};
+    if (!kernel_cache_read(entry, &image)) {
+        nvrtc_compile(nvrtc, source, &image);
+        cache_note = kernel_cache_write(entry, &image);
+    }
+    const char *name = gpu_kernel_name(arena, build->graph, build->variant);
+    const tilerow_status status = cuda_load(build->device, image.data, name, &module->function);
+    if (status != TILEROW_OK)
+        arena_fail(arena, status, "%s", tilerow_last_error());
+    note_loaded(module);
+    return cache_note;
+}
+
+static void build_kernel(struct arena *arena, void *argument) {
+    struct build *build = argument;
+    const struct cuda_device *device = build->device;
+    const char *source = gpu_emit_loadable_file(arena, build->graph, build->variant);
+    if (strlen(source) > LARGEST_SOURCE_BYTES)
+        arena_fail(arena, TILEROW_ERROR_UNSUPPORTED,
+                   "its kernel would be %zu bytes of CUDA, and above %d NVRTC takes too long",
+                   strlen(source), LARGEST_SOURCE_BYTES);
+    const struct nvrtc nvrtc = nvrtc_find(arena, device->driver_major, device->architecture);
+    const char *identity =
+        arena_print(arena, "%s\n%s\n%s", tilerow_version(), nvrtc.identity, source);
+    struct module module = {.device = device->index};
+    sha256_hex(identity, strlen(identity), module.key);
+    module.function = find_loaded(module.key, device->index);
+
+    const char *note = module.function ? NULL : load_module(arena, build, &nvrtc, source, &module);
+    const char *warning =
+        note ? arena_print(arena, "%s is compiled anew in each process, because %s",
+                           build->graph->info->name, note)
+             : "";
+    build->kernel = malloc(sizeof *build->kernel + strlen(warning) + 1);
+    if (!build->kernel)
+        arena_fail(arena, TILEROW_ERROR_MEMORY, "out of memory");
+    *build->kernel = (struct cuda_kernel){NULL, *build->variant, device->index, module.function};
+    memcpy(build->kernel->warning, warning, strlen(warning) + 1);
+}
+
+tilerow_status cuda_find_kernel(const tilerow_op *op, const struct cuda_device *device,
+                                const struct gpu_variant *variant,
+                                const struct cuda_kernel **kernel) {
+    for (*kernel = *op->cuda_kernels; *kernel; *kernel = (*kernel)->next)
+        if ((*kernel)->device == device->index &&
+            memcmp(&(*kernel)->variant, variant, sizeof *variant) == 0)
+            return TILEROW_OK;
+    struct arena arena = {0};
+    struct build build = {op->graph, device, variant, NULL};
+    const tilerow_status status = arena_run(&arena, build_kernel, &build);
+    arena_free(&arena);
+    while (build.kernel &&
+           !atomic_compare_exchange_weak(op->cuda_kernels, &build.kernel->next, build.kernel))
+        continue;
+    *kernel = build.kernel;
+    return status;
+}
+
+void cuda_forget_kernels(struct cuda_kernel *list) {
+    while (list) {
+        struct cuda_kernel *next = list->next;
+        free(list);
+        list = next;
+    }
+}

@@ -1,0 +1,84 @@
+#include "gpu/run/plan.h"
+
+#include "base/float_formats.h"
+
+_Static_assert(sizeof(struct gpu_call) <= 4096, "a kernel's parameters have 4 KiB");
+_Static_assert(GPU_ROW_AXES == TILEROW_MAX_RANK - 1, "one axis runs along the rows");
+
+static enum precision choose_precision(const struct layout *layout) {
+    if (layout->views[0].format == FORMAT_F64)
+        return PRECISION_DOUBLE;
+    for (int i = layout->input_count; i < layout->count; i++)
+        if (layout->views[i].kind == TILEROW_FULL && layout->views[i].format == FORMAT_F64)
+            return PRECISION_WIDENED;
+    return PRECISION_SINGLE;
+}
+
+// A number in the host's memory is read now, and travels with the launch.
+static void describe_tensor(const struct layout *layout, const struct view *view,
+                            struct gpu_tensor *tensor) {
+    tensor->address = (uintptr_t)view->data;
+    tensor->format = view->format;
+    tensor->column_step = view->column_step;
+    for (int axis = 0; axis < GPU_ROW_AXES; axis++)
+        tensor->steps[axis] = axis < layout->rank ? view->steps[axis] : 0;
+    if (!view->is_on_device) {
+        const double number = format_load(view->format, view->data);
+        memcpy(&tensor->address, &number, sizeof number);
+        tensor->format = GPU_NUMBER;
+    }
+}
+
+static bool has_whole_chunks(const struct layout *layout, const struct view *view, int lanes) {
+    const int64_t size = format_size(view->format);
+    const int64_t alignment = lanes * size < GPU_CHUNK_BYTES ? lanes * size : GPU_CHUNK_BYTES;
+    uint64_t offsets = (uintptr_t)view->data;
+    for (int axis = 0; axis < layout->rank; axis++)
+        offsets |= (uint64_t)view->steps[axis];
+    return view->column_step == size && (offsets & (uint64_t)(alignment - 1)) == 0;
+}
+
+static bool is_uniform(const struct layout *layout, int index) {
+    const struct view *view = &layout->views[index];
+    return index > 0 && index < layout->input_count && kind_has_columns(view->kind) &&
+           view->column_step == 0;
+}
+
+static bool is_dense(const struct layout *layout, int lanes) {
+    for (int i = 0; i < layout->count; i++)
+        if (kind_has_columns(layout->views[i].kind) && !is_uniform(layout, i) &&
+            !has_whole_chunks(layout, &layout->views[i], lanes))
+            return false;
+    return layout->width % lanes == 0;
+}
+
+void plan_gpu_call(const struct graph *graph, const struct layout *layout, struct gpu_plan *plan) {
+    struct gpu_call *call = &plan->call;
+    call->first_row = 0;
+    call->rows = layout->rows;
+    call->width = layout->width;
+    call->rank = layout->rank;
+    for (int axis = 0; axis < GPU_ROW_AXES; axis++)
+        call->shape[axis] = axis < layout->rank ? layout->shape[axis] : 1;
+    for (int i = 0; i < layout->count; i++)
+        describe_tensor(layout, &layout->views[i], &call->tensors[i]);
+
+    const int format = layout->views[0].format;
+    const int lanes = gpu_lanes(format);
+    const enum precision precision = choose_precision(layout);
+    struct gpu_variant *variant = &plan->variant;
+    plan->geometry = gpu_geometry_for(layout->width, lanes, gpu_usual_chunks(graph, format));
+    *variant =
+        (struct gpu_variant){.first_format = (uint8_t)format,
+                             .precision = (uint8_t)precision,
+                             .is_dense = precision != PRECISION_WIDENED && is_dense(layout, lanes)};
+    variant->has_outer_axes = !variant->is_dense || layout->rank > 1;
+    if (!variant->is_dense)
+        return;
+    for (int i = 0; i < layout->count; i++) {
+        variant->formats[i] = (uint8_t)call->tensors[i].format;
+        variant->is_uniform[i] = is_uniform(layout, i);
+    }
+    if (plan->geometry.chunks * gpu_input_registers(graph, variant) <= GPU_MOST_REGISTERS)
+        variant->held_chunks = (uint8_t)plan->geometry.chunks;
+}

@@ -1,0 +1,11 @@
+// Queues a checked call on a CUDA stream.
+#ifndef TILEROW_GPU_RUN_RUN_H
+#define TILEROW_GPU_RUN_RUN_H
+
+#include "call/layout.h"
+
+// The layout has rows. `warning` lasts as long as the op.
+tilerow_status run_on_cuda(const tilerow_op *op, const struct layout *layout, void *stream,
+                           const char **warning);
+
+#endif

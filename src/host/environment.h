@@ -1,0 +1,22 @@
+// Settings from environment variables.
+#ifndef TILEROW_HOST_ENVIRONMENT_H
+#define TILEROW_HOST_ENVIRONMENT_H
+
+#include <tilerow.h>
+
+enum { MAX_THREADS = 1024 };
+
+// NULL if the variable is unset or empty, or if the program runs with privileges that its user
+// lacks.
+const char *environment_value(const char *name);
+
+// TILEROW_NUM_THREADS, else the CPUs that the affinity mask and the cgroup's quota allow.
+tilerow_status environment_threads(int *threads);
+
+// TILEROW_ISA, else the best instruction set.
+tilerow_status environment_isa(tilerow_isa *isa);
+
+// Refuses an instruction set that cannot run here. `origin` says who asked for it.
+tilerow_status check_isa(const char *origin, tilerow_isa isa);
+
+#endif

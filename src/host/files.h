@@ -1,0 +1,26 @@
+// Whole files and folders, for the kernel cache. On failure these return false and leave errno set.
+#ifndef TILEROW_HOST_FILES_H
+#define TILEROW_HOST_FILES_H
+
+#include "base/text.h"
+
+// Appends a regular file's bytes to `contents`.
+bool file_read(const char *path, struct text *contents);
+
+// Makes a new file that only its owner can read.
+bool file_write(const char *path, const char *data, size_t length);
+
+// Makes a folder, and any missing parents, for its owner alone.
+bool folder_create(struct arena *arena, const char *path);
+
+// Removes a folder and the files in it.
+void folder_remove(const char *path);
+
+// Removes the folders in `parent` whose names start with `prefix`, and that have not changed for
+// long.
+void folder_remove_old(const char *parent, const char *prefix, int seconds);
+
+// Whether this user owns the path, and nobody else may write to it.
+bool path_is_private(const char *path);
+
+#endif

@@ -1,0 +1,74 @@
+#include "tensix/package/package.h"
+
+#include "lang/library.h"
+#include "tensix/verify/verify.h"
+
+#include <string.h>
+
+// Between them: one block and several, a ragged edge, and every mode.
+static const int64_t verified_widths[] = {32, 72, 1000, 12000, 40000};
+
+// The package's own names, which a parameter or the op would hide.
+static const char *const reserved_names[] = {"memory_config", "ttnn", "_run",  "_PLAN",   "plan",
+                                             "launch",        "op",   "tests", "kernels", "docs"};
+enum { RESERVED_FOR_PARAMETERS = 4 };
+
+static void check_names(struct arena *arena, const tilerow_op_info *info) {
+    for (int i = 0; i < COUNT_OF(reserved_names); i++) {
+        bool clashes = strcmp(info->name, reserved_names[i]) == 0;
+        for (size_t j = 0; i < RESERVED_FOR_PARAMETERS && j < info->parameter_count; j++)
+            clashes |= strcmp(info->parameters[j]->name, reserved_names[i]) == 0;
+        if (clashes)
+            arena_fail(arena, TILEROW_ERROR_UNSUPPORTED,
+                       "%s: a TTNN package needs the name '%s' itself; choose another", info->name,
+                       reserved_names[i]);
+    }
+}
+
+// Built-in `sum` and its like call the primitive whose name they share. In a user's file that would
+// be recursion, so there they get another name.
+static const char *as_a_users_text(struct arena *arena, const tilerow_op_info *info) {
+    const int builtin = embedded_find(builtin_ops, info->name);
+    if (builtin < 0 || strcmp(builtin_ops[builtin].text, info->text) != 0)
+        return info->text;
+    for (int i = 0; i < PRIMITIVE_COUNT; i++)
+        if (primitives[i].callable && strcmp(primitives[i].name, info->name) == 0)
+            return arena_print(arena, "def row_%s", info->text + strlen("def "));
+    return info->text;
+}
+
+const char *fixed_file(const char *name) {
+    extern const struct embedded_file ttnn_package_files[];
+    return ttnn_package_files[embedded_find(ttnn_package_files, name)].text;
+}
+
+const struct embedded_file *package_files(struct arena *arena, const struct graph *source,
+                                          const struct chip *chip) {
+    struct package package = {.arena = arena, .source = source};
+    check_names(arena, source->info);
+    for (enum tile_format format = TILE_BF16; format <= TILE_F32; format++) {
+        package.programs[format] = plan_program(arena, source, chip, format);
+        for (int i = 0; i < COUNT_OF(verified_widths); i++) {
+            const struct launch launch =
+                launch_program(package.programs[format], 2 * TILE_SIDE + 1, verified_widths[i]);
+            verify_launch(&launch);
+        }
+    }
+    const struct embedded_file files[] = {
+        {"op.row", as_a_users_text(arena, source->info)},
+        {"docs/analysis.md", print_analysis(&package)},
+        {"docs/specification.md", print_specification(&package)},
+        {"__init__.py", print_init_py(&package)},
+        {"op.py", print_op_py(&package)},
+        {"py.typed", ""},
+        {"plan.py", print_plan_py(&package)},
+        {"launch.py", fixed_file("launch.py")},
+        {"docs/kernel_design.md", print_kernel_design(&package)},
+        {"kernels/reader.cpp", print_kernel(&package, ROLE_READER)},
+        {"kernels/compute.cpp", print_kernel(&package, ROLE_COMPUTE)},
+        {"kernels/writer.cpp", print_kernel(&package, ROLE_WRITER)},
+        {"tests/reference.py", print_reference_py(&package)},
+        {"tests/test_on_device.py", fixed_file("test_on_device.py")},
+        {NULL, NULL}};
+    return memcpy(arena_allocate(arena, 1, sizeof files), files, sizeof files);
+}

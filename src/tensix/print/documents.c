@@ -1,0 +1,161 @@
+// Prints a TTNN package's specification and kernel design, from the plan.
+#include "lang/syntax.h"
+#include "tensix/package/package.h"
+#include "tensix/print/report.h"
+
+#include <inttypes.h>
+
+static const char *const shapes[] = {[TILEROW_SCALAR] = "a number",
+                                     [TILEROW_PER_ROW] = "`[..., 1]`",
+                                     [TILEROW_PER_COLUMN] = "`[W]` or `[1, ..., W]`",
+                                     [TILEROW_FULL] = "`[..., W]`"};
+
+// The widest row, in whole blocks, that fits L1 in this mode or a better one. L1 use grows with
+// that.
+static int64_t widest_row(const struct program *program, int mode) {
+    const int64_t unit = (int64_t)TILE_SIDE * program_dest_tiles(program);
+    int64_t fitting = 0;
+    for (int64_t step = MOST_TILE_COLUMNS; step >= unit; step /= 2) {
+        if (fitting + step > MOST_TILE_COLUMNS)
+            continue;
+        const struct launch launch = launch_program(program, 1, fitting + step);
+        if (launch.variables[VARIABLE_RESIDENT] >= modes[mode].resident &&
+            launch.variables[VARIABLE_KEEPS_WEIGHTS] >= modes[mode].keeps_weights)
+            fitting += step;
+    }
+    return fitting;
+}
+
+static void print_modes(struct text *out, const struct package *package) {
+    static const char *const names[MODE_COUNT] = {
+        "resident: every input is read once",
+        "resident, with per-column inputs read for each tile-row",
+        "streamed: inputs are read for each pass"};
+    text_line(out, "## Modes\n\nThe first mode whose buffers fit L1 is taken. On %s:\n",
+              package->programs[0]->chip->name);
+    text_line(out, "| mode | widest row, bf16 | widest row, f32 |\n|---|--:|--:|");
+    for (int mode = 0; mode < MODE_COUNT; mode++)
+        if (mode == 0 || widest_row(package->programs[TILE_F32], mode) >
+                             widest_row(package->programs[TILE_F32], mode - 1))
+            text_line(out, "| %s | %" PRId64 " | %" PRId64 " |", names[mode],
+                      widest_row(package->programs[TILE_BF16], mode),
+                      widest_row(package->programs[TILE_F32], mode));
+}
+
+static void print_buffer_table(struct text *out, const struct program *program) {
+    text_line(out, "\n### For %s tensors\n", tile_format_name(program->format));
+    for (int i = VARIABLE_WIDTH_TILES; i <= VARIABLE_BLOCK; i++)
+        text_line(out, "- `%s = %s`: %s", program->variables[i].name,
+                  quantity_text(out->arena, program->variables[i].definition, DIALECT_PYTHON),
+                  program->variables[i].meaning);
+    text_line(out, "\n| CB | name | holds | format | tiles | from | to | persistent | shares bytes "
+                   "with |\n|--:|---|---|---|---|---|---|---|---|");
+    for (int i = 0; i < program->buffer_count; i++) {
+        const struct buffer *buffer = &program->buffers[i];
+        text_line(out, "| %d | `%s` | `%s` | %s | `%s` | %s | %s | %s | %s |", buffer->index,
+                  buffer->name, buffer->purpose, tile_format_name(buffer->format),
+                  quantity_text(out->arena, buffer->tiles, DIALECT_PYTHON),
+                  role_name(buffer->producer), role_name(buffer->consumer),
+                  buffer->persistent ? "yes" : "no",
+                  buffer->region == i ? "" : program->buffers[buffer->region].name);
+    }
+}
+
+const char *print_specification(const struct package *package) {
+    const tilerow_op_info *info = package->source->info;
+    struct text out = {.arena = package->arena};
+    text_line(&out, "# %s: specification\n\n## Formula\n\n```python\n%s```\n", info->name,
+              info->text);
+    text_line(&out, "## Parameters\n\n| name | kind | shape | default |\n|---|---|---|---|");
+    for (size_t i = 0; i < info->parameter_count; i++) {
+        const tilerow_parameter_info *parameter = info->parameters[i];
+        text_line(&out, "| `%s` | %s | %s | %s |", parameter->name, kind_name(parameter->kind),
+                  shapes[parameter->kind],
+                  parameter->has_default
+                      ? number_to_string(package->arena, parameter->default_value)
+                      : "");
+    }
+    text_line(&out,
+              "| `memory_config` | | where the results go; interleaved | the first input's |\n");
+    text_line(&out, "## Input rules\n\nEach tensor is row-major, interleaved and on the device, "
+                    "with no padding of its width or its height.");
+    text_line(&out,
+              "All are bfloat16, or all are float32. `%s` has rank 2 or more, any batch and "
+              "height, and any width from 1.",
+              info->parameters[0]->name);
+    text_line(&out, "A number in place of another tensor is first spread into one.\n");
+    text_line(&out, "## Results\n\nThey are row-major, and have the inputs' type.\n\n| name | "
+                    "shape |\n|---|---|");
+    for (size_t i = 0; i < info->result_count; i++)
+        text_line(&out, "| `%s` | %s |", info->results[i]->name, shapes[info->results[i]->kind]);
+    text_blank_line(&out);
+    print_modes(&out, package);
+    text_line(&out, "\n## Circular buffers\n\nA page is one tile. A buffer is persistent if a "
+                    "later phase reads it again.");
+    for (int format = 0; format < FORMAT_COUNT; format++)
+        print_buffer_table(&out, package->programs[format]);
+    text_line(&out, "\n## Tests\n\n`tilerow check` on this folder needs no card. `pytest tests` "
+                    "needs one, and compares with PyTorch.");
+    return text_string(&out);
+}
+
+// Each phase's waits and pops, gathered in the order of the text.
+struct policies {
+    struct arena *arena;
+    struct text *waits;
+    struct text *pops;
+    int phase;
+};
+
+static void gather_policies(struct policies *policies, const struct code *code,
+                            const char *condition) {
+    for (int i = 0; i < code->count; i++) {
+        const struct instruction *next = &code->instructions[i];
+        policies->phase += next->kind == INSTRUCTION_PHASE;
+        if (next->kind == INSTRUCTION_CALL &&
+            (next->call == CALL_CB_WAIT_FRONT || next->call == CALL_CB_POP_FRONT))
+            text_item((next->call == CALL_CB_WAIT_FRONT ? policies->waits : policies->pops) +
+                          policies->phase,
+                      "<br>", "`%s`: `%s`%s", next->arguments[0]->name,
+                      quantity_text(policies->arena, next->arguments[1], DIALECT_CPP), condition);
+        const bool branches = next->kind == INSTRUCTION_IF;
+        const char *test = branches ? quantity_text(policies->arena, next->value, DIALECT_CPP) : "";
+        gather_policies(policies, &next->body,
+                        branches ? arena_print(policies->arena, " if `%s`", test) : condition);
+        if (branches)
+            gather_policies(policies, &next->otherwise,
+                            arena_print(policies->arena, " unless `%s`", test));
+    }
+}
+
+static void print_phase_table(struct text *out, const struct program *program) {
+    const struct phases phases = list_phases(program);
+    struct policies policies = {out->arena, ARENA_NEW(out->arena, struct text, phases.count),
+                                ARENA_NEW(out->arena, struct text, phases.count), -1};
+    for (int i = 0; i < phases.count; i++)
+        policies.waits[i].arena = policies.pops[i].arena = out->arena;
+    gather_policies(&policies, &program->kernels[ROLE_COMPUTE], "");
+    text_line(out, "\n### For %s tensors\n\nDEST holds %d f32 tiles (%s sync).\n",
+              tile_format_name(program->format), program_dest_tiles(program),
+              program->full_sync ? "full" : "half");
+    text_line(out, "| phase | formula | calls | waits for | then pops |\n|---|---|---|---|---|");
+    for (int i = 0; i < phases.count; i++) {
+        const struct phase *phase = &phases.items[i];
+        struct text calls = {.arena = out->arena};
+        for (int j = 0; j < phase->call_count; j++)
+            text_item(&calls, "<br>", "`%s`", phase->calls[j]);
+        text_line(out, "| %s | %s | %s | %s | %s |", phase->name,
+                  phase->formula ? arena_print(out->arena, "`%s`", phase->formula) : "",
+                  text_string(&calls), text_string(&policies.waits[i]),
+                  text_string(&policies.pops[i]));
+    }
+}
+
+const char *print_kernel_design(const struct package *package) {
+    struct text out = {.arena = package->arena};
+    text_line(&out, "# %s: kernel design\n", package->source->info->name);
+    text_print(&out, "%s", fixed_file("kernel_design.md"));
+    for (int format = 0; format < FORMAT_COUNT; format++)
+        print_phase_table(&out, package->programs[format]);
+    return text_string(&out);
+}

@@ -1,0 +1,234 @@
+// Prints one kernel of a tile program as C++, in the plain Metalium API.
+#include "tensix/package/package.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { COMPILE_TIME_ARGUMENTS = VARIABLE_KEEPS_WEIGHTS + 1 };
+
+struct printer {
+    struct text *out;
+    const struct program *program;
+    const bool *needed;
+};
+
+// A variable is needed by a call, by a branch or loop, or by another variable that is.
+static void mark_needed(const struct code *code, bool *needed) {
+    for (int position = code->count - 1; position >= 0; position--) {
+        const struct instruction *next = &code->instructions[position];
+        mark_needed(&next->body, needed);
+        mark_needed(&next->otherwise, needed);
+        for (int i = 0; i < MAX_CALL_ARGUMENTS; i++)
+            quantity_mark_variables(next->arguments[i], needed);
+        if (next->kind != INSTRUCTION_LET || needed[next->variable])
+            quantity_mark_variables(next->value, needed);
+    }
+}
+
+const bool *variables_needed(const struct program *program, enum role role) {
+    bool *needed = ARENA_NEW(program->arena, bool, program->variable_count);
+    mark_needed(&program->kernels[role], needed);
+    for (int i = program->variable_count - 1; i >= 0; i--)
+        if (needed[i])
+            quantity_mark_variables(program->variables[i].definition, needed);
+    return needed;
+}
+
+static const char *cpp(const struct printer *printer, quantity expression) {
+    return quantity_text(printer->out->arena, expression, DIALECT_CPP);
+}
+
+static bool is_constant(const struct program *program, quantity expression) {
+    if (!expression)
+        return true;
+    if (expression->kind == QUANTITY_VARIABLE)
+        return program->variables[expression->number].scope <= SCOPE_DERIVED;
+    return is_constant(program, expression->operands[0]) &&
+           is_constant(program, expression->operands[1]) &&
+           is_constant(program, expression->operands[2]);
+}
+
+static void print_code(const struct printer *printer, const struct code *code);
+
+static void note_phase(struct instruction *instruction, void *found) {
+    *(bool *)found |= instruction->kind == INSTRUCTION_PHASE;
+}
+
+static void print_instruction(const struct printer *printer, const struct instruction *next,
+                              bool is_first) {
+    struct text *out = printer->out;
+    const bool has_variable = next->kind != INSTRUCTION_IF && next->kind != INSTRUCTION_PHASE &&
+                              next->variable != NO_VARIABLE;
+    const char *name = has_variable ? printer->program->variables[next->variable].name : NULL;
+    const char *constant = is_constant(printer->program, next->value) ? "constexpr" : NULL;
+    // A loop that has phases of its own is no part of the phase before it.
+    bool starts_paragraph = next->kind == INSTRUCTION_PHASE;
+    code_visit(&next->body, note_phase, &starts_paragraph);
+    if (starts_paragraph && !is_first)
+        text_blank_line(out);
+    if (next->kind == INSTRUCTION_PHASE) {
+        text_line(out, "// %s%s%s", next->phase, next->formula ? " = " : "",
+                  next->formula ? next->formula : "");
+    } else if (next->kind == INSTRUCTION_CALL && name) {
+        text_line(out, "const uint%d_t %s = %s;", next->call == CALL_GET_NOC_ADDR ? 64 : 32, name,
+                  instruction_text(out->arena, next));
+    } else if (next->kind == INSTRUCTION_CALL) {
+        text_line(out, "%s;", instruction_text(out->arena, next));
+    } else if (next->kind == INSTRUCTION_LET) {
+        if (printer->needed[next->variable])
+            text_line(out, "%s uint32_t %s = %s;", constant ? constant : "const", name,
+                      cpp(printer, next->value));
+    } else {
+        if (next->kind == INSTRUCTION_FOR)
+            text_line(out, "for (uint32_t %s = 0; %s < %s; %s++) {", name, name,
+                      cpp(printer, next->value), name);
+        else
+            text_line(out, "if %s(%s) {", constant ? "constexpr " : "", cpp(printer, next->value));
+        print_code(printer, &next->body);
+        if (next->otherwise.count > 0)
+            text_line(out, "} else {");
+        print_code(printer, &next->otherwise);
+        text_line(out, "}");
+    }
+}
+
+static void print_code(const struct printer *printer, const struct code *code) {
+    for (int i = 0; i < code->count; i++)
+        print_instruction(printer, &code->instructions[i], i == 0);
+}
+
+static void print_constants(const struct printer *printer) {
+    for (int i = 0; i < printer->program->variable_count; i++) {
+        const struct variable *variable = &printer->program->variables[i];
+        if (printer->needed[i] && variable->scope == SCOPE_COMPILE_TIME)
+            text_line(printer->out, "constexpr %s %s = get_compile_time_arg_val(%d);  // %s",
+                      i == VARIABLE_WIDTH ? "uint32_t" : "bool", variable->name, i,
+                      variable->meaning);
+        else if (printer->needed[i] && variable->scope == SCOPE_DERIVED &&
+                 i != VARIABLE_ELEMENT_BYTES)
+            text_line(printer->out, "constexpr uint32_t %s = %s;  // %s", variable->name,
+                      cpp(printer, variable->definition), variable->meaning);
+    }
+    if (printer->needed[VARIABLE_ELEMENT_BYTES])
+        text_line(printer->out, "constexpr uint32_t element_bytes = DATA_IS_F32 ? 4 : 2;");
+}
+
+static void print_arguments(const struct printer *printer) {
+    struct text *out = printer->out;
+    const char *accessor_start = arena_print(out->arena, "%d", COMPILE_TIME_ARGUMENTS);
+    int position = 0;
+    for (int i = 0; i < printer->program->variable_count; i++) {
+        const struct variable *variable = &printer->program->variables[i];
+        if (!printer->needed[i] || variable->scope < SCOPE_RUN_TIME ||
+            variable->scope == SCOPE_LOCAL)
+            continue;
+        const char *value = arena_print(out->arena, "get_arg_val<uint32_t>(%d)", position++);
+        if (variable->scope != SCOPE_TENSOR) {
+            text_line(out, "const uint32_t %s = %s;  // %s", variable->name, value,
+                      variable->meaning ? variable->meaning : "an f32");
+            continue;
+        }
+        text_line(out, "constexpr auto %s_args = TensorAccessorArgs<%s>();", variable->name,
+                  accessor_start);
+        text_line(out, "const auto %s = TensorAccessor(%s_args, %s);", variable->name,
+                  variable->name, value);
+        accessor_start =
+            arena_print(out->arena, "%s_args.next_compile_time_args_offset()", variable->name);
+    }
+}
+
+struct usage {
+    struct arena *arena;
+    bool *buffers;
+    const char **headers;
+    int header_count;
+};
+
+static void note_usage(struct instruction *call, void *argument) {
+    struct usage *usage = argument;
+    const char *header =
+        call->kind == INSTRUCTION_CALL ? call_info(call->call, call->operation).header : NULL;
+    if (header)
+        ARENA_APPEND(usage->arena, usage->headers, usage->header_count, header);
+    for (int i = 0; i < MAX_CALL_ARGUMENTS && call->arguments[i]; i++)
+        if (call->arguments[i]->kind == QUANTITY_BUFFER)
+            usage->buffers[call->arguments[i]->number] = true;
+}
+
+static const char *print_main(const struct program *program, enum role role, struct usage *usage) {
+    struct text out = {.arena = program->arena};
+    const struct printer printer = {&out, program, variables_needed(program, role)};
+    usage->buffers = ARENA_NEW(program->arena, bool, program->buffer_count);
+    code_visit(&program->kernels[role], note_usage, usage);
+    text_line(&out, "void kernel_main() {");
+    print_constants(&printer);
+    text_blank_line(&out);
+    print_arguments(&printer);
+    text_blank_line(&out);
+    for (int i = 0; i < program->buffer_count; i++)
+        if (usage->buffers[i])
+            text_line(&out, "constexpr uint32_t %s = %d;  // %s", program->buffers[i].name,
+                      program->buffers[i].index, program->buffers[i].purpose);
+    text_blank_line(&out);
+    print_code(&printer, &program->kernels[role]);
+    text_line(&out, "}");
+    return text_string(&out);
+}
+
+static int compare_strings(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void print_includes(struct text *out, struct usage *usage, enum role role) {
+    const char *own = role == ROLE_COMPUTE ? "compute/common.h" : "dataflow/dataflow_api.h";
+    ARENA_APPEND(usage->arena, usage->headers, usage->header_count, own);
+    qsort(usage->headers, (size_t)usage->header_count, sizeof *usage->headers, compare_strings);
+    text_line(out, "#include <cstdint>\n");
+    for (int i = 0; i < usage->header_count; i++)
+        if (i == 0 || strcmp(usage->headers[i], usage->headers[i - 1]) != 0)
+            text_line(out, "#include \"api/%s\"", usage->headers[i]);
+}
+
+// Each line of package/helpers.inc that defines a function which the kernel calls.
+static void print_helpers(struct text *out, const char *body) {
+    struct text helpers = {.arena = out->arena};
+    const char *line = fixed_file("helpers.inc");
+    for (; *line; line += strcspn(line, "\n") + 1) {
+        const char *bracket = line + strcspn(line, "(\n");
+        const char *name = bracket;
+        while (name > line && name[-1] != ' ')
+            name--;
+        if (*bracket == '(' && *line != '/' &&
+            strstr(body, arena_print(out->arena, "%.*s(", (int)(bracket - name), name)))
+            text_line(&helpers, "%.*s", (int)strcspn(line, "\n"), line);
+    }
+    if (helpers.length > 0)
+        text_print(out, "\nnamespace {\n\n%s\n}  // namespace\n", text_string(&helpers));
+}
+
+const char *print_kernel(const struct package *package, enum role role) {
+    static const char *const jobs[] = {
+        [ROLE_READER] = "makes the constant tiles, and brings in blocks of sticks",
+        [ROLE_COMPUTE] =
+            "tilizes, runs the op's passes with each chain of operations in DEST, and untilizes",
+        [ROLE_WRITER] = "sends the results' real rows and columns back"};
+    struct usage usage = {.arena = package->arena};
+    const char *bf16 = print_main(package->programs[TILE_BF16], role, &usage);
+    const char *f32 = print_main(package->programs[TILE_F32], role, &usage);
+    const char *body =
+        strcmp(bf16, f32) == 0
+            ? bf16
+            : arena_print(package->arena,
+                          "#if !DATA_IS_F32\n\n%s\n#else  // DATA_IS_F32\n\n%s\n#endif\n", bf16,
+                          f32);
+    struct text out = {.arena = package->arena};
+    text_line(&out, "// The %s kernel of %s.", role_name(role), package->source->info->signature);
+    text_line(&out, "// It %s.", jobs[role]);
+    text_line(&out, "//\n// Written by tilerow for ttnn " METALIUM_RELEASE
+                    ". docs/kernel_design.md explains it, and after an edit,");
+    text_line(&out, "// `tilerow check` runs it on a model of the chip.\n");
+    print_includes(&out, &usage, role);
+    print_helpers(&out, body);
+    text_print(&out, "\n%s", body);
+    return text_string(&out);
+}

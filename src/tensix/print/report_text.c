@@ -1,0 +1,166 @@
+// Reports for people, and the facts that they share with those in JSON.
+#include "tensix/print/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct phase_list {
+    struct arena *arena;
+    struct phases phases;
+};
+
+static void add_to_phases(struct instruction *instruction, void *argument) {
+    struct phase_list *list = argument;
+    if (instruction->kind == INSTRUCTION_PHASE) {
+        struct phase phase = {.name = instruction->phase, .formula = instruction->formula};
+        ARENA_APPEND(list->arena, list->phases.items, list->phases.count, phase);
+    }
+    const struct call_info info = call_info(instruction->call, instruction->operation);
+    if (instruction->kind != INSTRUCTION_CALL || list->phases.count == 0 ||
+        (info.class != CALL_IS_OPERATION && instruction->call != CALL_HW_STARTUP))
+        return;
+    struct phase *phase = &list->phases.items[list->phases.count - 1];
+    const bool is_broadcast =
+        instruction->call == CALL_BCAST_COL || instruction->call == CALL_BCAST_ROW;
+    const char *name = arena_copy_string(list->arena, info.spelling,
+                                         strcspn(info.spelling, is_broadcast ? "(" : "(<"));
+    for (int i = 0; i < phase->call_count; i++)
+        if (strcmp(phase->calls[i], name) == 0)
+            return;
+    ARENA_APPEND(list->arena, phase->calls, phase->call_count, name);
+}
+
+struct phases list_phases(const struct program *program) {
+    struct phase_list list = {.arena = program->arena};
+    code_visit(&program->kernels[ROLE_COMPUTE], add_to_phases, &list);
+    return list.phases;
+}
+
+const char *tile_format_name(enum tile_format format) {
+    return format == TILE_F32 ? "f32" : "bf16";
+}
+
+const char *launch_mode_name(const struct launch *launch) {
+    return launch->variables[VARIABLE_RESIDENT] ? "resident" : "streamed";
+}
+
+const char *launch_weights_name(const struct launch *launch) {
+    const struct program *program = launch->program;
+    for (int i = 0; i < graph_parameter_count(program->graph); i++)
+        if (program->graph->nodes[i].kind == TILEROW_PER_COLUMN && program->passes_reading[i] > 0)
+            return launch->variables[VARIABLE_KEEPS_WEIGHTS] ? "kept" : "reread";
+    return NULL;
+}
+
+static void print_heading(struct text *out, const struct launch *launch, const char *shape) {
+    const struct program *program = launch->program;
+    const char *weights = launch_weights_name(launch);
+    text_line(out, "%s, %s %s, on %s: %s%s%s", program->graph->info->name,
+              tile_format_name(program->format), shape, program->chip->name,
+              launch_mode_name(launch), weights ? ", with its weights " : "",
+              weights ? weights : "");
+    text_line(out,
+              "tile-rows: %" PRId64 ", on %d of %d cores; Wt: %" PRId64 ", in blocks of %" PRId64
+              "; DEST: %d f32 tiles\n",
+              launch->tile_rows, launch->cores, program->chip->cores,
+              launch->variables[VARIABLE_WIDTH_TILES], launch->variables[VARIABLE_BLOCK],
+              program_dest_tiles(program));
+}
+
+static void print_traffic(struct text *out, struct traffic traffic) {
+    text_line(
+        out, "DRAM  %" PRId64 " bytes read, %.2f times the minimum; %" PRId64 " bytes written",
+        traffic.read_bytes,
+        traffic.minimum_read_bytes ? (double)traffic.read_bytes / (double)traffic.minimum_read_bytes
+                                   : 1.0,
+        traffic.written_bytes);
+}
+
+static void print_phases(struct text *out, const struct phases *phases) {
+    text_line(out, "Phases of the compute kernel. Those of a pass repeat for each block.");
+    for (int i = 0; i < phases->count; i++) {
+        const struct phase *phase = &phases->items[i];
+        struct text calls = {.arena = out->arena};
+        for (int j = 0; j < phase->call_count; j++)
+            text_item(&calls, ", ", "%s", phase->calls[j]);
+        text_line(out, "%3d  %s%s%s", i, phase->name, phase->formula ? " = " : "",
+                  phase->formula ? phase->formula : "");
+        if (phase->formula)
+            text_line(out, "         %s", text_string(&calls));
+    }
+}
+
+static int longest_buffer_name(const struct program *program) {
+    size_t longest = strlen("buffer");
+    for (int i = 0; i < program->buffer_count; i++)
+        longest =
+            strlen(program->buffers[i].name) > longest ? strlen(program->buffers[i].name) : longest;
+    return (int)longest;
+}
+
+static void print_buffers(struct text *out, const struct launch *launch) {
+    const struct program *program = launch->program;
+    const int width = longest_buffer_name(program);
+    text_line(out, "\n CB  %-*s  type  tiles  from     to       policy      size", width, "buffer");
+    for (int i = 0; i < program->buffer_count; i++) {
+        const struct buffer *buffer = &program->buffers[i];
+        text_line(out, "%3d  %-*s  %-4s  %5" PRId64 "  %-7s  %-7s  %-10s  %s%s%s", buffer->index,
+                  width, buffer->name, tile_format_name(buffer->format),
+                  launch_buffer_tiles(launch, i), role_name(buffer->producer),
+                  role_name(buffer->consumer), buffer->persistent ? "persistent" : "streaming",
+                  quantity_text(out->arena, buffer->tiles, DIALECT_PYTHON),
+                  buffer->region == i ? "" : ", in the bytes of ",
+                  buffer->region == i ? "" : program->buffers[buffer->region].name);
+    }
+}
+
+static void print_lifetimes(struct text *out, const struct program *program, int phase_count) {
+    const int width = longest_buffer_name(program);
+    text_print(out, "\n     %-*s ", width, "phase");
+    for (int phase = 0; phase < phase_count; phase++)
+        text_print(out, "%3d", phase % 100);
+    for (int i = 0; i < program->buffer_count; i++) {
+        const struct buffer *buffer = &program->buffers[i];
+        text_print(out, "\n     %-*s ", width, buffer->name);
+        for (int phase = 0; phase < phase_count; phase++)
+            text_print(out, "%s",
+                       buffer->first_phase <= phase && phase <= buffer->last_phase ? "###" : "  .");
+    }
+    text_print(out, "\n\n");
+}
+
+const char *plan_as_text(const struct launch *launch, const char *shape) {
+    const struct program *program = launch->program;
+    const struct phases phases = list_phases(program);
+    struct text out = {.arena = program->arena};
+    print_heading(&out, launch, shape);
+    print_phases(&out, &phases);
+    print_buffers(&out, launch);
+    print_lifetimes(&out, program, phases.count);
+    text_line(&out, "L1    %" PRId64 " of %" PRId64 " bytes (%" PRId64 "%%), or %s %s tiles",
+              launch->l1_bytes, launch_budget(launch),
+              100 * launch->l1_bytes / launch_budget(launch),
+              number_to_string(out.arena, (double)launch->l1_bytes / tile_bytes(program->format)),
+              tile_format_name(program->format));
+    print_traffic(&out, launch_traffic(launch));
+    text_line(&out, "Verified for this shape.");
+    return text_string(&out);
+}
+
+const char *simulation_as_text(const struct simulation *simulation, const char *shape) {
+    const struct launch *launch = simulation->launch;
+    const struct model_counts counts = model_totals(simulation->model);
+    struct text out = {.arena = launch->program->arena};
+    print_heading(&out, launch, shape);
+    print_traffic(&out, simulation_traffic(simulation));
+    text_line(&out,
+              "Tiles %" PRIu64 " unpacked, %" PRIu64 " packed; %" PRIu64 " FPU and %" PRIu64
+              " SFPU operations",
+              counts.tiles_unpacked, counts.tiles_packed, counts.fpu_operations,
+              counts.sfpu_operations);
+    for (int i = 0; i < graph_result_count(simulation->source); i++)
+        text_line(&out, "Error of %s against f64: %.2g, or %.2g of its row's largest value",
+                  simulation->source->info->results[i]->name, simulation->absolute_errors[i],
+                  simulation->relative_errors[i]);
+    return text_string(&out);
+}

@@ -1,0 +1,13 @@
+// Shows, without any data, that a tile program is sound for one shape.
+#ifndef TILEROW_TENSIX_VERIFY_VERIFY_H
+#define TILEROW_TENSIX_VERIFY_VERIFY_H
+
+#include "tensix/program/launch.h"
+
+// Fails the program's arena, naming the kernel, the phase and the buffer, unless: pushes match
+// pops; nothing deadlocks; no call straddles a buffer's end; aliases are never in use together;
+// DEST and L1 suffice; inits and format changes precede their use; and what is read of each tile is
+// valid.
+void verify_launch(const struct launch *launch);
+
+#endif
