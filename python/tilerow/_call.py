@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from tilerow._op import Op
+from tilerow._compiled import Compiled
 
 
 class Call:
@@ -14,7 +13,7 @@ class Call:
 
     __slots__ = ("axis", "dtypes", "inputs", "keepdims", "op", "outs")
 
-    def __init__(self, op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def __init__(self, op: Compiled, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.op = op
         self.inputs = [*args, *op._blanks[len(args) :]]
         self.outs = self.dtypes = op._no_results

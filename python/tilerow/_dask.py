@@ -5,17 +5,15 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dask.array as da
 import numpy as np
 
 from tilerow import _numpy
 from tilerow._call import Call
+from tilerow._compiled import Compiled
 from tilerow._kinds import shape_of
-
-if TYPE_CHECKING:
-    from tilerow._op import Op
 
 
 def _as_lazy(value: Any, label: str) -> Any:
@@ -58,7 +56,7 @@ def _aligned(value: Any, kind: str, first: Any, axis: int) -> tuple[Any, tuple[i
     return value.rechunk(tuple(chunks)), axes
 
 
-def _run_block(op: Op, dtypes: tuple[Any, ...], axis: int, *blocks: Any) -> Any:
+def _run_block(op: Compiled, dtypes: tuple[Any, ...], axis: int, *blocks: Any) -> Any:
     arguments = {
         parameter.name: block for parameter, block in zip(op.parameters, blocks, strict=True)
     }

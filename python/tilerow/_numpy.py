@@ -60,7 +60,7 @@ def _view(value: Any, label: str) -> NDArray[Any]:
         )
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(value, torch.Tensor):
-        from tilerow._torch.tensors import beside_array
+        from tilerow._torch.values import beside_array
 
         return beside_array(value, label)
     if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):

@@ -9,7 +9,7 @@ from typing import Any
 
 from tilerow import _core, _cuda, _cupy, _numpy, _symbolic
 from tilerow._call import Call
-from tilerow._kinds import KINDS, Parameter, Result
+from tilerow._compiled import Compiled
 
 _OPTIONS = {"out": None, "dtype": None, "axis": -1, "keepdims": True}
 
@@ -18,32 +18,14 @@ and `dtype` a float type for the result; with several results, they take tuples.
 `keepdims=False`, a per-row result loses its axis."""
 
 
-class Op(_core.Callable):
+class Op(Compiled):
     """A row op. The built-in ones are in this package; `compile` and `op` make your own."""
 
-    name: str
-    text: str
-    parameters: tuple[Parameter, ...]
-    results: tuple[Result, ...]
-
     def __init__(self, kernel: _core.Kernel, *, built_in: bool = False) -> None:
-        self.name, self._signature, doc, self.text, parameters, results = kernel.describe()
-        self.parameters = tuple(
-            Parameter(name, KINDS[kind], default, keyword_only)
-            for name, kind, default, keyword_only in parameters
-        )
-        self.results = tuple(Result(name, KINDS[kind]) for name, kind in results)
-        self._kernel = kernel
-        # What `load` needs to find this op again, in any process.
-        self._key = ("" if built_in else self.text, self.name)
-        self._positions = {parameter.name: i for i, parameter in enumerate(self.parameters)}
-        self._required = tuple(i for i, p in enumerate(self.parameters) if p.default is None)
-        self._positional_count = sum(not parameter.keyword_only for parameter in self.parameters)
-        self._blanks: tuple[Any, ...] = (None,) * len(parameters)
-        self._no_results: tuple[Any, ...] = (None,) * len(results)
+        super().__init__(kernel, built_in=built_in)
         self.__name__ = self.__qualname__ = self.name
         formula = "".join(f"    {line}\n" for line in self.text.splitlines())
-        self.__doc__ = f"{doc or self._signature}\n\n{formula}\n{_OPTIONS_DOC}"
+        self.__doc__ = f"{self._doc or self._signature}\n\n{formula}\n{_OPTIONS_DOC}"
 
     def _call_fully(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Take a call that the extension has declined."""

@@ -5,12 +5,10 @@ from __future__ import annotations
 import numbers
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from tilerow._call import Call
-
-if TYPE_CHECKING:
-    from tilerow._op import Op
+from tilerow._compiled import Compiled
 
 is_tracing = ContextVar("is_tracing", default=False)
 
@@ -54,7 +52,7 @@ class Value:
         name: str,
         operands: tuple[Value | float, ...] = (),
         *,
-        op: Op | None = None,
+        op: Compiled | None = None,
         keywords: tuple[str, ...] = (),
         index: int = 0,
     ) -> None:

@@ -1,10 +1,13 @@
 #include "api/context.h"
 
 #include "base/error.h"
+#include "cpu/run/isa.h"
 #include "host/environment.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 // A zero `threads` or `isa` stands for the environment's. That is read on first use and kept in
 // `found`, which is behind a pointer because it changes in calls that take a const context.
@@ -24,6 +27,41 @@ static tilerow_context default_context = {.found = &default_context.found_storag
 
 static tilerow_context *or_default(tilerow_context *context) {
     return context ? context : &default_context;
+}
+
+static const char *list_available_isas(char *list, size_t capacity) {
+    size_t length = 0;
+    for (tilerow_isa isa = TILEROW_ISA_EVALUATOR; tilerow_isa_name(isa); isa++)
+        if (isa_is_available(isa) && length < capacity)
+            length += (size_t)snprintf(list + length, capacity - length, "%s%s", length ? ", " : "",
+                                       tilerow_isa_name(isa));
+    return list;
+}
+
+// Refuses an instruction set that cannot run here. `origin` says who asked for it.
+static tilerow_status check_isa(const char *origin, tilerow_isa isa) {
+    char list[128];
+    if (isa_is_available(isa))
+        return TILEROW_OK;
+    return fail(TILEROW_ERROR_UNSUPPORTED, "%s asks for %s, but this CPU and build have only: %s",
+                origin, tilerow_isa_name(isa), list_available_isas(list, sizeof list));
+}
+
+// TILEROW_ISA, else the best instruction set.
+static tilerow_status environment_isa(tilerow_isa *isa) {
+    char list[128];
+    const char *value = environment_value("TILEROW_ISA");
+    tilerow_isa named = TILEROW_ISA_AUTO;
+    while (value && tilerow_isa_name(named) && strcasecmp(tilerow_isa_name(named), value) != 0)
+        named++;
+    if (!tilerow_isa_name(named))
+        return fail(TILEROW_ERROR_VALUE, "TILEROW_ISA is '%.50s', but must be one of: auto, %s",
+                    value, list_available_isas(list, sizeof list));
+    named = named == TILEROW_ISA_AUTO ? isa_best() : named;
+    tilerow_status status = check_isa("TILEROW_ISA", named);
+    if (status == TILEROW_OK)
+        *isa = named;
+    return status;
 }
 
 tilerow_status tilerow_context_create(tilerow_context **context) {

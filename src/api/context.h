@@ -2,14 +2,7 @@
 #ifndef TILEROW_API_CONTEXT_H
 #define TILEROW_API_CONTEXT_H
 
-#include <tilerow.h>
-
-struct settings {
-    int threads;
-    tilerow_isa isa;
-    tilerow_parallel_for host_loop;
-    void *host;
-};
+#include "host/settings.h"
 
 tilerow_status context_settings(const tilerow_context *context, struct settings *settings);
 void *context_stream(const tilerow_context *context);

@@ -9,14 +9,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#define QUOTE(text) #text
-#define QUOTE_VALUE(macro) QUOTE(macro)
-
-const char *tilerow_version(void) {
-    return QUOTE_VALUE(TILEROW_VERSION_MAJOR) "." QUOTE_VALUE(
-        TILEROW_VERSION_MINOR) "." QUOTE_VALUE(TILEROW_VERSION_PATCH);
-}
-
 struct op_request {
     tilerow_op *op;
     int builtin;
@@ -44,24 +36,21 @@ static void check_size_of_passes(struct arena *arena, const struct op_request *r
 static void build_op(struct arena *arena, void *argument) {
     const struct op_request *request = argument;
     tilerow_op *op = request->op;
-    op->builtin = request->builtin;
-    op->graph = op->builtin == NOT_BUILT_IN ? lower_text(arena, request->file_name, request->text,
-                                                         request->length, request->op_name)
-                                            : lower_builtin(arena, op->builtin);
-    for (enum variant variant = 0; variant < VARIANT_COUNT; variant++)
-        op->canonical_variants[variant] = variant_canonical(op->graph, variant);
+    op->graph = request->builtin == NOT_BUILT_IN
+                    ? lower_text(arena, request->file_name, request->text, request->length,
+                                 request->op_name)
+                    : lower_builtin(arena, request->builtin);
     op->single_evaluator = evaluator_create(arena, op->graph, PRECISION_SINGLE);
     check_size_of_passes(arena, request);
     op->double_evaluator = evaluator_create(arena, op->graph, PRECISION_DOUBLE);
-    op->loaded = arena_allocate(arena, ISA_COUNT, sizeof *op->loaded);
-    op->cuda_kernels = arena_allocate(arena, 1, sizeof *op->cuda_kernels);
+    op->cpu_kernels = cpu_kernels_create(arena, op->graph, request->builtin);
+    op->cuda_kernels = ARENA_NEW(arena, struct cuda_kernels, 1);
+    op->cuda_kernels->graph = op->graph;
 }
 
 static void destroy_op(tilerow_op *op) {
-    for (int isa = 0; op->loaded && isa < ISA_COUNT; isa++)
-        for (int variant = 0; variant < VARIANT_COUNT; variant++)
-            kernel_cache_release(op->loaded[isa][variant]);
-    cuda_forget_kernels(op->cuda_kernels ? *op->cuda_kernels : NULL);
+    cpu_kernels_release(op->cpu_kernels);
+    cuda_kernels_release(op->cuda_kernels);
     arena_free(&op->arena);
     free(op);
 }
@@ -88,7 +77,7 @@ tilerow_status tilerow_op_compile(const char *text, size_t length, const char *f
 }
 
 void tilerow_op_free(tilerow_op *op) {
-    if (op && op->builtin == NOT_BUILT_IN)
+    if (op && op->cpu_kernels->builtin == NOT_BUILT_IN)
         destroy_op(op);
 }
 
@@ -106,7 +95,7 @@ const char *tilerow_builtin_name(size_t index) {
     return builtin_ops[position].name;
 }
 
-static tilerow_status find_builtin(int builtin, tilerow_op **op) {
+tilerow_status op_find_builtin(int builtin, tilerow_op **op) {
     tilerow_op *found = atomic_load_explicit(&builtin_handles[builtin], memory_order_acquire);
     if (!found) {
         tilerow_op *created = NULL;
@@ -140,44 +129,9 @@ tilerow_status tilerow_op_builtin(const char *name, tilerow_op **op) {
         return fail(TILEROW_ERROR_TYPE, "tilerow_op_builtin: %s is NULL", name ? "op" : "name");
     int builtin = embedded_find(builtin_ops, name);
     if (builtin >= 0)
-        return find_builtin(builtin, op);
+        return op_find_builtin(builtin, op);
     struct arena arena = {0};
     tilerow_status status = arena_run(&arena, refuse_unknown_builtin, &name);
     arena_free(&arena);
     return status;
-}
-
-tilerow_status run_builtin(const tilerow_context *context, int builtin,
-                           const tilerow_tensor *const *arguments,
-                           const tilerow_tensor *const *outputs) {
-    tilerow_op *op = NULL;
-    tilerow_status status = find_builtin(builtin, &op);
-    if (!op)
-        return status;
-    return tilerow_op_run(context, op, arguments, op->graph->info->parameter_count, outputs,
-                          op->graph->info->result_count);
-}
-
-tilerow_status op_find_kernel(const tilerow_op *op, tilerow_isa isa, enum variant variant,
-                              const struct kernel **kernel, const char **warning) {
-    variant = op->canonical_variants[variant];
-    isa = isa_canonical(isa, variant);
-    if (op->builtin != NOT_BUILT_IN) {
-        *kernel = isa_builtin_kernel(isa, variant, op->builtin);
-        return TILEROW_OK;
-    }
-    struct loaded_kernel *found =
-        atomic_load_explicit(&op->loaded[isa][variant], memory_order_acquire);
-    if (!found) {
-        struct loaded_kernel *created = kernel_cache_load(op->graph, isa, variant);
-        if (!created)
-            return fail_out_of_memory();
-        if (atomic_compare_exchange_strong(&op->loaded[isa][variant], &found, created))
-            found = created;
-        else
-            kernel_cache_release(created);
-    }
-    *kernel = found->kernel;
-    *warning = found->warning;
-    return TILEROW_OK;
 }

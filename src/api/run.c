@@ -1,5 +1,6 @@
 // The path of every call: check it, find what can run it, and run it.
 #include "cpu/run/run.h"
+#include "api/context.h"
 #include "api/op.h"
 #include "call/check.h"
 #include "gpu/run/run.h"
@@ -33,7 +34,8 @@ static tilerow_status run_on_cpu(const tilerow_op *op, const struct layout *layo
     const struct kernel *kernel = NULL;
     const char *warning = "";
     if (settings->isa != TILEROW_ISA_EVALUATOR) {
-        tilerow_status status = op_find_kernel(op, settings->isa, variant, &kernel, &warning);
+        tilerow_status status =
+            cpu_find_kernel(op->cpu_kernels, settings->isa, variant, &kernel, &warning);
         if (status != TILEROW_OK)
             return status;
     }
@@ -49,7 +51,8 @@ static tilerow_status run_on_device(const tilerow_op *op, const struct layout *l
     const char *warning = "";
     const float_mode callers_mode = float_mode_enter();
     const tilerow_status status =
-        layout->rows > 0 ? run_on_cuda(op, layout, context_stream(context), &warning) : TILEROW_OK;
+        layout->rows > 0 ? run_on_cuda(op->cuda_kernels, layout, context_stream(context), &warning)
+                         : TILEROW_OK;
     float_mode_leave(callers_mode);
     record_run(TILEROW_ISA_AUTO, warning);
     return status;
@@ -85,4 +88,15 @@ tilerow_status tilerow_op_run(const tilerow_context *context, const tilerow_op *
                               const tilerow_tensor *const *arguments, size_t argument_count,
                               const tilerow_tensor *const *outputs, size_t output_count) {
     return tilerow_op_run_axis(context, op, -1, arguments, argument_count, outputs, output_count);
+}
+
+tilerow_status run_builtin(const tilerow_context *context, int builtin,
+                           const tilerow_tensor *const *arguments,
+                           const tilerow_tensor *const *outputs) {
+    tilerow_op *op = NULL;
+    tilerow_status status = op_find_builtin(builtin, &op);
+    if (!op)
+        return status;
+    return tilerow_op_run(context, op, arguments, op->graph->info->parameter_count, outputs,
+                          op->graph->info->result_count);
 }

@@ -3,6 +3,7 @@
 #include "base/float_formats.h"
 #include "call/check.h"
 #include "tensix/package/package.h"
+#include "tensix/plan/plan.h"
 #include "tensix/print/report.h"
 #include "tensix/verify/verify.h"
 

@@ -2,7 +2,6 @@
 #ifndef TILEROW_CALL_LAYOUT_H
 #define TILEROW_CALL_LAYOUT_H
 
-#include "cpu/run/copy.h"
 #include "graph/limits.h"
 
 #include <stdbool.h>
@@ -43,6 +42,14 @@ struct row_run {
 };
 
 struct row_run layout_run(const struct layout *layout, int64_t first, int64_t most);
+
+// A strided matrix. Steps are in bytes.
+struct panel {
+    char *data;
+    int64_t row_step;
+    int64_t column_step;
+    int format;
+};
 
 // A view's part of a run.
 struct panel layout_panel(const struct layout *layout, int view, const struct row_run *run);

@@ -6,6 +6,11 @@
 // Beyond this, the roundings of repeated multiplication add up to more than pow's own error.
 enum { LARGEST_EXPANDED_POWER = 8 };
 
+const char *kind_name(tilerow_kind kind) {
+    static const char *const names[] = {"Scalar", "PerRow", "PerColumn", "full"};
+    return names[kind];
+}
+
 static uint64_t number_bits(double number) {
     uint64_t bits;
     memcpy(&bits, &number, sizeof bits);

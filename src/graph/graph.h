@@ -45,6 +45,9 @@ static inline bool kind_has_columns(tilerow_kind kind) {
     return kind & TILEROW_PER_COLUMN;
 }
 
+// "Scalar", "PerRow", "PerColumn" or "full".
+const char *kind_name(tilerow_kind kind);
+
 // An element differs along the row; any other node is one number for the whole row.
 static inline bool node_is_element(const struct node *node) {
     return kind_has_columns(node->kind);

@@ -1,12 +1,11 @@
 #include "host/environment.h"
 
-#include "cpu/run/isa.h"
+#include "base/error.h"
 
 #include <sched.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 const char *environment_value(const char *name) {
@@ -53,37 +52,4 @@ tilerow_status environment_threads(int *threads) {
                     value, MAX_THREADS);
     *threads = count ? (int)count : usable_cpus();
     return TILEROW_OK;
-}
-
-static const char *list_available_isas(char *list, size_t capacity) {
-    size_t length = 0;
-    for (tilerow_isa isa = TILEROW_ISA_EVALUATOR; tilerow_isa_name(isa); isa++)
-        if (isa_is_available(isa) && length < capacity)
-            length += (size_t)snprintf(list + length, capacity - length, "%s%s", length ? ", " : "",
-                                       tilerow_isa_name(isa));
-    return list;
-}
-
-tilerow_status check_isa(const char *origin, tilerow_isa isa) {
-    char list[128];
-    if (isa_is_available(isa))
-        return TILEROW_OK;
-    return fail(TILEROW_ERROR_UNSUPPORTED, "%s asks for %s, but this CPU and build have only: %s",
-                origin, tilerow_isa_name(isa), list_available_isas(list, sizeof list));
-}
-
-tilerow_status environment_isa(tilerow_isa *isa) {
-    char list[128];
-    const char *value = environment_value("TILEROW_ISA");
-    tilerow_isa named = TILEROW_ISA_AUTO;
-    while (value && tilerow_isa_name(named) && strcasecmp(tilerow_isa_name(named), value) != 0)
-        named++;
-    if (!tilerow_isa_name(named))
-        return fail(TILEROW_ERROR_VALUE, "TILEROW_ISA is '%.50s', but must be one of: auto, %s",
-                    value, list_available_isas(list, sizeof list));
-    named = named == TILEROW_ISA_AUTO ? isa_best() : named;
-    tilerow_status status = check_isa("TILEROW_ISA", named);
-    if (status == TILEROW_OK)
-        *isa = named;
-    return status;
 }

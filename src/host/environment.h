@@ -13,10 +13,4 @@ const char *environment_value(const char *name);
 // TILEROW_NUM_THREADS, else the CPUs that the affinity mask and the cgroup's quota allow.
 tilerow_status environment_threads(int *threads);
 
-// TILEROW_ISA, else the best instruction set.
-tilerow_status environment_isa(tilerow_isa *isa);
-
-// Refuses an instruction set that cannot run here. `origin` says who asked for it.
-tilerow_status check_isa(const char *origin, tilerow_isa isa);
-
 #endif

@@ -1,12 +1,12 @@
 #include "host/pool.h"
 
-#include "cpu/kernel/call.h"
 #include "host/environment.h"
 #include "host/float_mode.h"
 
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -23,7 +23,7 @@ struct job {
 // Worker i is offered task i + 1, so that the same rows return to the same core's cache. The caller
 // takes an offer back if the worker has not begun, and so never waits for one to wake up.
 struct worker {
-    _Alignas(2 * CACHE_LINE) _Atomic int state;
+    _Alignas(128) _Atomic int state; // two cache lines, which are fetched as a pair
     struct job job;
     size_t index;
     pthread_mutex_t mutex;

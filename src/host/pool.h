@@ -3,7 +3,7 @@
 #ifndef TILEROW_HOST_POOL_H
 #define TILEROW_HOST_POOL_H
 
-#include "api/context.h"
+#include "host/settings.h"
 
 // Calls task(argument, i) for each i below `count`, which is at most MAX_THREADS, each in the
 // default floating-point mode. It cannot fail: what no other thread takes, the caller does itself.

@@ -3,12 +3,8 @@
 #define TILEROW_LANG_LIBRARY_H
 
 #include "base/embedded.h"
-#include "lang/syntax.h"
 
 // In alphabetical order, each under its op's name.
 extern const struct embedded_file builtin_ops[];
-
-// Parses and resolves builtin_ops[index].
-const struct definition *library_definition(struct arena *arena, int index);
 
 #endif

@@ -2,7 +2,8 @@
 #include "lang/lower.h"
 
 #include "base/name_table.h"
-#include "lang/library.h"
+#include "base/text.h"
+#include "lang/syntax.h"
 
 #include <string.h>
 

@@ -9,11 +9,6 @@
 // Every op takes these as keywords in Python.
 static const char *const reserved_parameters[] = {"out", "axis", "keepdims", "dtype"};
 
-const char *kind_name(tilerow_kind kind) {
-    static const char *const names[] = {"Scalar", "PerRow", "PerColumn", "full"};
-    return names[kind];
-}
-
 // The docstring without its margins, as Python's help shows it.
 static const char *parse_docstring(struct parser *parser) {
     struct span contents = parser->token.contents;

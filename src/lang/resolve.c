@@ -2,6 +2,7 @@
 #include "base/name_table.h"
 #include "graph/limits.h"
 #include "lang/library.h"
+#include "lang/syntax.h"
 
 #include <math.h>
 #include <string.h>
@@ -261,6 +262,16 @@ static void resolve_definition(struct resolver *resolver, struct definition *def
                      MAX_RESULTS);
     definition->returns_tuple = shape != SINGLE_VALUE;
     definition->result_count = shape == SINGLE_VALUE ? 1 : shape;
+}
+
+const struct definition *library_definition(struct arena *arena, int index) {
+    const struct embedded_file *file = &builtin_ops[index];
+    const char *file_name = arena_print(arena, "ops/%s.row", file->name);
+    struct source *source = source_create(arena, file_name, file->text, strlen(file->text));
+    source->built_in = true;
+    struct module *module = parse_module(source);
+    resolve_module(module);
+    return &module->definitions[module->count - 1];
 }
 
 void resolve_module(struct module *module) {

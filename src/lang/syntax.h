@@ -2,7 +2,7 @@
 #ifndef TILEROW_LANG_SYNTAX_H
 #define TILEROW_LANG_SYNTAX_H
 
-#include "graph/primitive.h"
+#include "graph/graph.h"
 #include "lang/source.h"
 
 struct name {
@@ -84,12 +84,12 @@ struct module {
     int count;
 };
 
-// "Scalar", "PerRow", "PerColumn" or "full".
-const char *kind_name(tilerow_kind kind);
-
 struct module *parse_module(const struct source *source);
 
 // Ties each name to a variable, an op or a primitive, and checks calls and unpackings.
 void resolve_module(struct module *module);
+
+// Parses and resolves builtin_ops[index].
+const struct definition *library_definition(struct arena *arena, int index);
 
 #endif

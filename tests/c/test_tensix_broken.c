@@ -5,6 +5,7 @@
 #undef PRINTF_LIKE
 #include "base/float_formats.h"
 #include "lang/lower.h"
+#include "tensix/plan/plan.h"
 #include "tensix/plan/planner.h"
 #include "tensix/simulate/simulate.h"
 #include "tensix/verify/verify.h"

@@ -11,21 +11,21 @@ import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
-from tilerow import _op
-from tilerow._torch import derivatives, function
+from tilerow import _compiled
+from tilerow._torch import derivatives, eager
 
 
 def _run(text: str, name: str, inputs: list[Tensor], dtypes: list[torch.dtype], axis: int) -> Any:
-    return function.run(_op.load(text, name), inputs, dtypes, axis)
+    return eager.run(_compiled.find(text, name), inputs, dtypes, axis)
 
 
 def _fake(text: str, name: str, inputs: list[Tensor], dtypes: list[torch.dtype], axis: int) -> Any:
-    return function.new_results(_op.load(text, name), inputs[0], dtypes, axis)
+    return eager.new_results(_compiled.find(text, name), inputs[0], dtypes, axis)
 
 
 def _setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
     text, name, tensors, _, ctx.axis = inputs
-    ctx.op = _op.load(text, name)
+    ctx.op = _compiled.find(text, name)
     ctx.needed = [tensor.requires_grad for tensor in tensors]
     ctx.save_for_backward(*tensors)
 
@@ -35,7 +35,7 @@ def _backward(ctx: Any, gradients: list[Tensor | None]) -> tuple[Any, ...]:
     return None, None, found, None, None
 
 
-def _traceable_call(self: _op.Op, /, *args: Any, **kwargs: Any) -> Any:
+def _traceable_call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Op.__call__ in Python, since torch.compile cannot follow the extension's."""
     result = None if is_dynamo_compiling() else self._kernel.call_plain(args, kwargs)
     return self._call_fully(args, kwargs) if result is None else result
@@ -50,4 +50,4 @@ torch.library.define(
 torch.library.impl("tilerow::run", "default", _run)
 torch.library.register_fake("tilerow::run", _fake)
 torch.library.register_autograd("tilerow::run", _backward, setup_context=_setup_context)
-_op.Op.__call__ = _traceable_call  # type: ignore[method-assign, assignment]
+_compiled.Compiled.__call__ = _traceable_call  # type: ignore[method-assign]

@@ -5,16 +5,13 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from tilerow._compiled import Compiled
 from tilerow._kinds import KINDS, shape_of
-
-if TYPE_CHECKING:
-    from tilerow._op import Op
-
 
 Slope = Tensor | int | tuple[Tensor, ...]
 
@@ -93,7 +90,7 @@ def _product(a: Tensor, b: Slope) -> Tensor:
 class _Evaluation:
     """The graph's values for some inputs, each of the full rank and in its kind's shape."""
 
-    def __init__(self, op: Op, inputs: Sequence[Tensor], axis: int) -> None:
+    def __init__(self, op: Compiled, inputs: Sequence[Tensor], axis: int) -> None:
         self.op, self.full, self.axis = op, inputs[0].shape, axis % inputs[0].ndim
         self.nodes, self.results = op._kernel.graph()
         self.is_single = inputs[0].dtype != torch.float64
@@ -172,7 +169,7 @@ def _add_to(sums: dict[int, Tensor], node: int, term: Tensor) -> None:
 
 
 def gradients(
-    op: Op,
+    op: Compiled,
     inputs: Sequence[Tensor],
     needed: Sequence[bool],
     result_gradients: Sequence[Tensor | None],
@@ -199,7 +196,7 @@ def gradients(
 
 
 def tangents(
-    op: Op, inputs: Sequence[Tensor], input_tangents: Sequence[Tensor | None], axis: int
+    op: Compiled, inputs: Sequence[Tensor], input_tangents: Sequence[Tensor | None], axis: int
 ) -> list[Tensor]:
     """The results' tangents, in f64."""
     graph = _Evaluation(op, inputs, axis)

@@ -3,57 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from tilerow._cuda import DeviceView, dtype_number
-from tilerow._kinds import shape_of
-from tilerow._torch import derivatives
-
-if TYPE_CHECKING:
-    from tilerow._op import Op
-
+from tilerow._compiled import Compiled
+from tilerow._torch import derivatives, eager
 
 PLAIN_CLASSES = (Tensor, torch.nn.Parameter)
 # A dispatch mode, or torch.jit.trace, has to see each op.
 TRACERS = (torch._C._len_torch_dispatch_stack, torch._C._is_tracing)
-
-
-def new_result(first: Tensor, kind: str, dtype: torch.dtype | None, axis: int) -> Tensor:
-    if kind == "full":
-        return torch.empty_like(first, dtype=dtype)
-    return first.new_empty(shape_of(kind, first.shape, axis), dtype=dtype)
-
-
-def new_results(op: Op, first: Tensor, dtypes: Sequence[torch.dtype], axis: int) -> list[Tensor]:
-    pairs = zip(op.results, dtypes, strict=True)
-    return [new_result(first, result.kind, dtype, axis) for result, dtype in pairs]
-
-
-def _for_extension(x: Tensor) -> Tensor | DeviceView:
-    if not x.is_cuda:
-        return x
-    dtype = dtype_number(str(x.dtype))
-    return DeviceView(x.data_ptr(), dtype, x.get_device(), tuple(x.shape), x.stride())
-
-
-def run_into(op: Op, inputs: Sequence[Tensor], outputs: Sequence[Tensor], axis: int) -> None:
-    # An older PyTorch exports no tensor that requires a gradient.
-    views = tuple(x.detach().resolve_neg() for x in inputs)
-    op._kernel.run(
-        tuple(map(_for_extension, views)),
-        tuple(_for_extension(x.detach()) for x in outputs),
-        axis,
-        torch.cuda.current_stream(views[0].device).cuda_stream if views[0].is_cuda else 0,
-    )
-
-
-def run(op: Op, inputs: Sequence[Tensor], dtypes: Sequence[torch.dtype], axis: int) -> list[Tensor]:
-    results = new_results(op, inputs[0], dtypes, axis)
-    run_into(op, inputs, results, axis)
-    return results
 
 
 def needs_custom_op(tensors: Sequence[Tensor]) -> bool:
@@ -65,7 +25,7 @@ def needs_custom_op(tensors: Sequence[Tensor]) -> bool:
 
 
 def run_as_custom_op(
-    op: Op, inputs: Sequence[Tensor], dtypes: Sequence[torch.dtype], axis: int
+    op: Compiled, inputs: Sequence[Tensor], dtypes: Sequence[torch.dtype], axis: int
 ) -> list[Tensor]:
     from tilerow._torch import custom_op  # noqa: F401 - registers the op
 
@@ -79,7 +39,7 @@ class OpFunction(torch.autograd.Function):
     def forward(*arguments: Any) -> tuple[Tensor, ...]:
         op, dtypes, axis, *inputs = arguments
         return tuple(
-            (run_as_custom_op if needs_custom_op(inputs) else run)(op, inputs, dtypes, axis)
+            (run_as_custom_op if needs_custom_op(inputs) else eager.run)(op, inputs, dtypes, axis)
         )
 
     @staticmethod
@@ -122,7 +82,7 @@ class OpFunction(torch.autograd.Function):
 
 
 def apply(
-    op: Op, dtypes: Sequence[torch.dtype], axis: int, inputs: Sequence[Tensor]
+    op: Compiled, dtypes: Sequence[torch.dtype], axis: int, inputs: Sequence[Tensor]
 ) -> list[Tensor]:
     function: Any = OpFunction
     return list(function.apply(op, tuple(dtypes), axis, *inputs))

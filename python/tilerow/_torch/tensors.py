@@ -5,54 +5,20 @@ from __future__ import annotations
 from typing import Any
 
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.autograd import forward_ad
 
 from tilerow import _core, _cuda, _numpy
 from tilerow._call import Call, dtype_name
 from tilerow._kinds import shape_of
-from tilerow._torch import function
-
-_FLOAT_TYPES = (torch.float32, torch.bfloat16, torch.float16, torch.float64)
-
-
-def _has_derivative(tensor: Tensor) -> bool:
-    """Whether anything is keeping a derivative of this tensor, now."""
-    return (
-        (tensor.requires_grad and torch.is_grad_enabled())
-        or torch._C._are_functorch_transforms_active()
-        or forward_ad.unpack_dual(tensor).tangent is not None  # type: ignore[no-untyped-call]
-    )
-
-
-def beside_array(tensor: Tensor, label: str) -> NDArray[Any]:
-    """A tensor's values, for a call whose result is no tensor and so can carry no gradient."""
-    if _has_derivative(tensor):
-        raise TypeError(
-            f"{label} requires a gradient, which would be lost because the first argument is not "
-            "a PyTorch tensor; make it one, or detach this"
-        )
-    values = _as_floats(tensor, label).detach().resolve_neg()
-    return (values.float() if values.dtype == torch.bfloat16 else values).numpy()
-
-
-def _as_floats(tensor: Tensor, label: str) -> Tensor:
-    if tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
-        raise TypeError(f"{label} must be a dense tensor")
-    if tensor.dtype in _FLOAT_TYPES:
-        return tensor
-    if tensor.is_floating_point() or tensor.is_complex():
-        raise TypeError(
-            f"{label} holds {tensor.dtype}, but must hold f32, bf16, f16, f64 or integers"
-        )
-    return tensor.double()
+from tilerow._torch import eager, function
+from tilerow._torch.values import FLOAT_TYPES, as_floats, has_derivative
 
 
 def _as_tensor(value: Any, label: str, device: torch.device | str) -> Tensor:
     """A number goes on `device`."""
     if isinstance(value, Tensor):
-        return _as_floats(value, label)
+        return as_floats(value, label)
     if isinstance(value, (int, float)):
         return torch.scalar_tensor(value, dtype=torch.float64, device=device)
     if _cuda.is_on_cuda(value):
@@ -70,7 +36,7 @@ def _result_type(call: Call, index: int, default: torch.dtype) -> torch.dtype:
     name = "out holds" if dtype is None else "dtype is"
     if dtype is None:
         dtype = default if out is None else out.dtype
-    if dtype not in _FLOAT_TYPES:
+    if dtype not in FLOAT_TYPES:
         raise TypeError(
             f"{call.op.name}: {name} {dtype}, but a result is one of torch's float32, bfloat16, "
             "float16 and float64"
@@ -86,13 +52,13 @@ def _is_transformed() -> bool:
 
 def _write_directly(call: Call, inputs: list[Tensor], dtypes: list[torch.dtype]) -> list[Tensor]:
     targets = [
-        function.new_result(inputs[0], result.kind, dtype, call.axis) if out is None else out
+        eager.new_result(inputs[0], result.kind, dtype, call.axis) if out is None else out
         for result, dtype, out in zip(call.op.results, dtypes, call.outs, strict=True)
     ]
     for index, out in enumerate(call.outs):
         if out is not None and call.drops_axis(index):
             targets[index] = out.unsqueeze(call.axis)
-    function.run_into(call.op, inputs, targets, call.axis)
+    eager.run_into(call.op, inputs, targets, call.axis)
     torch.autograd.graph.increment_version([out for out in call.outs if out is not None])
     return [
         _shaped(call, index, target) if call.outs[index] is None else call.outs[index]
@@ -146,7 +112,7 @@ def call_on_tensors(call: Call) -> Any:
             call.check_out(index, shape_of(result.kind, inputs[0].shape, call.axis), dtypes[index])
 
     tensors = inputs + [out for out in call.outs if out is not None]
-    if function.needs_custom_op(tensors) or any(_has_derivative(x) or x.is_neg() for x in tensors):
+    if function.needs_custom_op(tensors) or any(has_derivative(x) or x.is_neg() for x in tensors):
         return call.returned(_compute_on_record(call, inputs, dtypes))
     return call.returned(_write_directly(call, inputs, dtypes))
 

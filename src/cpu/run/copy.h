@@ -2,15 +2,7 @@
 #ifndef TILEROW_CPU_RUN_COPY_H
 #define TILEROW_CPU_RUN_COPY_H
 
-#include <stdint.h>
-
-// Steps are in bytes.
-struct panel {
-    char *data;
-    int64_t row_step;
-    int64_t column_step;
-    int format;
-};
+#include "call/layout.h"
 
 typedef void copy_function(const struct panel *to, const struct panel *from, int64_t rows,
                            int64_t columns);

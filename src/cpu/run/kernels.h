@@ -1,24 +1,27 @@
-// Builds a user's kernel with the C compiler, and keeps it on disk for the next process.
-//
-// An entry is named by the SHA-256 of the version, the compiler, its flags and the kernel's source.
-// It is a shared object followed by the SHA-256 of that object, and it appears by a rename. So
-// processes may race, and a damaged entry is built again, never loaded.
+// Finds an op's CPU kernel: among those built ahead of time, those that it has used, those in the
+// disk cache, or else by compiling it.
 #ifndef TILEROW_CPU_RUN_KERNELS_H
 #define TILEROW_CPU_RUN_KERNELS_H
 
-#include "api/op.h"
-#include "base/text.h"
+#include "cpu/run/isa.h"
 
-// NULL only when memory runs out. Any other failure is a result with a warning and no kernel.
-struct loaded_kernel *kernel_cache_load(const struct graph *graph, tilerow_isa isa,
-                                        enum variant variant);
+enum { NOT_BUILT_IN = -1 };
+
+struct cpu_kernels {
+    const struct graph *graph;
+    int builtin; // the op's position in the library
+    enum variant canonical_variants[VARIANT_COUNT];
+    // Set once, without a lock, which fork could leave held. Of two racing builds, one is dropped.
+    struct loaded_kernel *_Atomic loaded[ISA_COUNT][VARIANT_COUNT];
+};
+
+struct cpu_kernels *cpu_kernels_create(struct arena *arena, const struct graph *graph, int builtin);
 
 // Takes NULL.
-void kernel_cache_release(struct loaded_kernel *loaded);
+void cpu_kernels_release(struct cpu_kernels *kernels);
 
-// Entries that another compiler has made. Reading appends to `contents`, if there is a whole entry.
-// Writing gives NULL, or the reason that it could not be done.
-bool kernel_cache_read(const char *name, struct text *contents);
-const char *kernel_cache_write(const char *name, const struct text *contents);
+// Gives NULL, and sets `warning`, where a kernel cannot be built.
+tilerow_status cpu_find_kernel(struct cpu_kernels *kernels, tilerow_isa isa, enum variant variant,
+                               const struct kernel **kernel, const char **warning);
 
 #endif

@@ -2,9 +2,9 @@
 #ifndef TILEROW_CPU_RUN_RUN_H
 #define TILEROW_CPU_RUN_RUN_H
 
-#include "api/context.h"
 #include "cpu/run/plan.h"
 #include "evaluator/evaluator.h"
+#include "host/settings.h"
 
 tilerow_status run_kernel(const struct layout *layout, const struct settings *settings,
                           enum variant variant, const struct kernel *kernel);

@@ -1,9 +1,9 @@
 #include "gpu/run/kernels.h"
 
 #include "base/sha256.h"
-#include "cpu/run/kernels.h"
 #include "gpu/emit/emit.h"
 #include "gpu/run/nvrtc.h"
+#include "host/disk_cache.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -52,18 +52,21 @@ static const char *load_module(struct arena *arena, const struct build *build,
                                struct module *module) {
     const char *entry =
         arena_print(arena, "%s.%s", module->key, nvrtc->makes_ptx ? "ptx" : "cubin");
-    const char *cache_note = NULL;
+    struct disk_cache cache = {.arena = arena};
     struct text image = {.arena = arena};
-    if (!kernel_cache_read(entry, &image)) {
+    if (!disk_cache_open(&cache) || !disk_cache_read(&cache, entry, &image)) {
         nvrtc_compile(nvrtc, source, &image);
-        cache_note = kernel_cache_write(entry, &image);
+        if (cache.folder &&
+            !(disk_cache_open_workshop(&cache, NULL) && disk_cache_write(&cache, entry, &image)))
+            disk_cache_note_write_failure(&cache);
+        disk_cache_close_workshop(&cache);
     }
     const char *name = gpu_kernel_name(arena, build->graph, build->variant);
     const tilerow_status status = cuda_load(build->device, image.data, name, &module->function);
     if (status != TILEROW_OK)
         arena_fail(arena, status, "%s", tilerow_last_error());
     note_loaded(module);
-    return cache_note;
+    return cache.note;
 }
 
 static void build_kernel(struct arena *arena, void *argument) {
@@ -93,25 +96,26 @@ static void build_kernel(struct arena *arena, void *argument) {
     memcpy(build->kernel->warning, warning, strlen(warning) + 1);
 }
 
-tilerow_status cuda_find_kernel(const tilerow_op *op, const struct cuda_device *device,
+tilerow_status cuda_find_kernel(struct cuda_kernels *kernels, const struct cuda_device *device,
                                 const struct gpu_variant *variant,
                                 const struct cuda_kernel **kernel) {
-    for (*kernel = *op->cuda_kernels; *kernel; *kernel = (*kernel)->next)
+    for (*kernel = kernels->used; *kernel; *kernel = (*kernel)->next)
         if ((*kernel)->device == device->index &&
             memcmp(&(*kernel)->variant, variant, sizeof *variant) == 0)
             return TILEROW_OK;
     struct arena arena = {0};
-    struct build build = {op->graph, device, variant, NULL};
+    struct build build = {kernels->graph, device, variant, NULL};
     const tilerow_status status = arena_run(&arena, build_kernel, &build);
     arena_free(&arena);
     while (build.kernel &&
-           !atomic_compare_exchange_weak(op->cuda_kernels, &build.kernel->next, build.kernel))
+           !atomic_compare_exchange_weak(&kernels->used, &build.kernel->next, build.kernel))
         continue;
     *kernel = build.kernel;
     return status;
 }
 
-void cuda_forget_kernels(struct cuda_kernel *list) {
+void cuda_kernels_release(struct cuda_kernels *kernels) {
+    struct cuda_kernel *list = kernels ? kernels->used : NULL;
     while (list) {
         struct cuda_kernel *next = list->next;
         free(list);

@@ -1,9 +1,8 @@
 // Finds an op's kernel for a device: among those it has used, those that the process has loaded,
-// those in the kernel cache, or else by compiling it.
+// those in the disk cache, or else by compiling it.
 #ifndef TILEROW_GPU_RUN_KERNELS_H
 #define TILEROW_GPU_RUN_KERNELS_H
 
-#include "api/op.h"
 #include "gpu/run/driver.h"
 #include "gpu/variant.h"
 
@@ -16,12 +15,17 @@ struct cuda_kernel {
     char warning[];
 };
 
+struct cuda_kernels {
+    const struct graph *graph;
+    struct cuda_kernel *_Atomic used; // a list, which only grows
+};
+
 // The device's context must be current.
-tilerow_status cuda_find_kernel(const tilerow_op *op, const struct cuda_device *device,
+tilerow_status cuda_find_kernel(struct cuda_kernels *kernels, const struct cuda_device *device,
                                 const struct gpu_variant *variant,
                                 const struct cuda_kernel **kernel);
 
-// Frees an op's list. The code stays on the device, for the next op with the same formula.
-void cuda_forget_kernels(struct cuda_kernel *list);
+// Takes NULL. The code stays on the device, for the next op with the same formula.
+void cuda_kernels_release(struct cuda_kernels *kernels);
 
 #endif

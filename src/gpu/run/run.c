@@ -2,7 +2,6 @@
 // a stream capture can record it.
 #include "gpu/run/run.h"
 
-#include "gpu/run/kernels.h"
 #include "gpu/run/plan.h"
 
 enum { LARGEST_GRID = INT32_MAX };
@@ -22,24 +21,24 @@ static tilerow_status launch(const struct cuda_device *device, void *function,
     return status;
 }
 
-tilerow_status run_on_cuda(const tilerow_op *op, const struct layout *layout, void *stream,
+tilerow_status run_on_cuda(struct cuda_kernels *kernels, const struct layout *layout, void *stream,
                            const char **warning) {
     struct gpu_plan plan;
     const struct cuda_device *device = NULL;
     const struct cuda_kernel *kernel = NULL;
     bool pushed = false;
-    plan_gpu_call(op->graph, layout, &plan);
+    plan_gpu_call(kernels->graph, layout, &plan);
     tilerow_status status = cuda_find_device(layout->device.index, &device);
     if (status == TILEROW_OK)
         status = cuda_enter(device, &pushed);
     if (status == TILEROW_OK)
-        status = cuda_find_kernel(op, device, &plan.variant, &kernel);
+        status = cuda_find_kernel(kernels, device, &plan.variant, &kernel);
     if (status == TILEROW_OK) {
         *warning = kernel->warning;
         status = launch(device, kernel->function, &plan, stream);
     }
     cuda_leave(device, pushed);
     if (status != TILEROW_OK)
-        return fail(status, "%s: %s", op->graph->info->name, tilerow_last_error());
+        return fail(status, "%s: %s", kernels->graph->info->name, tilerow_last_error());
     return TILEROW_OK;
 }

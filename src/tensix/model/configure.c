@@ -1,4 +1,5 @@
 // How the compute threads are configured: start-up, data formats, inits and uninits.
+#include "tensix/model/sfpu_table.h"
 #include "tensix/model/state.h"
 
 #include <stdio.h>
@@ -130,7 +131,7 @@ static struct init_text describe_init(struct model_init init) {
                  init.shape == REDUCE_DIM_ROW ? "REDUCE_ROW" : "REDUCE_COL", first, second);
     else if (init.unit == MODEL_SFPU)
         snprintf(result.text, sizeof result.text, "the init of %s",
-                 model_sfpu_name((enum sfpu_operation)init.operation));
+                 sfpu_behaviours[init.operation].name);
     return result;
 }
 

@@ -130,6 +130,7 @@ struct model {
 __attribute__((format(printf, 2, 3))) void model_fail(struct model *model, const char *format, ...);
 bool model_in_kernel(struct model *model, const char *call);
 void model_poison(unsigned char *bytes, size_t count);
+void model_report_hang(struct model *model);
 
 // ---- buffers.c
 
@@ -178,9 +179,5 @@ void model_round_to_bf16(struct model_tile *tile);
 // Keeps the bits in `mask` of every word, and makes denormals zero.
 void model_cut_tile(struct model_tile *tile, uint32_t mask);
 void model_broadcast_tile(struct model_tile *tile, enum broadcast broadcast);
-
-// ---- sfpu.c
-
-const char *model_sfpu_name(enum sfpu_operation operation);
 
 #endif

@@ -1,6 +1,8 @@
 #include "tensix/package/package.h"
 
 #include "lang/library.h"
+#include "tensix/plan/plan.h"
+#include "tensix/print/print.h"
 #include "tensix/verify/verify.h"
 
 #include <string.h>
@@ -35,11 +37,6 @@ static const char *as_a_users_text(struct arena *arena, const tilerow_op_info *i
         if (primitives[i].callable && strcmp(primitives[i].name, info->name) == 0)
             return arena_print(arena, "def row_%s", info->text + strlen("def "));
     return info->text;
-}
-
-const char *fixed_file(const char *name) {
-    extern const struct embedded_file ttnn_package_files[];
-    return ttnn_package_files[embedded_find(ttnn_package_files, name)].text;
 }
 
 const struct embedded_file *package_files(struct arena *arena, const struct graph *source,

@@ -56,6 +56,9 @@ struct planner {
 
 void plan_stages(struct planner *planner, const struct schedule *schedule);
 
+// ---- fpu.c
+
+void choose_fpu_inputs(struct planner *planner);
 bool is_fpu_difference(const struct planner *planner, const struct node *node);
 bool is_summed_by_fpu(const struct planner *planner, node_id id);
 
@@ -90,7 +93,7 @@ enum sfpu_operation sfpu_operation_of(enum primitive primitive);
 void build_broadcast(struct builder *builder, enum metalium_call call, quantity buffer,
                      quantity tile, int slot);
 
-// ---- compute.c, movers.c, inits.c, share_l1.c
+// ---- compute.c, movers.c, inputs.c, inits.c, share_l1.c
 
 void plan_compute(struct planner *planner);
 void plan_reader(const struct planner *planner);

@@ -3,7 +3,7 @@
 #include "graph/formula.h"
 #include "lang/library.h"
 #include "lang/lower.h"
-#include "tensix/package/package.h"
+#include "tensix/print/print.h"
 
 #include <string.h>
 

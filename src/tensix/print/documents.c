@@ -1,6 +1,5 @@
 // Prints a TTNN package's specification and kernel design, from the plan.
-#include "lang/syntax.h"
-#include "tensix/package/package.h"
+#include "tensix/print/print.h"
 #include "tensix/print/report.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 // Prints one kernel of a tile program as C++, in the plain Metalium API.
-#include "tensix/package/package.h"
+#include "tensix/print/print.h"
 
 #include <stdlib.h>
 #include <string.h>

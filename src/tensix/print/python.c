@@ -1,6 +1,5 @@
 // Prints the parts of a TTNN package's Python that depend on the op.
-#include "lang/syntax.h"
-#include "tensix/package/package.h"
+#include "tensix/print/print.h"
 #include "tensix/print/report.h"
 
 #include <math.h>

@@ -114,10 +114,6 @@ static inline uint32_t program_element_bytes(const struct program *program) {
     return tile_bytes(program->format) / TILE_ELEMENTS;
 }
 
-// Plans an op for a chip. `graph` comes from the language, with any fixed parameters put in.
-struct program *plan_program(struct arena *arena, const struct graph *graph,
-                             const struct chip *chip, enum tile_format format);
-
 // Calls `visit` on each instruction, bodies included, in the order of the text.
 typedef void instruction_visitor(struct instruction *instruction, void *argument);
 void code_visit(const struct code *code, instruction_visitor *visit, void *argument);

@@ -16,6 +16,10 @@ struct ring {
     const char *last_phase;  // that pushed to it
 };
 
+static inline int64_t back_of(const struct ring *ring) {
+    return (ring->front + ring->present) % ring->capacity;
+}
+
 enum dest_state { DEST_FREE, DEST_ACQUIRED, DEST_COMMITTED, DEST_PACKING };
 
 struct verifier {

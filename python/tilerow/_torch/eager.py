@@ -1,0 +1,51 @@
+"""Runs a kernel on tensors, unseen by autograd and by tracers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from tilerow._compiled import Compiled
+from tilerow._cuda import DeviceView, dtype_number
+from tilerow._kinds import shape_of
+
+
+def new_result(first: Tensor, kind: str, dtype: torch.dtype | None, axis: int) -> Tensor:
+    if kind == "full":
+        return torch.empty_like(first, dtype=dtype)
+    return first.new_empty(shape_of(kind, first.shape, axis), dtype=dtype)
+
+
+def new_results(
+    op: Compiled, first: Tensor, dtypes: Sequence[torch.dtype], axis: int
+) -> list[Tensor]:
+    pairs = zip(op.results, dtypes, strict=True)
+    return [new_result(first, result.kind, dtype, axis) for result, dtype in pairs]
+
+
+def _for_extension(x: Tensor) -> Tensor | DeviceView:
+    if not x.is_cuda:
+        return x
+    dtype = dtype_number(str(x.dtype))
+    return DeviceView(x.data_ptr(), dtype, x.get_device(), tuple(x.shape), x.stride())
+
+
+def run_into(op: Compiled, inputs: Sequence[Tensor], outputs: Sequence[Tensor], axis: int) -> None:
+    # An older PyTorch exports no tensor that requires a gradient.
+    views = tuple(x.detach().resolve_neg() for x in inputs)
+    op._kernel.run(
+        tuple(map(_for_extension, views)),
+        tuple(_for_extension(x.detach()) for x in outputs),
+        axis,
+        torch.cuda.current_stream(views[0].device).cuda_stream if views[0].is_cuda else 0,
+    )
+
+
+def run(
+    op: Compiled, inputs: Sequence[Tensor], dtypes: Sequence[torch.dtype], axis: int
+) -> list[Tensor]:
+    results = new_results(op, inputs[0], dtypes, axis)
+    run_into(op, inputs, results, axis)
+    return results

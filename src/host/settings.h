@@ -1,0 +1,14 @@
+// What of the machine one call may use.
+#ifndef TILEROW_HOST_SETTINGS_H
+#define TILEROW_HOST_SETTINGS_H
+
+#include <tilerow.h>
+
+struct settings {
+    int threads;
+    tilerow_isa isa;
+    tilerow_parallel_for host_loop;
+    void *host;
+};
+
+#endif
