@@ -12,6 +12,8 @@ option(TILEROW_BUILD_TESTS "Build the tests and the examples" ${is_top_level})
 option(TILEROW_BUILD_PYTHON "Build the Python extension; needs Python and NumPy" OFF)
 option(TILEROW_INSTALL "Build the command, and install it and the libraries" ${is_top_level})
 option(TILEROW_WERROR "Treat warnings as errors" OFF)
+set(TILEROW_AHEAD_OF_TIME all CACHE STRING
+    "The instruction sets whose built-in kernels are built now; the others are built on first use")
 set(TILEROW_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(is_top_level AND NOT CMAKE_BUILD_TYPE)

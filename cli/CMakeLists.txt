@@ -16,7 +16,7 @@ add_library(tilerow_timing STATIC
     timing/plain_read.c
     timing/race.c)
 target_include_directories(tilerow_timing PUBLIC . ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(tilerow_timing PUBLIC tilerow_static PRIVATE Threads::Threads m)
+target_link_libraries(tilerow_timing PRIVATE Threads::Threads m)
 
 # `tilerow check` unpacks these, so the command needs nothing beside it.
 set(library "${PROJECT_SOURCE_DIR}/src")

@@ -50,6 +50,8 @@ exit_status load_op(const char *word, loaded_op *op) {
     }
     if (status == EXIT_OK)
         status = check_library(tilerow_op_describe(op->handle, &op->info));
+    if (status == EXIT_OK && *op->info->warning)
+        fprintf(stderr, "%s\n", op->info->warning);
     if (status != EXIT_OK) {
         tilerow_op_free(op->handle);
         op->handle = NULL;

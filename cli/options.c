@@ -26,6 +26,8 @@ static const flag flags[] = {
     {FLAG_OUT_DTYPE, "--out-dtype", NULL, "TYPE",
      "the results' type: f32, bf16, f16 or f64 (default: the input's)"},
     {FLAG_TARGET, "--target", NULL, "TARGET", "the language to write: c, cuda or opencl"},
+    {FLAG_STAGE, "--stage", NULL, "STAGE",
+     "in place of the kernel: graph, numerics, schedule or loops"},
     {FLAG_SHAPE, "--shape", NULL, "SHAPE", "the input's sizes, with commas between"},
     {FLAG_DTYPE, "--dtype", NULL, "TYPE", "the tensors' type: f32 (default), bf16, f16 or f64"},
     {FLAG_THREADS, "--threads", NULL, "N", "the most threads to use"},
@@ -106,6 +108,22 @@ static exit_status parse_target(const char *value, options *parsed) {
     return EXIT_OK;
 }
 
+static exit_status parse_stage(const char *value, options *parsed) {
+    static const char *const names[] = {[TILEROW_STAGE_GRAPH] = "graph",
+                                        [TILEROW_STAGE_NUMERICS] = "numerics",
+                                        [TILEROW_STAGE_SCHEDULE] = "schedule",
+                                        [TILEROW_STAGE_LOOPS] = "loops"};
+    choices known = {.given = value};
+    for (tilerow_stage each = TILEROW_STAGE_GRAPH; each <= TILEROW_STAGE_LOOPS; each++) {
+        if (strcmp(value, names[each]) == 0) {
+            parsed->stage = each;
+            return EXIT_OK;
+        }
+        choices_add(&known, names[each]);
+    }
+    return report_wrong_call("unknown stage '%s'; %s", value, choices_list(&known, "stages"));
+}
+
 static exit_status parse_device(const char *value, options *parsed) {
     if (strcmp(value, "cpu") == 0)
         parsed->device = TILEROW_DEVICE_CPU;
@@ -147,6 +165,8 @@ static exit_status apply_flag(flag_id id, const char *value, options *parsed) {
         return parse_dtype(value, &parsed->out_dtype);
     case FLAG_TARGET:
         return parse_target(value, parsed);
+    case FLAG_STAGE:
+        return parse_stage(value, parsed);
     case FLAG_SHAPE:
         return parse_shape(value, parsed);
     case FLAG_DTYPE:

@@ -23,7 +23,8 @@ typedef enum flag_id {
     FLAG_FOLDER = 1 << 12, // --output, with the help that suits a folder
     FLAG_FORCE = 1 << 13,
     FLAG_NO_CHECK = 1 << 14,
-    FLAG_HELP = 1 << 15
+    FLAG_STAGE = 1 << 15,
+    FLAG_HELP = 1 << 16
 } flag_id;
 
 // A member is zero where its flag was not given.
@@ -34,6 +35,7 @@ typedef struct options {
     size_t output_count;
     tilerow_dtype out_dtype;
     tilerow_target target;
+    tilerow_stage stage;
     int rank;
     int64_t shape[TILEROW_MAX_RANK];
     tilerow_dtype dtype;

@@ -1,12 +1,14 @@
-# Builds the built-in ops' kernels for each instruction set, and writes built_isas.h, through which
+# Builds the built-in ops' kernels for each instruction set, and writes the table through which
 # src/cpu/run/isa.c finds them. Users' kernels get the same flags at run time.
 
 set(kernel_flags -std=c11 -O2 -ffp-contract=off -fno-math-errno -fno-stack-protector)
 set(variants f32 bf16 bf16_f32 f16 f16_f32 f64 f64_widened) # in the order of `enum variant`
 set(jump_padding "")
 set(kernel_objects "")
+set(copy_objects "")
 set(declarations "")
-set(entries "")
+set(entries_with_kernels "")
+set(entries_without_kernels "")
 
 foreach(part functions ${variants})
   add_custom_command(
@@ -18,14 +20,14 @@ foreach(part functions ${variants})
 endforeach()
 add_custom_target(tilerow_generated DEPENDS ${generated_sources})
 
-macro(add_kernel_object name source definition)
+macro(add_kernel_object objects name source definition)
   add_library(${name} OBJECT "${source}")
   add_dependencies(${name} tilerow_generated)
   target_link_libraries(${name} PRIVATE tilerow_internal)
   target_compile_definitions(${name} PRIVATE ${definition})
   target_compile_options(${name} PRIVATE ${kernel_flags} ${arg_FLAGS} ${jump_padding}
                          ${TILEROW_KERNEL_FLAGS})
-  list(APPEND kernel_objects $<TARGET_OBJECTS:${name}>)
+  list(APPEND ${objects} $<TARGET_OBJECTS:${name}>)
 endmacro()
 
 # With ONLY, just those variants are built, and the rest come from the set that this one extends.
@@ -33,12 +35,13 @@ macro(add_isa isa)
   cmake_parse_arguments(arg "" "" "FLAGS;ONLY" ${ARGN})
   set(tables "")
   foreach(variant IN LISTS variants)
-    if(arg_ONLY AND NOT variant IN_LIST arg_ONLY)
+    if((arg_ONLY AND NOT variant IN_LIST arg_ONLY)
+       OR NOT (TILEROW_AHEAD_OF_TIME STREQUAL all OR "${isa}" IN_LIST TILEROW_AHEAD_OF_TIME))
       list(APPEND tables NULL)
       continue()
     endif()
     set(table kernels_${isa}_${variant})
-    add_kernel_object(tilerow_${table} "${CMAKE_CURRENT_BINARY_DIR}/builtin_${variant}.c"
+    add_kernel_object(kernel_objects tilerow_${table} "${CMAKE_CURRENT_BINARY_DIR}/builtin_${variant}.c"
                       BUILTIN_KERNELS=${table})
     string(APPEND declarations "extern const struct kernel ${table}[];\n")
     list(APPEND tables ${table})
@@ -46,13 +49,15 @@ macro(add_isa isa)
   set(copy NULL)
   if(NOT arg_ONLY)
     set(copy copy_panel_${isa})
-    add_kernel_object(tilerow_${copy} cpu/run/copy.c COPY_PANEL=${copy})
+    add_kernel_object(copy_objects tilerow_${copy} cpu/run/copy.c COPY_PANEL=${copy})
     string(APPEND declarations "copy_function ${copy};\n")
   endif()
   string(TOUPPER ${isa} constant)
   string(JOIN " " flags ${kernel_flags} ${arg_FLAGS})
   list(JOIN tables ", " tables)
-  string(APPEND entries "    [TILEROW_ISA_${constant}] = {\"${flags}\", ${copy}, {${tables}}},\n")
+  set(entry "    [TILEROW_ISA_${constant}] = {\"${flags}\", ${copy}")
+  string(APPEND entries_with_kernels "${entry}, {${tables}}},\n")
+  string(APPEND entries_without_kernels "${entry}, {NULL}},\n")
 endmacro()
 
 add_isa(portable FLAGS -DTILEROW_KERNEL_PORTABLE)
@@ -78,5 +83,12 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_SIZEOF_VOID_
   add_isa(neon)
 endif()
 
-file(CONFIGURE OUTPUT built_isas.h @ONLY CONTENT
-     "${declarations}\nstatic const struct built_isa built_isas[ISA_COUNT] = {\n${entries}};\n")
+foreach(table with_kernels without_kernels)
+  set(isas_${table} "${CMAKE_CURRENT_BINARY_DIR}/isas_${table}.c")
+  file(CONFIGURE OUTPUT "${isas_${table}}" @ONLY CONTENT "#include \"cpu/run/isa.h\"
+
+${declarations}
+const struct built_isa built_isas[ISA_COUNT] = {
+${entries_${table}}};
+")
+endforeach()

@@ -291,6 +291,8 @@ typedef struct tilerow_op_info {
     const tilerow_parameter_info *const *parameters;
     size_t result_count;
     const tilerow_result_info *const *results;
+    // "", or why the formula will lose accuracy as it is written, with the line and a caret.
+    const char *warning;
 } tilerow_op_info;
 
 // The description lives as long as the op.
@@ -332,6 +334,20 @@ typedef enum tilerow_target {
 TILEROW_API tilerow_status tilerow_op_emit(const tilerow_op *op, tilerow_target target,
                                            tilerow_dtype dtype, const double *const *fixed,
                                            size_t fixed_count, char **text);
+
+typedef enum tilerow_stage {
+    TILEROW_STAGE_GRAPH = 1,    // the formula in its canonical form, with its calls inlined
+    TILEROW_STAGE_NUMERICS = 2, // the rewrites that fired, and the typed values that they left
+    TILEROW_STAGE_SCHEDULE = 3, // the passes over a row
+    TILEROW_STAGE_LOOPS = 4     // the loop program that the target spells
+} tilerow_stage;
+
+// Describes one stage on the way to the kernel that tilerow_op_emit gives for the same arguments.
+// The text is for people, and its layout may change.
+TILEROW_API tilerow_status tilerow_op_emit_stage(const tilerow_op *op, tilerow_stage stage,
+                                                 tilerow_target target, tilerow_dtype dtype,
+                                                 const double *const *fixed, size_t fixed_count,
+                                                 char **text);
 
 TILEROW_API void tilerow_free(void *memory);
 

@@ -28,7 +28,8 @@ file(GLOB package_files CONFIGURE_DEPENDS tensix/print/files/*.*)
 embed_files(embedded_package SYMBOL ttnn_package_files
             BASE "${CMAKE_CURRENT_SOURCE_DIR}/tensix/print/files" FILES ${package_files})
 file(GLOB compiler_sources CONFIGURE_DEPENDS
-     base/*.c graph/*.c lang/*.c numerics/*.c schedule/*.c evaluator/*.c cpu/*.c cpu/emit/*.c)
+     base/*.c graph/*.c graph/canonical/*.c lang/*.c numerics/*.c schedule/*.c loops/*.c cpu/*.c
+     cpu/emit/*.c)
 list(FILTER compiler_sources EXCLUDE REGEX "cpu/emit/file[.]c$")
 add_library(tilerow_compiler OBJECT ${compiler_sources} "${embedded_ops}")
 target_link_libraries(tilerow_compiler PUBLIC tilerow_internal m)
@@ -39,7 +40,7 @@ target_link_libraries(tilerow_generator PRIVATE tilerow_compiler)
 include("${PROJECT_SOURCE_DIR}/cmake/kernels.cmake")
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS
-     host/*.c call/*.c cpu/run/*.c gpu/*.c gpu/*/*.c tensix/*/*.c api/*.c)
+     evaluator/*.c host/*.c call/*.c cpu/run/*.c gpu/*.c gpu/*/*.c tensix/*/*.c api/*.c)
 list(FILTER runtime_sources EXCLUDE REGEX "cpu/run/copy[.]c$") # built for each instruction set
 add_library(tilerow_runtime OBJECT ${runtime_sources} cpu/emit/file.c
             "${embedded_headers}" "${embedded_gpu_headers}" "${embedded_package}"
@@ -47,7 +48,17 @@ add_library(tilerow_runtime OBJECT ${runtime_sources} cpu/emit/file.c
 add_dependencies(tilerow_runtime tilerow_generated)
 target_link_libraries(tilerow_runtime PRIVATE tilerow_internal)
 
-set(objects $<TARGET_OBJECTS:tilerow_compiler> $<TARGET_OBJECTS:tilerow_runtime> ${kernel_objects})
+set(core_objects $<TARGET_OBJECTS:tilerow_compiler> $<TARGET_OBJECTS:tilerow_runtime> ${copy_objects})
+
+# The library with no kernel ahead of time, which builds in a fraction of the time. It compiles a
+# built-in op on first use, as it does a user's.
+add_library(tilerow_lazy STATIC EXCLUDE_FROM_ALL ${core_objects} "${isas_without_kernels}")
+target_include_directories(tilerow_lazy INTERFACE "${PROJECT_SOURCE_DIR}/include")
+target_link_libraries(tilerow_lazy PRIVATE tilerow_internal m Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(tilerow_isas OBJECT "${isas_with_kernels}")
+target_link_libraries(tilerow_isas PRIVATE tilerow_internal)
+set(objects ${core_objects} $<TARGET_OBJECTS:tilerow_isas> ${kernel_objects})
 set(tilerow_objects ${objects} PARENT_SCOPE)
 add_library(tilerow SHARED ${objects})
 # The pool's threads outlive any dlclose, so their code has to stay.

@@ -125,5 +125,6 @@ extern PyType_Spec callable_spec;
 // ---- graph_export.c
 
 PyObject *kernel_export_graph(PyObject *self, PyObject *unused);
+PyObject *export_unary_functions(PyObject *module, PyObject *unused);
 
 #endif

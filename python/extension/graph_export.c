@@ -1,5 +1,5 @@
-// Hands an op's graph to Python, to be differentiated. The graph is no part of the C API, so this
-// is the one file of the extension that looks inside the library.
+// Hands Python an op's graph, to be differentiated, and the language's functions. Neither is part
+// of the C API, so this is the one file of the extension that looks inside the library.
 #include "extension.h"
 
 #include "api/op.h"
@@ -26,4 +26,21 @@ PyObject *kernel_export_graph(PyObject *self, PyObject *unused) {
             Py_CLEAR(nodes);
     }
     return Py_BuildValue("(NN)", nodes, export_ids(graph->results, graph_result_count(graph)));
+}
+
+// The reductions reach Python as built-in ops.
+PyObject *export_unary_functions(PyObject *module, PyObject *unused) {
+    (void)module;
+    (void)unused;
+    PyObject *functions = PyList_New(0);
+    for (int i = 0; functions && i < PRIMITIVE_COUNT; i++) {
+        const struct primitive_info *info = &primitives[i];
+        if (!info->doc || info->arity > 1 || info->class == CLASS_REDUCTION)
+            continue;
+        PyObject *item = Py_BuildValue("(ss)", info->name, info->doc);
+        if (!item || PyList_Append(functions, item) < 0)
+            Py_CLEAR(functions);
+        Py_XDECREF(item);
+    }
+    return functions;
 }

@@ -91,10 +91,10 @@ static PyObject *describe_each(const tilerow_op_info *info, size_t count,
 static PyObject *kernel_describe(PyObject *self, PyObject *unused) {
     (void)unused;
     const tilerow_op_info *info = ((struct kernel_object *)self)->info;
-    return Py_BuildValue("(ssNNNN)", info->name, info->signature, decode(info->doc),
-                         decode(info->text),
-                         describe_each(info, info->parameter_count, describe_parameter),
-                         describe_each(info, info->result_count, describe_result));
+    return Py_BuildValue(
+        "(ssNNNNN)", info->name, info->signature, decode(info->doc), decode(info->text),
+        describe_each(info, info->parameter_count, describe_parameter),
+        describe_each(info, info->result_count, describe_result), decode(info->warning));
 }
 
 static bool is_tiny(const tilerow_tensor *tensor) {

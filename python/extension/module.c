@@ -44,6 +44,7 @@ static PyObject *get_num_threads(PyObject *module, PyObject *unused) {
 }
 
 static PyMethodDef functions[] = {{"builtin_names", builtin_names, METH_NOARGS, NULL},
+                                  {"unary_functions", export_unary_functions, METH_NOARGS, NULL},
                                   {"set_num_threads", set_num_threads, METH_VARARGS, NULL},
                                   {"get_num_threads", get_num_threads, METH_NOARGS, NULL},
                                   {"lend_torch", torch_lend, METH_VARARGS, NULL},

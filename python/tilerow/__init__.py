@@ -11,28 +11,15 @@
 Ops take NumPy arrays, PyTorch tensors, Dask arrays and whatever speaks DLPack, without a copy.
 """
 
+import warnings as _warnings
 from collections.abc import Callable as _Callable
 from math import inf
 from typing import Any as _Any
 
-from tilerow import _core, _op
+from tilerow import _core, _op, _symbolic
 from tilerow._kinds import PerColumn, PerRow, Scalar
 from tilerow._op import Op
-from tilerow._symbolic import (
-    abs,
-    column,
-    erf,
-    exp,
-    log,
-    maximum,
-    minimum,
-    rsqrt,
-    sigmoid,
-    sqrt,
-    tanh,
-    where,
-    width,
-)
+from tilerow._symbolic import maximum, minimum, where
 from tilerow._tensix import Plan, Simulation, plan, simulate
 
 __version__ = _core.version
@@ -44,36 +31,34 @@ __all__ = [
     "Plan",
     "Scalar",
     "Simulation",
-    "abs",
-    "column",
     "compile",
-    "erf",
-    "exp",
     "get_num_threads",
     "inf",
-    "log",
     "maximum",
     "minimum",
     "op",
     "plan",
-    "rsqrt",
     "set_num_threads",
-    "sigmoid",
     "simulate",
-    "sqrt",
-    "tanh",
     "where",
-    "width",
 ]
-__all__ += _core.builtin_names()
+__all__ += [*_symbolic.UNARY_FUNCTIONS, *_core.builtin_names()]
+globals().update(_symbolic.UNARY_FUNCTIONS)
 globals().update({name: _op.load("", name) for name in _core.builtin_names()})
+
+
+def _new_op(kernel: _core.Kernel) -> Op:
+    made = Op(kernel)
+    if made._warning:
+        _warnings.warn(made._warning, RuntimeWarning, stacklevel=3)
+    return made
 
 
 def compile(text: str, name: str | None = None) -> Op:
     """Make an op of op text: the text's last op, or the one called `name`."""
     if not isinstance(text, str):
         raise TypeError(f"op text must be a str, not {type(text).__name__}")
-    return Op(_core.Kernel(text, name, None))
+    return _new_op(_core.Kernel(text, name, None))
 
 
 def op(function: _Callable[..., _Any]) -> Op:
@@ -84,7 +69,7 @@ def op(function: _Callable[..., _Any]) -> Op:
     from tilerow._trace import trace
 
     text = trace(function)
-    return Op(_core.Kernel(text, None, f"<trace of {getattr(function, '__name__', 'op')}>"))
+    return _new_op(_core.Kernel(text, None, f"<trace of {getattr(function, '__name__', 'op')}>"))
 
 
 def set_num_threads(threads: int) -> None:

@@ -18,7 +18,9 @@ class Compiled(_core.Callable):
     results: tuple[Result, ...]
 
     def __init__(self, kernel: _core.Kernel, *, built_in: bool = False) -> None:
-        self.name, self._signature, self._doc, self.text, parameters, results = kernel.describe()
+        self.name, self._signature, self._doc, self.text, parameters, results, self._warning = (
+            kernel.describe()
+        )
         self.parameters = tuple(
             Parameter(name, KINDS[kind], default, keyword_only)
             for name, kind, default, keyword_only in parameters

@@ -3,6 +3,9 @@ from typing import Any, final
 version: str
 
 def builtin_names() -> list[str]: ...
+def unary_functions() -> list[tuple[str, str]]:
+    """The name and the meaning of each function of the language that takes one value."""
+
 def set_num_threads(threads: int, /) -> None: ...
 def get_num_threads() -> int: ...
 def lend_torch(*parts: Any) -> None:
@@ -24,8 +27,9 @@ class Kernel:
         str,
         tuple[tuple[str, int, float | None, bool], ...],
         tuple[tuple[str, int], ...],
+        str,
     ]:
-        """Name, signature, docstring, text, parameters and results."""
+        """Name, signature, docstring, text, parameters, results, and any warning."""
 
     def graph(self) -> tuple[tuple[tuple[str, int, tuple[int, ...], float], ...], tuple[int, ...]]:
         """The nodes (primitive, kind, operands, number), parameters first; and the results."""

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, NoReturn
 
+from tilerow import _core
 from tilerow._call import Call
 from tilerow._compiled import Compiled
 
@@ -140,13 +141,4 @@ def _unary(name: str, doc: str) -> Callable[[Any], Any]:
     return function
 
 
-abs = _unary("abs", "|x|")
-sqrt = _unary("sqrt", "the square root")
-rsqrt = _unary("rsqrt", "1 / sqrt(x)")
-exp = _unary("exp", "e to the power x")
-log = _unary("log", "the natural logarithm")
-tanh = _unary("tanh", "the hyperbolic tangent")
-sigmoid = _unary("sigmoid", "1 / (1 + exp(-x))")
-erf = _unary("erf", "the error function")
-width = _unary("width", "the number of columns")
-column = _unary("column", "each element's index in its row")
+UNARY_FUNCTIONS = {name: _unary(name, doc) for name, doc in _core.unary_functions()}

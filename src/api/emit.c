@@ -1,7 +1,9 @@
-// The public way to an op's source code.
+// The public way to an op's source code, and to the stages before it.
 #include "cpu/emit/emit.h"
 #include "api/op.h"
 #include "gpu/emit/emit.h"
+#include "graph/listing.h"
+#include "schedule/pipeline.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +15,7 @@ struct emit_request {
     const double *const *fixed;
     size_t fixed_count;
     char **text;
+    tilerow_stage stage; // 0 for the kernel itself
 };
 
 char *copy_for_caller(struct arena *arena, const char *text) {
@@ -22,15 +25,45 @@ char *copy_for_caller(struct arena *arena, const char *text) {
     return copy;
 }
 
+static const char *print_kernel(struct arena *arena, const struct emit_request *request) {
+    if (request->target == TILEROW_TARGET_C)
+        return emit_standalone_file(arena, request->graph, request->dtype, request->fixed,
+                                    request->fixed_count);
+    return gpu_emit_standalone_file(arena, request->graph, request->target, request->dtype,
+                                    request->fixed, request->fixed_count);
+}
+
+static const char *print_loops(struct arena *arena, const struct graph *graph,
+                               const struct emit_request *request) {
+    if (request->target == TILEROW_TARGET_C) {
+        const struct kernel_types types = variant_types(graph, variant_of_dtype(request->dtype));
+        return loops_print(cpu_loops(arena, graph, &types));
+    }
+    const struct gpu_variant variant = gpu_usual_variant(graph, request->dtype);
+    return loops_print(gpu_loops(arena, graph, &variant));
+}
+
+static const char *print_stage(struct arena *arena, const struct emit_request *request) {
+    const struct graph *graph =
+        graph_fix_parameters(arena, request->graph, request->fixed, request->fixed_count);
+    if (request->stage == TILEROW_STAGE_LOOPS)
+        return print_loops(arena, graph, request);
+    const struct stages stages =
+        run_pipeline(arena, graph, FORM_FAST,
+                     request->dtype == TILEROW_F64 ? PRECISION_DOUBLE : PRECISION_SINGLE);
+    if (request->stage == TILEROW_STAGE_SCHEDULE)
+        return schedule_print(stages.schedule);
+    if (request->stage == TILEROW_STAGE_NUMERICS)
+        return numerics_print(stages.numerics, &stages.log);
+    struct listing listing = listing_start(arena, stages.canonical, NULL);
+    listing_define(&listing);
+    return text_string(&listing.out);
+}
+
 static void emit(struct arena *arena, void *argument) {
     const struct emit_request *request = argument;
-    const char *text =
-        request->target == TILEROW_TARGET_C
-            ? emit_standalone_file(arena, request->graph, request->dtype, request->fixed,
-                                   request->fixed_count)
-            : gpu_emit_standalone_file(arena, request->graph, request->target, request->dtype,
-                                       request->fixed, request->fixed_count);
-    *request->text = copy_for_caller(arena, text);
+    *request->text =
+        copy_for_caller(arena, (request->stage ? print_stage : print_kernel)(arena, request));
 }
 
 tilerow_status op_check_fixed(const tilerow_op *op, const double *const *fixed,
@@ -48,24 +81,40 @@ tilerow_status op_check_fixed(const tilerow_op *op, const double *const *fixed,
     return TILEROW_OK;
 }
 
+static tilerow_status check_and_emit(const tilerow_op *op, struct emit_request *request) {
+    const char *name = op->graph->info->name;
+    if (request->target < TILEROW_TARGET_C || request->target > TILEROW_TARGET_OPENCL)
+        return fail(TILEROW_ERROR_UNSUPPORTED, "%s: there is no target %d", name,
+                    (int)request->target);
+    if (!tilerow_dtype_name(request->dtype))
+        return fail(TILEROW_ERROR_TYPE, "%s: there is no dtype %d", name, (int)request->dtype);
+    tilerow_status status = op_check_fixed(op, request->fixed, request->fixed_count);
+    if (status != TILEROW_OK)
+        return status;
+    struct arena arena = {0};
+    status = arena_run(&arena, emit, request);
+    arena_free(&arena);
+    return status;
+}
+
 tilerow_status tilerow_op_emit(const tilerow_op *op, tilerow_target target, tilerow_dtype dtype,
                                const double *const *fixed, size_t fixed_count, char **text) {
     if (!op || !text)
         return fail(TILEROW_ERROR_TYPE, "tilerow_op_emit: %s is NULL", op ? "text" : "op");
-    const tilerow_op_info *info = op->graph->info;
-    if (target < TILEROW_TARGET_C || target > TILEROW_TARGET_OPENCL)
-        return fail(TILEROW_ERROR_UNSUPPORTED, "%s: there is no target %d", info->name,
-                    (int)target);
-    if (!tilerow_dtype_name(dtype))
-        return fail(TILEROW_ERROR_TYPE, "%s: there is no dtype %d", info->name, (int)dtype);
-    tilerow_status status = op_check_fixed(op, fixed, fixed_count);
-    if (status != TILEROW_OK)
-        return status;
-    struct arena arena = {0};
-    status = arena_run(&arena, emit,
-                       &(struct emit_request){op->graph, target, dtype, fixed, fixed_count, text});
-    arena_free(&arena);
-    return status;
+    return check_and_emit(
+        op, &(struct emit_request){op->graph, target, dtype, fixed, fixed_count, text, 0});
+}
+
+tilerow_status tilerow_op_emit_stage(const tilerow_op *op, tilerow_stage stage,
+                                     tilerow_target target, tilerow_dtype dtype,
+                                     const double *const *fixed, size_t fixed_count, char **text) {
+    if (!op || !text)
+        return fail(TILEROW_ERROR_TYPE, "tilerow_op_emit_stage: %s is NULL", op ? "text" : "op");
+    if (stage < TILEROW_STAGE_GRAPH || stage > TILEROW_STAGE_LOOPS)
+        return fail(TILEROW_ERROR_VALUE, "%s: there is no stage %d", op->graph->info->name,
+                    (int)stage);
+    return check_and_emit(
+        op, &(struct emit_request){op->graph, target, dtype, fixed, fixed_count, text, stage});
 }
 
 void tilerow_free(void *memory) {

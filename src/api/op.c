@@ -19,9 +19,12 @@ struct op_request {
 };
 
 // A pass computes again what earlier ones did, so a chain of reductions gives every target code
-// that grows with the square of its length.
+// that grows with the square of its length. The count is of the formula as written, so that no new
+// rewrite can take an op past the limit.
 static void check_size_of_passes(struct arena *arena, const struct op_request *request) {
-    const struct schedule *schedule = request->op->single_evaluator.schedule;
+    const struct schedule *schedule = schedule_passes(
+        arena,
+        &(struct numerics){.graph = graph_fix_parameters(arena, request->op->graph, NULL, 0)});
     int values = 0;
     for (int i = 0; i < schedule->pass_count; i++)
         values += schedule->passes[i].elements.count + schedule->passes[i].broadcasts.count;
@@ -40,8 +43,8 @@ static void build_op(struct arena *arena, void *argument) {
                     ? lower_text(arena, request->file_name, request->text, request->length,
                                  request->op_name)
                     : lower_builtin(arena, request->builtin);
-    op->single_evaluator = evaluator_create(arena, op->graph, PRECISION_SINGLE);
     check_size_of_passes(arena, request);
+    op->single_evaluator = evaluator_create(arena, op->graph, PRECISION_SINGLE);
     op->double_evaluator = evaluator_create(arena, op->graph, PRECISION_DOUBLE);
     op->cpu_kernels = cpu_kernels_create(arena, op->graph, request->builtin);
     op->cuda_kernels = ARENA_NEW(arena, struct cuda_kernels, 1);

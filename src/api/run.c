@@ -30,20 +30,20 @@ static void record_run(tilerow_isa isa, const char *warning) {
 
 static tilerow_status run_on_cpu(const tilerow_op *op, const struct layout *layout,
                                  const struct settings *settings) {
-    const enum variant variant = choose_variant(layout);
     const struct kernel *kernel = NULL;
     const char *warning = "";
     if (settings->isa != TILEROW_ISA_EVALUATOR) {
         tilerow_status status =
-            cpu_find_kernel(op->cpu_kernels, settings->isa, variant, &kernel, &warning);
+            cpu_find_kernel(op->cpu_kernels, settings->isa, layout, &kernel, &warning);
         if (status != TILEROW_OK)
             return status;
     }
     record_run(kernel ? settings->isa : TILEROW_ISA_EVALUATOR, warning);
     if (kernel)
-        return run_kernel(layout, settings, variant, kernel);
+        return run_kernel(layout, settings, kernel);
     return run_evaluator(layout, settings,
-                         variant == VARIANT_F64 ? &op->double_evaluator : &op->single_evaluator);
+                         layout->views[0].format == TILEROW_F64 ? &op->double_evaluator
+                                                                : &op->single_evaluator);
 }
 
 static tilerow_status run_on_device(const tilerow_op *op, const struct layout *layout,

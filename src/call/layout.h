@@ -7,8 +7,6 @@
 #include <stdbool.h>
 #include <tilerow.h>
 
-enum { MAX_TENSORS = MAX_PARAMETERS + MAX_RESULTS };
-
 // Steps are in bytes, and are 0 along an axis that the tensor is broadcast over.
 struct view {
     char *data;

@@ -26,3 +26,19 @@ enum variant variant_canonical(const struct graph *graph, enum variant variant) 
             differs |= graph->nodes[i].kind == TILEROW_PER_COLUMN;
     return differs ? variant : variant_of_dtype(variants[variant].full);
 }
+
+struct kernel_types variant_types(const struct graph *graph, enum variant variant) {
+    const struct variant_info *info = &variants[variant];
+    struct kernel_types types = {.precision = (uint8_t)info->precision};
+    for (int i = 0; i < graph_tensor_count(graph); i++) {
+        const tilerow_kind kind = graph_tensor_kind(graph, i);
+        if (kind_has_columns(kind))
+            types.formats[i] = (uint8_t)(kind == TILEROW_FULL ? info->full : info->column);
+    }
+    return types;
+}
+
+const struct loop_program *cpu_loops(struct arena *arena, const struct graph *graph,
+                                     const struct kernel_types *types) {
+    return loops_compile(arena, graph, &(struct loops_target){*types, .keeping = KEEP_IN_BUFFERS});
+}

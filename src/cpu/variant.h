@@ -1,8 +1,8 @@
-// The mixes of types that get a kernel of their own. Any other mix is converted to one of these.
+// The mixes of types that the built-in ops have kernels for ahead of time.
 #ifndef TILEROW_CPU_VARIANT_H
 #define TILEROW_CPU_VARIANT_H
 
-#include "numerics/numerics.h"
+#include "loops/loops.h"
 
 enum variant {
     VARIANT_F32,
@@ -26,6 +26,11 @@ extern const struct variant_info variants[VARIANT_COUNT];
 
 // The variant in which every tensor has this type.
 enum variant variant_of_dtype(tilerow_dtype dtype);
+
+struct kernel_types variant_types(const struct graph *graph, enum variant variant);
+
+const struct loop_program *cpu_loops(struct arena *arena, const struct graph *graph,
+                                     const struct kernel_types *types);
 
 // The first variant whose kernel for this op is the same as that of `variant`.
 enum variant variant_canonical(const struct graph *graph, enum variant variant);

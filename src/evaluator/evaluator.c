@@ -1,6 +1,7 @@
 #include "evaluator/evaluator.h"
 
 #include "base/float_formats.h"
+#include "schedule/pipeline.h"
 
 // Columns are taken in blocks, so that looking a node up is paid for once in each.
 enum { BLOCK = 32 };
@@ -20,7 +21,7 @@ struct run {
 
 struct evaluator evaluator_create(struct arena *arena, const struct graph *graph,
                                   enum precision precision) {
-    return (struct evaluator){schedule_passes(arena, numerics_plain(arena, graph, precision))};
+    return (struct evaluator){run_pipeline(arena, graph, FORM_PLAIN, precision).schedule};
 }
 
 size_t evaluator_scratch_bytes(const struct evaluator *evaluator) {
@@ -39,17 +40,28 @@ static double read_leaf(const struct run *run, const struct node *node, int64_t 
     return format_load(view->format, view->data + column * view->step);
 }
 
+// Every type is held in a double.
+static double convert(double value, enum value_type type) {
+    if (type == TYPE_BOOL)
+        return value != 0;
+    return type == TYPE_F32 ? (double)(float)value : value;
+}
+
 static void compute(const struct run *run, node_id id, int64_t first, int count) {
     const struct node *node = &run->graph->nodes[id];
-    const struct primitive_info *info = &primitives[node->primitive];
     double *values = run->cells[id].values;
     // Operands beyond the arity are node 0, whose cell exists.
     const double *a = run->cells[node->operands[0]].values;
     const double *b = run->cells[node->operands[1]].values;
     const double *c = run->cells[node->operands[2]].values;
-    for (int i = 0; i < count; i++)
-        values[i] = info->class == CLASS_LEAF ? read_leaf(run, node, first + i)
-                                              : info->evaluate((double[]){a[i], b[i], c[i]});
+    for (int i = 0; i < count; i++) {
+        if (node_arity(node) == 0)
+            values[i] = read_leaf(run, node, first + i);
+        else if (node->primitive == PRIMITIVE_CONVERT)
+            values[i] = convert(a[i], node->type);
+        else
+            values[i] = primitive_evaluate(node->primitive, (double[]){a[i], b[i], c[i]});
+    }
 }
 
 static void compute_row_values(const struct run *run, const struct node_list *list) {
@@ -65,8 +77,7 @@ static void accumulate(const struct run *run, node_id id, int count) {
     struct cell *cell = &run->cells[id];
     double total = cell->values[0];
     for (int i = 0; i < count; i++) {
-        double next =
-            primitives[primitives[node->primitive].combine].evaluate((double[]){total, terms[i]});
+        double next = primitives[primitives[node->primitive].combine].of_two(total, terms[i]);
         if (node->primitive == PRIMITIVE_SUM) {
             double added = next - total;
             cell->error += (total - (next - added)) + (terms[i] - added);

@@ -20,7 +20,8 @@ static void print_kernels(struct text *out, enum variant variant) {
     for (int i = 0; builtin_ops[i].name; i++) {
         const struct graph *graph = lower_builtin(out->arena, i);
         bool is_needed = variant_canonical(graph, variant) == variant;
-        text_line(&table, "%s,", is_needed ? emit_kernel(out, graph, variant) : "{NULL, 0}");
+        const struct kernel_types types = variant_types(graph, variant);
+        text_line(&table, "%s,", is_needed ? emit_kernel(out, graph, &types) : "{0}");
     }
     text_line(out, "// The build names this table for the instruction set.");
     text_line(out, "extern const struct kernel BUILTIN_KERNELS[];");

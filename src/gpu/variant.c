@@ -33,3 +33,30 @@ int gpu_input_registers(const struct graph *graph, const struct gpu_variant *var
             bytes += (int)format_size(variant->formats[id]);
     return bytes * gpu_lanes(variant->first_format) / REGISTER_BYTES;
 }
+
+const struct loop_program *gpu_loops(struct arena *arena, const struct graph *graph,
+                                     const struct gpu_variant *variant) {
+    const int registers =
+        variant->precision == PRECISION_SINGLE ? GPU_USUAL_REGISTERS : GPU_USUAL_REGISTERS / 2;
+    const int columns =
+        gpu_usual_chunks(graph, variant->first_format) * gpu_lanes(variant->first_format);
+    struct loops_target target = {.types.precision = variant->precision,
+                                  .keeping =
+                                      variant->held_chunks ? KEEP_IN_REGISTERS : KEEP_NOWHERE,
+                                  .register_bytes = registers * REGISTER_BYTES / columns,
+                                  .is_uniform = variant->is_uniform};
+    memcpy(target.types.formats, variant->formats, sizeof variant->formats);
+    target.types.formats[0] = variant->first_format;
+    return loops_compile(arena, graph, &target);
+}
+
+struct gpu_variant gpu_usual_variant(const struct graph *graph, tilerow_dtype dtype) {
+    struct gpu_variant variant = {.first_format = (uint8_t)dtype,
+                                  .precision =
+                                      dtype == TILEROW_F64 ? PRECISION_DOUBLE : PRECISION_SINGLE,
+                                  .is_dense = true,
+                                  .held_chunks = (uint8_t)gpu_usual_chunks(graph, (int)dtype)};
+    for (int i = 0; i < graph_tensor_count(graph); i++)
+        variant.formats[i] = graph_tensor_kind(graph, i) == TILEROW_SCALAR ? 0 : (uint8_t)dtype;
+    return variant;
+}

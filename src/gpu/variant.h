@@ -5,11 +5,9 @@
 #ifndef TILEROW_GPU_VARIANT_H
 #define TILEROW_GPU_VARIANT_H
 
-#include "numerics/numerics.h"
+#include "loops/loops.h"
 
 #include <stdint.h>
-
-enum { GPU_MOST_TENSORS = MAX_PARAMETERS + MAX_RESULTS };
 
 // It has no padding, and what does not apply is 0, so variants can be compared as bytes.
 struct gpu_variant {
@@ -19,9 +17,15 @@ struct gpu_variant {
     bool is_dense;
     // The rest is for dense kernels. Tensors are numbered inputs first.
     uint8_t held_chunks; // that a thread keeps in registers; with 0, each pass reads the row anew
-    uint8_t formats[GPU_MOST_TENSORS];
-    bool is_uniform[GPU_MOST_TENSORS]; // an input that has one value for the whole row
+    uint8_t formats[MAX_TENSORS];
+    bool is_uniform[MAX_TENSORS]; // an input that has one value for the whole row
 };
+
+const struct loop_program *gpu_loops(struct arena *arena, const struct graph *graph,
+                                     const struct gpu_variant *variant);
+
+// The dense kernel for rows of a usual width, with every tensor of this type.
+struct gpu_variant gpu_usual_variant(const struct graph *graph, tilerow_dtype dtype);
 
 // The elements in a chunk.
 int gpu_lanes(int first_format);

@@ -11,6 +11,12 @@ const char *kind_name(tilerow_kind kind) {
     return names[kind];
 }
 
+const char *type_name(enum value_type type) {
+    static const char *const names[] = {
+        [TYPE_REAL] = "real", [TYPE_BOOL] = "bool", [TYPE_F32] = "f32", [TYPE_F64] = "f64"};
+    return names[type];
+}
+
 static uint64_t number_bits(double number) {
     uint64_t bits;
     memcpy(&bits, &number, sizeof bits);
@@ -18,7 +24,7 @@ static uint64_t number_bits(double number) {
 }
 
 static bool same_node(const struct node *a, const struct node *b) {
-    if (a->primitive != b->primitive || a->parameter != b->parameter ||
+    if (a->primitive != b->primitive || a->type != b->type || a->parameter != b->parameter ||
         number_bits(a->number) != number_bits(b->number))
         return false;
     if (primitives[a->primitive].commutative && a->operands[0] == b->operands[1] &&
@@ -42,7 +48,7 @@ static node_id *bucket_for(const struct graph *graph, const struct node *node) {
     return &graph->buckets[index];
 }
 
-static node_id intern(struct graph *graph, struct node node) {
+node_id graph_intern(struct graph *graph, struct node node) {
     if (2 * (size_t)graph->count >= graph->bucket_count) {
         graph->bucket_count = graph->bucket_count ? 2 * graph->bucket_count : 64;
         graph->buckets = ARENA_NEW(graph->arena, node_id, graph->bucket_count);
@@ -58,7 +64,7 @@ static node_id intern(struct graph *graph, struct node node) {
 }
 
 node_id graph_constant(struct graph *graph, double number) {
-    return intern(graph, (struct node){.primitive = PRIMITIVE_CONSTANT, .number = number});
+    return graph_intern(graph, (struct node){.primitive = PRIMITIVE_CONSTANT, .number = number});
 }
 
 struct graph *graph_create(struct arena *arena, const tilerow_op_info *info) {
@@ -66,16 +72,16 @@ struct graph *graph_create(struct arena *arena, const tilerow_op_info *info) {
     graph->arena = arena;
     graph->info = info;
     for (int i = 0; i < graph_parameter_count(graph); i++)
-        intern(graph, (struct node){.primitive = PRIMITIVE_PARAMETER,
-                                    .kind = info->parameters[i]->kind,
-                                    .parameter = i,
-                                    .name = info->parameters[i]->name});
+        graph_intern(graph, (struct node){.primitive = PRIMITIVE_PARAMETER,
+                                          .kind = info->parameters[i]->kind,
+                                          .parameter = i,
+                                          .name = info->parameters[i]->name});
     return graph;
 }
 
 node_id graph_leaf(struct graph *graph, enum primitive primitive) {
     tilerow_kind kind = primitive == PRIMITIVE_COLUMN ? TILEROW_PER_COLUMN : TILEROW_SCALAR;
-    return intern(
+    return graph_intern(
         graph,
         (struct node){.primitive = primitive, .kind = kind, .name = primitives[primitive].name});
 }
@@ -94,7 +100,7 @@ static node_id fold_constants(struct graph *graph, enum primitive primitive,
             return NO_NODE;
         numbers[i] = graph->nodes[operands[i]].number;
     }
-    return graph_constant(graph, primitives[primitive].evaluate(numbers));
+    return graph_constant(graph, primitive_evaluate(primitive, numbers));
 }
 
 static node_id whole_power(struct graph *graph, node_id base, int exponent) {
@@ -152,7 +158,7 @@ static node_id simplify_reduction(struct graph *graph, enum primitive primitive,
     bool uniform = !node_is_element(&graph->nodes[term]);
     if (primitive == PRIMITIVE_SUM && uniform)
         return graph_binary(graph, PRIMITIVE_MULTIPLY, term, graph_leaf(graph, PRIMITIVE_WIDTH));
-    if (uniform && primitives[primitive].callable)
+    if (uniform && primitives[primitive].doc)
         return term;
     if (primitive != PRIMITIVE_MEAN)
         return NO_NODE;
@@ -176,7 +182,7 @@ node_id graph_apply(struct graph *graph, enum primitive primitive, const node_id
     }
     if (reduces)
         node.kind = TILEROW_PER_ROW;
-    return intern(graph, node);
+    return graph_intern(graph, node);
 }
 
 node_id graph_unary(struct graph *graph, enum primitive primitive, node_id a) {
@@ -197,13 +203,19 @@ node_id graph_name(struct graph *graph, node_id id, const char *name) {
     return id;
 }
 
+node_id graph_inherit(struct graph *graph, node_id id, const struct node *original) {
+    if (!graph->nodes[id].span.start)
+        graph->nodes[id].span = original->span;
+    return graph_name(graph, id, original->name);
+}
+
 node_id graph_copy_node(struct graph *graph, const struct node *node, const node_id *map) {
     if (node_arity(node) == 0)
-        return intern(graph, *node);
+        return graph_intern(graph, *node);
     node_id operands[MAX_OPERANDS] = {0};
     for (int i = 0; i < node_arity(node); i++)
         operands[i] = map[node->operands[i]];
-    return graph_name(graph, graph_apply(graph, node->primitive, operands), node->name);
+    return graph_inherit(graph, graph_apply(graph, node->primitive, operands), node);
 }
 
 int *graph_count_uses(struct arena *arena, const struct graph *graph,
@@ -237,6 +249,11 @@ struct graph *graph_fix_parameters(struct arena *arena, const struct graph *grap
 
 void node_list_add(struct arena *arena, struct node_list *list, node_id id) {
     ARENA_APPEND(arena, list->ids, list->count, id);
+}
+
+void node_list_add_all(struct arena *arena, struct node_list *list, const struct node_list *more) {
+    for (int i = 0; i < more->count; i++)
+        node_list_add(arena, list, more->ids[i]);
 }
 
 bool node_list_has(const struct node_list *list, node_id id) {

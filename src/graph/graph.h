@@ -10,8 +10,19 @@ typedef int node_id;
 
 enum { NO_NODE = -1 };
 
+// A formula's values are real numbers, until the numerics give each a type that a machine has. Each
+// of those holds every value of the ones before it.
+enum value_type { TYPE_REAL, TYPE_BOOL, TYPE_F32, TYPE_F64 };
+
+// A stretch of op text.
+struct span {
+    const char *start;
+    int length;
+};
+
 struct node {
     enum primitive primitive;
+    enum value_type type;
     // What the value really varies with. A default such as `weight: PerColumn = 1` is a scalar
     // here.
     tilerow_kind kind;
@@ -19,6 +30,7 @@ struct node {
     int parameter;    // its position, for a parameter
     double number;    // for a constant
     const char *name; // of a variable that holds it, or NULL
+    struct span span; // of the operator that made it, if that is known
 };
 
 struct node_list {
@@ -48,6 +60,9 @@ static inline bool kind_has_columns(tilerow_kind kind) {
 // "Scalar", "PerRow", "PerColumn" or "full".
 const char *kind_name(tilerow_kind kind);
 
+// Such as "f32".
+const char *type_name(enum value_type type);
+
 // An element differs along the row; any other node is one number for the whole row.
 static inline bool node_is_element(const struct node *node) {
     return kind_has_columns(node->kind);
@@ -57,8 +72,20 @@ static inline bool node_is_reduction(const struct node *node) {
     return primitives[node->primitive].class == CLASS_REDUCTION;
 }
 
+static inline bool node_is_comparison(const struct node *node) {
+    return primitives[node->primitive].class == CLASS_COMPARISON;
+}
+
 static inline int node_arity(const struct node *node) {
     return primitives[node->primitive].arity;
+}
+
+static inline bool graph_is(const struct graph *graph, node_id id, enum primitive primitive) {
+    return graph->nodes[id].primitive == primitive;
+}
+
+static inline node_id graph_operand(const struct graph *graph, node_id id, int position) {
+    return graph->nodes[id].operands[position];
 }
 
 static inline int graph_parameter_count(const struct graph *graph) {
@@ -73,6 +100,16 @@ static inline bool graph_result_is_full(const struct graph *graph, int result) {
     return graph->info->results[result]->kind == TILEROW_FULL;
 }
 
+// Tensors are numbered through the parameters, and then the results.
+static inline int graph_tensor_count(const struct graph *graph) {
+    return graph_parameter_count(graph) + graph_result_count(graph);
+}
+
+static inline tilerow_kind graph_tensor_kind(const struct graph *graph, int tensor) {
+    const int result = tensor - graph_parameter_count(graph);
+    return result < 0 ? graph->nodes[tensor].kind : graph->info->results[result]->kind;
+}
+
 // The parameters are its first nodes, so that a parameter's id is its position.
 struct graph *graph_create(struct arena *arena, const tilerow_op_info *info);
 
@@ -85,11 +122,17 @@ node_id graph_unary(struct graph *graph, enum primitive primitive, node_id a);
 node_id graph_binary(struct graph *graph, enum primitive primitive, node_id a, node_id b);
 node_id graph_where(struct graph *graph, node_id condition, node_id a, node_id b);
 
+// Adds a node just as it is, unless it has a twin.
+node_id graph_intern(struct graph *graph, struct node node);
+
 // Adds the like of another graph's node, whose operands `map` has placed here already.
 node_id graph_copy_node(struct graph *graph, const struct node *node, const node_id *map);
 
 // Gives a computed value a name, if `name` is not NULL, and returns it.
 node_id graph_name(struct graph *graph, node_id id, const char *name);
+
+// Gives a value the name and the span of the one that it stands for, and returns it.
+node_id graph_inherit(struct graph *graph, node_id id, const struct node *original);
 
 bool graph_is_constant(const struct graph *graph, node_id id, double number);
 
@@ -102,6 +145,7 @@ struct graph *graph_fix_parameters(struct arena *arena, const struct graph *grap
                                    const double *const *fixed, size_t fixed_count);
 
 void node_list_add(struct arena *arena, struct node_list *list, node_id id);
+void node_list_add_all(struct arena *arena, struct node_list *list, const struct node_list *more);
 bool node_list_has(const struct node_list *list, node_id id);
 
 #endif

@@ -9,6 +9,7 @@ enum {
     MAX_NESTING = 100, // of an expression, and of calls within calls
     MAX_PARAMETERS = 32,
     MAX_RESULTS = 16,
+    MAX_TENSORS = MAX_PARAMETERS + MAX_RESULTS,
     MAX_REDUCTIONS = 256,       // distinct ones, after inlining
     MAX_GRAPH_NODES = 4096,     // distinct values, after inlining
     MAX_PASS_VALUES = 8192,     // the values that each pass over a row computes, added up

@@ -7,49 +7,29 @@
 enum { MAX_OPERANDS = 3 };
 
 enum primitive {
-    PRIMITIVE_CONSTANT,
-    PRIMITIVE_PARAMETER,
-    PRIMITIVE_WIDTH,
-    PRIMITIVE_COLUMN,
-    PRIMITIVE_NEGATE,
-    PRIMITIVE_ADD,
-    PRIMITIVE_SUBTRACT,
-    PRIMITIVE_MULTIPLY,
-    PRIMITIVE_DIVIDE,
-    PRIMITIVE_POWER,
-    PRIMITIVE_LESS,
-    PRIMITIVE_LESS_EQUAL,
-    PRIMITIVE_EQUAL,
-    PRIMITIVE_NOT_EQUAL,
-    PRIMITIVE_WHERE,
-    PRIMITIVE_MINIMUM,
-    PRIMITIVE_MAXIMUM,
-    PRIMITIVE_ABS,
-    PRIMITIVE_SQRT,
-    PRIMITIVE_RSQRT,
-    PRIMITIVE_EXP,
-    PRIMITIVE_LOG,
-    PRIMITIVE_TANH,
-    PRIMITIVE_SIGMOID,
-    PRIMITIVE_ERF,
-    PRIMITIVE_SUM,
-    PRIMITIVE_MEAN, // never in a graph, which holds sum / width
-    PRIMITIVE_MAX,
-    PRIMITIVE_MIN,
-    // Only the accuracy rewrites make the rest.
-    PRIMITIVE_FMA,        // a * b + c, rounded once where the hardware can
-    PRIMITIVE_NARROW,     // rounded to f32
-    PRIMITIVE_EXP_BELOW,  // exp(a - b) for a <= b, with no rounding of a - b; a subnormal may be 0
-    PRIMITIVE_SHIFT,      // its operand, until a recentering replaces it
-    PRIMITIVE_DOT,        // sum(a * b)
-    PRIMITIVE_SAMPLE_SUM, // the sum of a row's first SAMPLE_WIDTH elements
-    PRIMITIVE_FIRST,      // a row's first element
+#define PRIMITIVE(constant, ...) constant,
+#include "graph/primitive_table.h"
+#undef PRIMITIVE
     PRIMITIVE_COUNT
 };
 
 enum { SAMPLE_WIDTH = 64 };
 
-enum primitive_class { CLASS_LEAF, CLASS_ARITHMETIC, CLASS_COMPARISON, CLASS_REDUCTION };
+enum primitive_class {
+    CLASS_LEAF,
+    CLASS_ARITHMETIC,
+    CLASS_SELECTION, // gives one of its last two operands
+    CLASS_COMPARISON,
+    CLASS_REDUCTION
+};
+
+// Where a primitive's exact result is 0. The guard tells true zeros from underflows by this.
+enum zero_rule {
+    ZERO_AS_COMPUTED, // where the computed one is, unless an operand has underflowed
+    ZERO_WITH_FIRST,  // where the first operand is
+    ZERO_WITH_EITHER,
+    ZERO_AT_MINUS_INFINITY
+};
 
 // Python's, loosest first.
 enum precedence {
@@ -67,16 +47,26 @@ struct primitive_info {
     int arity;
     const char *symbol; // NULL for what is written as a call
     enum precedence precedence;
-    bool callable;    // by its name, in op text
-    bool commutative; // in its two operands
-    bool costly;      // dearer than a store and a load
-    bool may_underflow;
-    bool samples;           // a reduction that needs only the start of a row
+    const char *doc; // NULL unless op text can call it by its name
+    // Its value in f64. Leaves and reductions have none.
+    double (*of_one)(double a);
+    double (*of_two)(double a, double b);
+    double (*of_three)(double a, double b, double c);
     enum primitive combine; // how a reduction joins two terms: add, maximum or minimum
-    double (*evaluate)(const double *operands); // NULL for leaves and reductions
+    bool samples;           // a reduction that needs only the start of a row
+    bool commutative;       // in its two operands
+    bool costly;            // dearer than a store and a load
+    bool is_exact;          // it never rounds
+    bool is_single;         // with f32 elements, f32 holds its result
+    bool never_negative;
+    bool may_underflow;
+    bool keeps_zero; // it is 0 wherever all its operands, but a condition, are
+    enum zero_rule zero;
 };
 
 extern const struct primitive_info primitives[PRIMITIVE_COUNT];
+
+double primitive_evaluate(enum primitive primitive, const double *operands);
 
 // The value that a reduction starts from.
 double reduction_identity(enum primitive reduction);

@@ -3,6 +3,7 @@
 
 #include "base/name_table.h"
 #include "base/text.h"
+#include "graph/canonical/canonical.h"
 #include "lang/syntax.h"
 
 #include <string.h>
@@ -32,11 +33,16 @@ struct frame {
 
 static void run_definition(struct lowering *lowering, const struct frame *frame);
 
-// An error inside a built-in op is shown at the user's call of it.
-static _Noreturn void error_in(const struct frame *frame, struct span span, const char *message) {
+// What happens inside a built-in op is shown at the user's call of it. Gives that call, or NULL.
+static const struct term *leave_built_ins(const struct frame **frame) {
     const struct term *call = NULL;
-    for (; frame->definition->source->built_in && frame->caller; frame = frame->caller)
-        call = frame->call;
+    for (; (*frame)->definition->source->built_in && (*frame)->caller; *frame = (*frame)->caller)
+        call = (*frame)->call;
+    return call;
+}
+
+static _Noreturn void error_in(const struct frame *frame, struct span span, const char *message) {
+    const struct term *call = leave_built_ins(&frame);
     if (call)
         source_error(frame->definition->source, call->span, "in '%s': %s", call->name, message);
     source_error(frame->definition->source, span, "%s", message);
@@ -74,13 +80,18 @@ static struct value apply(struct lowering *lowering, enum primitive primitive,
     return (struct value){graph_apply(lowering->graph, primitive, nodes), kind};
 }
 
-static void run_operator(struct lowering *lowering, const struct term *term) {
+static void run_operator(struct lowering *lowering, const struct frame *frame,
+                         const struct term *term) {
     struct value operands[MAX_OPERANDS] = {{0}};
     int arity = primitives[term->primitive].arity;
     lowering->height -= arity;
     for (int i = 0; i < arity; i++)
         operands[term->swapped ? arity - 1 - i : i] = *stack_at(lowering, lowering->height + i);
-    push(lowering, apply(lowering, term->primitive, operands));
+    const struct value value = apply(lowering, term->primitive, operands);
+    const struct term *call = leave_built_ins(&frame);
+    graph_inherit(lowering->graph, value.node,
+                  &(struct node){.span = call ? call->span : term->span});
+    push(lowering, value);
 }
 
 static void call_primitive(struct lowering *lowering, const struct frame *frame,
@@ -133,7 +144,7 @@ static void run_term(struct lowering *lowering, const struct frame *frame,
     else if (term->kind == TERM_VARIABLE)
         push(lowering, *stack_at(lowering, frame->variables + term->slot));
     else if (term->kind == TERM_OPERATOR)
-        run_operator(lowering, term);
+        run_operator(lowering, frame, term);
     else if (term->kind == TERM_CALL && term->callee)
         call_definition(lowering, frame, term);
     else if (term->kind == TERM_CALL)
@@ -257,6 +268,19 @@ static void check_reduction_count(const struct graph *graph, const struct defini
                      MAX_REDUCTIONS);
 }
 
+static const char *find_warning(const struct graph *graph, const struct definition *definition) {
+    const struct graph *canonical = graph_canonical(graph->arena, graph, &(struct rewrite_log){0});
+    const node_id difference = graph_find_cancelling_moments(canonical);
+    if (difference == NO_NODE)
+        return "";
+    // One that the canonical form has put together has no place of its own.
+    const struct span span = canonical->nodes[difference].span;
+    return source_message(definition->source, span.start ? span : definition->name.span, "warning",
+                          "these terms cancel on a row whose mean is far from 0, and take the "
+                          "result's digits with them; subtract the mean before you multiply, as in "
+                          "mean((x - mean(x))**2)");
+}
+
 static struct graph *lower_definition(struct arena *arena, const struct definition *definition) {
     const struct parameter *first = definition->parameters;
     if (!first || first->kind != TILEROW_FULL || first->default_expression.count ||
@@ -274,6 +298,7 @@ static struct graph *lower_definition(struct arena *arena, const struct definiti
     check_reduction_count(lowering.graph, definition);
     for (int i = 0; i < definition->result_count; i++)
         lowering.graph->results[i] = lowering.stack[i].node;
+    info->warning = find_warning(lowering.graph, definition);
     return lowering.graph;
 }
 

@@ -27,7 +27,7 @@ static const char *plural(int count) {
 
 static int find_primitive(const char *name) {
     for (int i = 0; i < PRIMITIVE_COUNT; i++)
-        if (primitives[i].callable && strcmp(primitives[i].name, name) == 0)
+        if (primitives[i].doc && strcmp(primitives[i].name, name) == 0)
             return i;
     return NAME_NOT_FOUND;
 }
@@ -36,7 +36,7 @@ static int find_primitive(const char *name) {
 static struct name_table visible_functions(const struct resolver *resolver) {
     struct name_table names = {.arena = resolver->arena};
     for (int i = 0; i < PRIMITIVE_COUNT; i++)
-        if (primitives[i].callable)
+        if (primitives[i].doc)
             name_table_set(&names, primitives[i].name, 0);
     for (int i = 0; builtin_ops[i].name; i++)
         name_table_set(&names, builtin_ops[i].name, 0);
@@ -202,7 +202,7 @@ static double evaluate_default(const struct resolver *resolver, struct expressio
         } else if (term->kind == TERM_OPERATOR &&
                    primitives[term->primitive].class == CLASS_ARITHMETIC) {
             height -= primitives[term->primitive].arity;
-            stack[height] = primitives[term->primitive].evaluate(stack + height);
+            stack[height] = primitive_evaluate(term->primitive, stack + height);
             height++;
         } else {
             source_error(resolver->source, expression.span, "a default must be a number");

@@ -76,13 +76,8 @@ static const char *quote_line(struct arena *arena, const char *line, const char 
     return quote.data;
 }
 
-void source_error(const struct source *source, struct span span, const char *format, ...) {
-    char message[MESSAGE_CAPACITY / 2];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-
+const char *source_message(const struct source *source, struct span span, const char *severity,
+                           const char *message) {
     // The end of the text is shown as the end of its last line.
     const char *at = *span.start ? span.start : span.start - 1;
     const char *line = source->text;
@@ -96,7 +91,16 @@ void source_error(const struct source *source, struct span span, const char *for
             column = 1;
         }
     }
-    arena_fail(source->arena, TILEROW_ERROR_SOURCE, "%.500s:%d:%d: error: %s\n%s",
-               source->file_name, line_number, column, message,
-               quote_line(source->arena, line, at, span.length));
+    return arena_print(source->arena, "%.500s:%d:%d: %s: %s\n%s", source->file_name, line_number,
+                       column, severity, message, quote_line(source->arena, line, at, span.length));
+}
+
+void source_error(const struct source *source, struct span span, const char *format, ...) {
+    char message[MESSAGE_CAPACITY / 2];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    arena_fail(source->arena, TILEROW_ERROR_SOURCE, "%s",
+               source_message(source, span, "error", message));
 }

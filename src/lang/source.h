@@ -2,7 +2,7 @@
 #ifndef TILEROW_LANG_SOURCE_H
 #define TILEROW_LANG_SOURCE_H
 
-#include "base/arena.h"
+#include "graph/graph.h"
 
 struct source {
     struct arena *arena;
@@ -11,19 +11,17 @@ struct source {
     bool built_in;
 };
 
-// A stretch of a source's text.
-struct span {
-    const char *start;
-    int length;
-};
-
 struct source *source_create(struct arena *arena, const char *file_name, const char *text,
                              size_t length);
 
 // From the start of `first` to the end of `last`.
 struct span span_join(struct span first, struct span last);
 
-// Fails with the file, line and column, the message, the line's text, and a caret under the span.
+// The file, line and column, the message, the line's text, and a caret under the span.
+const char *source_message(const struct source *source, struct span span, const char *severity,
+                           const char *message);
+
+// Fails with such a message.
 _Noreturn void source_error(const struct source *source, struct span span, const char *format, ...)
     PRINTF_LIKE(3);
 

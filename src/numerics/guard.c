@@ -1,6 +1,6 @@
 // Finds each place where f32 elements can overflow or underflow unseen, and adds a check of the
 // row.
-#include "numerics/numerics.h"
+#include "numerics/checks.h"
 
 #include <math.h>
 
@@ -13,28 +13,9 @@
 // How far into a term the analyses look.
 enum { DEEPEST_LOOK = 6 };
 
-static void add_guard(struct numerics *numerics, node_id suspect, node_id excuse,
-                      const char *name) {
-    struct graph *graph = numerics->graph;
-    if (graph_is_constant(graph, suspect, 0))
-        return;
-    struct guard guard = {graph_name(graph, suspect, name), excuse};
-    ARENA_APPEND(graph->arena, numerics->guards, numerics->guard_count, guard);
-}
-
-// Whether the result is 0 wherever all its operands (but a condition) are.
-static bool keeps_zero(enum primitive primitive) {
-    static const bool keeps[PRIMITIVE_COUNT] = {
-        [PRIMITIVE_NEGATE] = true, [PRIMITIVE_ADD] = true,     [PRIMITIVE_SUBTRACT] = true,
-        [PRIMITIVE_WHERE] = true,  [PRIMITIVE_MINIMUM] = true, [PRIMITIVE_MAXIMUM] = true,
-        [PRIMITIVE_ABS] = true,    [PRIMITIVE_SQRT] = true,    [PRIMITIVE_TANH] = true,
-        [PRIMITIVE_ERF] = true};
-    return keeps[primitive];
-}
-
 static bool may_underflow(const struct graph *graph, node_id id, int depth) {
     const struct node *node = &graph->nodes[id];
-    if (!node_is_element(node) || !keeps_zero(node->primitive))
+    if (!node_is_element(node) || !primitives[node->primitive].keeps_zero)
         return node_is_element(node) && primitives[node->primitive].may_underflow;
     for (int i = node->primitive == PRIMITIVE_WHERE; i < node_arity(node); i++)
         if (depth >= DEEPEST_LOOK || may_underflow(graph, node->operands[i], depth + 1))
@@ -45,8 +26,7 @@ static bool may_underflow(const struct graph *graph, node_id id, int depth) {
 static node_id witness_of(struct graph *graph, node_id id, int depth);
 
 static node_id is_subnormal(struct graph *graph, node_id id) {
-    node_id size = graph_unary(graph, PRIMITIVE_ABS, id);
-    return graph_binary(graph, PRIMITIVE_LESS, size, graph_constant(graph, SMALLEST_NORMAL));
+    return size_is_below(graph, id, SMALLEST_NORMAL);
 }
 
 // A value that is never negative, and is above 0 where the node has underflowed.
@@ -65,7 +45,7 @@ static node_id witness_by_operands(struct graph *graph, node_id id, int depth) {
         node = (struct node){.primitive = PRIMITIVE_ADD, .operands = {product, node.operands[2]}};
     }
     node_id witness = graph_unary(graph, PRIMITIVE_ABS, id);
-    for (int i = 0; keeps_zero(node.primitive) && i < node_arity(&node); i++)
+    for (int i = 0; primitives[node.primitive].keeps_zero && i < node_arity(&node); i++)
         if (may_underflow(graph, node.operands[i], depth + 1))
             witness = graph_binary(graph, PRIMITIVE_MAXIMUM, witness,
                                    underflow_of(graph, node.operands[i], depth + 1));
@@ -78,26 +58,19 @@ static node_id witness_of(struct graph *graph, node_id id, int depth) {
     const node_id *operands = node.operands;
     if (depth >= DEEPEST_LOOK || (!node_is_element(&node) && depth > 0))
         return graph_unary(graph, PRIMITIVE_ABS, id);
-    switch (node.primitive) {
-    case PRIMITIVE_DOT:
-    case PRIMITIVE_MULTIPLY: {
+    if (node.primitive == PRIMITIVE_WHERE) {
+        node_id first = witness_of(graph, operands[1], depth + 1);
+        return graph_where(graph, operands[0], first, witness_of(graph, operands[2], depth + 1));
+    }
+    switch (primitives[node.primitive].zero) {
+    case ZERO_WITH_EITHER: {
         node_id first = witness_of(graph, operands[0], depth + 1);
         return graph_binary(graph, PRIMITIVE_MINIMUM, first,
                             witness_of(graph, operands[1], depth + 1));
     }
-    case PRIMITIVE_WHERE: {
-        node_id first = witness_of(graph, operands[1], depth + 1);
-        return graph_where(graph, operands[0], first, witness_of(graph, operands[2], depth + 1));
-    }
-    case PRIMITIVE_SUM:
-    case PRIMITIVE_ABS:
-    case PRIMITIVE_NEGATE:
-    case PRIMITIVE_DIVIDE:
-    case PRIMITIVE_POWER:
+    case ZERO_WITH_FIRST:
         return witness_of(graph, operands[0], depth + 1);
-    case PRIMITIVE_EXP:
-    case PRIMITIVE_EXP_BELOW:
-    case PRIMITIVE_SIGMOID:
+    case ZERO_AT_MINUS_INFINITY:
         return graph_binary(graph, PRIMITIVE_NOT_EQUAL, operands[0],
                             graph_constant(graph, -HUGE_VAL));
     default:
@@ -109,10 +82,8 @@ static node_id witness_of(struct graph *graph, node_id id, int depth) {
 // overflow.
 static node_id given_infinity(struct graph *graph, node_id id, int depth) {
     const struct node node = graph->nodes[id];
-    if (!node_is_element(&node) || node_arity(&node) == 0) {
-        node_id size = graph_unary(graph, PRIMITIVE_ABS, id);
-        return graph_binary(graph, PRIMITIVE_EQUAL, size, graph_constant(graph, HUGE_VAL));
-    }
+    if (!node_is_element(&node) || node_arity(&node) == 0)
+        return size_is(graph, id, HUGE_VAL);
     if (depth >= DEEPEST_LOOK)
         return graph_constant(graph, 0);
     node_id found = given_infinity(graph, node.operands[node_arity(&node) - 1], depth + 1);
@@ -154,7 +125,8 @@ static void guard_sum(struct numerics *numerics, node_id sum) {
     add_guard(numerics,
               graph_binary(graph, PRIMITIVE_NOT_EQUAL, zero_if_finite, graph_constant(graph, 0)),
               NO_NODE, "overflowed");
-    if (node.primitive != PRIMITIVE_DOT && !may_underflow(graph, node.operands[0], 0))
+    if (!primitives[node.primitive].may_underflow && !may_underflow(graph, node.operands[0], 0) &&
+        !may_underflow(graph, node.operands[node_arity(&node) - 1], 0))
         return;
 
     node_id width = graph_leaf(graph, PRIMITIVE_WIDTH);
@@ -171,10 +143,12 @@ static void guard_extreme(struct numerics *numerics, node_id extreme) {
     const node_id term = graph->nodes[extreme].operands[0];
     if (node_arity(&graph->nodes[term]) == 0)
         return;
-    node_id size = graph_unary(graph, PRIMITIVE_ABS, extreme);
-    node_id infinite = graph_binary(graph, PRIMITIVE_EQUAL, size, graph_constant(graph, HUGE_VAL));
+    node_id infinite = size_is(graph, extreme, HUGE_VAL);
     node_id masked = graph_unary(graph, PRIMITIVE_MIN, given_infinity(graph, term, 0));
     add_guard(numerics, infinite, graph_name(graph, masked, "all_masked"), "overflowed");
+    // Two overflows can meet inside a term, as inf - inf or inf / inf.
+    add_guard(numerics, graph_binary(graph, PRIMITIVE_NOT_EQUAL, extreme, extreme), NO_NODE,
+              "is_nan");
     if (may_underflow(graph, term, 0)) {
         node_id tiny = is_subnormal(graph, extreme);
         add_guard(numerics, tiny, is_zero_throughout(graph, underflow_of(graph, term, 0), "exact"),
@@ -183,9 +157,9 @@ static void guard_extreme(struct numerics *numerics, node_id extreme) {
 }
 
 static bool is_single_already(const struct node *node) {
-    return node->primitive == PRIMITIVE_NARROW || node->primitive == PRIMITIVE_SHIFT ||
-           node->primitive == PRIMITIVE_MAX || node->primitive == PRIMITIVE_MIN ||
-           primitives[node->primitive].class == CLASS_COMPARISON;
+    const struct primitive_info *info = &primitives[node->primitive];
+    return info->is_single || node_is_comparison(node) ||
+           (node_is_reduction(node) && info->is_exact);
 }
 
 static void guard_column(struct numerics *numerics) {
@@ -198,6 +172,8 @@ static void guard_column(struct numerics *numerics) {
 
 void numerics_add_guards(struct numerics *numerics) {
     struct graph *graph = numerics->graph;
+    if (numerics->form != FORM_FAST || numerics->element_type != TYPE_F32)
+        return;
     const int count = graph->count;
     struct node_list roots = numerics_roots(numerics, false);
     const int *uses = graph_count_uses(graph->arena, graph, &roots);
@@ -206,10 +182,9 @@ void numerics_add_guards(struct numerics *numerics) {
         const struct node node = graph->nodes[id];
         if (!uses[id])
             continue;
-        if (node.primitive == PRIMITIVE_SUM || node.primitive == PRIMITIVE_DOT)
-            guard_sum(numerics, id);
-        if (node.primitive == PRIMITIVE_MAX || node.primitive == PRIMITIVE_MIN)
-            guard_extreme(numerics, id);
+        if (node_is_reduction(&node) && !primitives[node.primitive].samples)
+            (primitives[node.primitive].combine == PRIMITIVE_ADD ? guard_sum
+                                                                 : guard_extreme)(numerics, id);
         if (node.primitive == PRIMITIVE_COLUMN)
             guard_column(numerics);
         for (int i = 0; i < node_arity(&node); i++)
@@ -218,5 +193,5 @@ void numerics_add_guards(struct numerics *numerics) {
     for (node_id id = 0; id < count; id++)
         if (narrowed[id] && !node_is_element(&graph->nodes[id]) &&
             !is_single_already(&graph->nodes[id]))
-            add_guard(numerics, numerics_leaves_single_range(graph, id), NO_NODE, "out_of_range");
+            add_guard(numerics, leaves_single_range(graph, id), NO_NODE, "out_of_range");
 }

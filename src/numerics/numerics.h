@@ -1,34 +1,9 @@
-// Rewrites a graph for accuracy, once for all targets. docs/accuracy.md has the error analysis.
-//
-// In a rewritten graph, per-row values are f64. Elements are f32 if `single` is set, and then read
-// their per-row operands rounded to f32.
+// Rewrites a canonical graph for accuracy, once for all targets, and gives its values their types.
+// docs/accuracy.md has the error analysis.
 #ifndef TILEROW_NUMERICS_NUMERICS_H
 #define TILEROW_NUMERICS_NUMERICS_H
 
-#include "graph/graph.h"
-
-// A row's moments are summed about a guess of its mean, `shift`. Where `better` turns out to differ
-// from that, the shift takes its value and the sums are taken once more.
-struct recentering {
-    node_id shift;
-    node_id better;
-};
-
-// A row where `suspect` is not 0 may have left f32's range, and is to be redone in f64, unless
-// `excuse` (if there is one) is not 0. An excuse costs a pass, so it is for suspect rows alone.
-struct guard {
-    node_id suspect;
-    node_id excuse;
-};
-
-struct numerics {
-    struct graph *graph;
-    bool single;
-    struct recentering *recenterings;
-    int recentering_count;
-    struct guard *guards;
-    int guard_count;
-};
+#include "graph/rewrite_log.h"
 
 enum precision {
     PRECISION_SINGLE,
@@ -39,18 +14,54 @@ enum precision {
     PRECISION_DOUBLE
 };
 
-// The form with the fewest passes and operations, for kernels.
-struct numerics *numerics_fast(struct arena *arena, const struct graph *graph,
-                               enum precision precision);
+enum form {
+    // The fewest passes and operations, for kernels.
+    FORM_FAST,
+    // In f64, with each mean corrected by a pass of its own. It has no guards and no recenterings,
+    // and is for the evaluator and for the rows that a guard rejects.
+    FORM_PLAIN,
+    // For a target that has f32 alone, per-row values too, and cannot branch on data. Nothing is
+    // guarded.
+    FORM_TILES
+};
 
-// The formula as written, in f64, with each mean corrected by a pass of its own. It has no guards
-// and no recenterings, and is for the evaluator and for the rows that a guard rejects.
-struct numerics *numerics_plain(struct arena *arena, const struct graph *graph,
-                                enum precision precision);
+// A row's moments are summed about a guess of its mean, `shift`. Where `better` turns out to differ
+// from that, the shift takes its value and the sums are taken again, at most `repeats` times.
+struct recentering {
+    node_id shift;
+    node_id better;
+    int repeats;
+};
 
-// For a target that has f32 alone, per-row values too, and cannot branch on data. Nothing is
-// guarded.
-struct numerics *numerics_for_tiles(struct arena *arena, const struct graph *graph);
+// A row where `suspect` holds may have left f32's range, and is to be redone in f64, unless
+// `excuse` (if there is one) holds. An excuse costs a pass, so it is for suspect rows alone.
+struct guard {
+    node_id suspect;
+    node_id excuse;
+};
+
+struct numerics {
+    struct graph *graph;
+    enum form form;
+    enum value_type element_type;
+    struct recentering *recenterings;
+    int recentering_count;
+    struct guard *guards;
+    int guard_count;
+};
+
+// ---- The steps, in their order
+
+struct numerics *numerics_rewrite(struct arena *arena, const struct graph *canonical,
+                                  enum form form, enum precision precision,
+                                  struct rewrite_log *log);
+void numerics_add_guards(struct numerics *numerics);
+
+// Replaces the graph with one in which every node has a type, and every operand the type that its
+// user needs.
+void numerics_assign_types(struct numerics *numerics);
+
+// ----
 
 // Whether PRECISION_WIDENED and PRECISION_DOUBLE differ for this graph.
 bool numerics_widening_matters(const struct graph *graph);
@@ -59,8 +70,7 @@ bool numerics_widening_matters(const struct graph *graph);
 // excuses.
 struct node_list numerics_roots(const struct numerics *numerics, bool with_excuses);
 
-// For the files of this folder. An infinity or a NaN narrows to itself, and so counts as in range.
-node_id numerics_leaves_single_range(struct graph *graph, node_id value);
-void numerics_add_guards(struct numerics *numerics);
+// The rewrites that fired, and then the graph, its recenterings and its guards, as text.
+const char *numerics_print(const struct numerics *numerics, const struct rewrite_log *log);
 
 #endif

@@ -2,9 +2,8 @@
 #ifndef TILEROW_NUMERICS_REWRITER_H
 #define TILEROW_NUMERICS_REWRITER_H
 
-#include "numerics/numerics.h"
-
-enum form { FORM_PLAIN, FORM_FAST, FORM_TILES };
+#include "graph/patterns.h"
+#include "numerics/checks.h"
 
 struct rewriter {
     const struct graph *source;
@@ -12,14 +11,21 @@ struct rewriter {
     struct graph *graph;
     enum precision precision;
     enum form form;
-    int *uses;         // of the source's nodes
-    bool *follows_sum; // for a source node: whether it is per row, and made from a sum
-    node_id *map;      // from the source's nodes to the new ones
-    node_id *squares;  // for a source node v - mean(v): the sum of its squares, else NO_NODE
+    // For each of the source's nodes:
+    int *uses;
+    bool *follows_sum; // whether it is per row, and made from a sum
+    bool *is_split;    // whether it is an element whose per-row operand comes in two parts
+    bool *is_careful;  // whether it goes into such an operand, and so needs all of f64
+    node_id *map;      // the new node
+    node_id *squares;  // for v - mean(v): the sum of its squares, else NO_NODE
 };
 
 static inline const struct node *source_node(const struct rewriter *rewriter, node_id id) {
     return &rewriter->source->nodes[id];
+}
+
+static inline bool has_single_elements(const struct rewriter *rewriter) {
+    return rewriter->numerics->element_type == TYPE_F32;
 }
 
 // For where a second rounding of f64 does no harm. The one division serves all rows.
@@ -28,8 +34,37 @@ static inline node_id divide_roughly(struct graph *graph, node_id sum, node_id c
     return graph_binary(graph, PRIMITIVE_MULTIPLY, sum, graph_name(graph, share, "share"));
 }
 
-// These give NO_NODE where they find no pattern.
-node_id rewrite_division(const struct rewriter *rewriter, const struct node *node);
-node_id rewrite_for_speed(const struct rewriter *rewriter, const struct node *node);
+// A rule gives what replaces the source's node `id`, or NO_NODE where it finds no pattern.
+typedef node_id rewrite_rule(struct rewriter *rewriter, node_id id);
+
+// ---- centering.c
+
+rewrite_rule rewrite_centering;
+
+// ---- two_parts.c
+
+// Sets `is_split` and `is_careful`.
+void find_splits(struct rewriter *rewriter);
+rewrite_rule rewrite_in_two_parts;
+rewrite_rule rewrite_careful_sum;
+
+// ---- odds.c
+
+rewrite_rule rewrite_odds;
+rewrite_rule rewrite_log_of_odds;
+
+// ---- widening.c
+
+rewrite_rule rewrite_other_tensor;
+rewrite_rule rewrite_for_widening;
+
+// ---- speed.c
+
+rewrite_rule rewrite_squares;
+rewrite_rule rewrite_dot;
+rewrite_rule rewrite_division;
+rewrite_rule rewrite_addition;
+rewrite_rule rewrite_scaled_centering;
+rewrite_rule rewrite_inverse_root;
 
 #endif

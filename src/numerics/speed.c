@@ -1,23 +1,37 @@
 // Replaces the patterns that are slow as written. None costs more than one rounding.
 #include "numerics/rewriter.h"
 
-static node_id rewrite_sum(const struct rewriter *rewriter, node_id term_id) {
-    const struct node *term = source_node(rewriter, term_id);
-    if (term->primitive != PRIMITIVE_MULTIPLY)
+#include <math.h>
+
+// The product that a node sums, or NULL.
+static const struct node *summed_product(const struct rewriter *rewriter, node_id id) {
+    const struct node *node = source_node(rewriter, id);
+    const struct node *term = source_node(rewriter, node->operands[0]);
+    return node->primitive == PRIMITIVE_SUM && term->primitive == PRIMITIVE_MULTIPLY ? term : NULL;
+}
+
+node_id rewrite_squares(struct rewriter *rewriter, node_id id) {
+    const struct node *term = summed_product(rewriter, id);
+    if (!term || term->operands[0] != term->operands[1])
         return NO_NODE;
-    node_id a = term->operands[0];
-    node_id b = term->operands[1];
-    if (a == b && rewriter->squares[a] != NO_NODE)
-        return rewriter->squares[a];
-    return graph_binary(rewriter->graph, PRIMITIVE_DOT, rewriter->map[a], rewriter->map[b]);
+    return rewriter->squares[term->operands[0]];
+}
+
+node_id rewrite_dot(struct rewriter *rewriter, node_id id) {
+    const struct node *term = summed_product(rewriter, id);
+    if (!term)
+        return NO_NODE;
+    return graph_binary(rewriter->graph, PRIMITIVE_DOT, rewriter->map[term->operands[0]],
+                        rewriter->map[term->operands[1]]);
 }
 
 // One division for the row in place of one for each element. The reciprocal is found in f64 and is
 // guarded, which f64 elements could not have. Only a divisor that a sum has rounded already is
 // treated so: x / max(x) has to reach exactly 1.
-node_id rewrite_division(const struct rewriter *rewriter, const struct node *node) {
+node_id rewrite_division(struct rewriter *rewriter, node_id id) {
+    const struct node *node = source_node(rewriter, id);
     struct graph *graph = rewriter->graph;
-    if (!rewriter->numerics->single || node->primitive != PRIMITIVE_DIVIDE ||
+    if (!has_single_elements(rewriter) || node->primitive != PRIMITIVE_DIVIDE ||
         !node_is_element(node) || !rewriter->follows_sum[node->operands[1]])
         return NO_NODE;
     node_id reciprocal = graph_binary(graph, PRIMITIVE_DIVIDE, graph_constant(graph, 1),
@@ -27,8 +41,9 @@ node_id rewrite_division(const struct rewriter *rewriter, const struct node *nod
 }
 
 // A product with another use is not fused: both uses must see the same rounding.
-static node_id rewrite_addition(const struct rewriter *rewriter, const struct node *node) {
-    for (int side = 0; side < 2; side++) {
+node_id rewrite_addition(struct rewriter *rewriter, node_id id) {
+    const struct node *node = source_node(rewriter, id);
+    for (int side = 0; side < 2 && node->primitive == PRIMITIVE_ADD; side++) {
         const struct node *product = source_node(rewriter, node->operands[side]);
         if (product->primitive != PRIMITIVE_MULTIPLY || !node_is_element(product) ||
             rewriter->uses[node->operands[side]] > 1)
@@ -43,7 +58,7 @@ static node_id rewrite_addition(const struct rewriter *rewriter, const struct no
 
 // rsqrt(squares), where numbers may have been added, multiplied or divided in.
 static bool is_inverse_root_of(const struct graph *graph, node_id id, node_id squares) {
-    if (graph->nodes[id].primitive != PRIMITIVE_RSQRT)
+    if (graph->nodes[id].primitive != PRIMITIVE_QUICK_RSQRT)
         return false;
     for (id = graph->nodes[id].operands[0]; id != squares;) {
         const struct node *node = &graph->nodes[id];
@@ -59,17 +74,28 @@ static bool is_inverse_root_of(const struct graph *graph, node_id id, node_id sq
     return true;
 }
 
-// (shifted - offset) * scale, with one operation for each element in place of two. An infinite
-// scale then gives NaN, so it has to be one that is infinite only for a row of zeros.
-static node_id rewrite_scaled_centering(const struct rewriter *rewriter, const struct node *node) {
+// An infinite scale would give inf - inf. That is right only for a row of zeros.
+static void guard_scale(struct numerics *numerics, node_id scale, node_id squares) {
+    struct graph *graph = numerics->graph;
+    const node_id zero = graph_constant(graph, 0);
+    const node_id is_flat = graph_binary(graph, PRIMITIVE_EQUAL, squares, zero);
+    add_guard(numerics, size_is(graph, graph_where(graph, is_flat, zero, scale), HUGE_VAL), NO_NODE,
+              "infinite_scale");
+}
+
+// (shifted - offset) * scale, with one operation for each element in place of two. The scale has to
+// be the row's own, so that the two products are no larger than the result's root mean square.
+node_id rewrite_scaled_centering(struct rewriter *rewriter, node_id id) {
     struct graph *graph = rewriter->graph;
-    for (int side = 0; side < 2 && rewriter->numerics->single; side++) {
+    const struct node *node = source_node(rewriter, id);
+    for (int side = 0; side < 2 && node->primitive == PRIMITIVE_MULTIPLY; side++) {
         const struct node centered = graph->nodes[rewriter->map[node->operands[side]]];
         const node_id scale = rewriter->map[node->operands[!side]];
-        if (rewriter->squares[node->operands[side]] == NO_NODE ||
-            centered.primitive != PRIMITIVE_SUBTRACT || !node_is_element(&centered) ||
-            !is_inverse_root_of(graph, scale, rewriter->squares[node->operands[side]]))
+        const node_id squares = rewriter->squares[node->operands[side]];
+        if (squares == NO_NODE || centered.primitive != PRIMITIVE_SUBTRACT ||
+            !node_is_element(&centered) || !is_inverse_root_of(graph, scale, squares))
             continue;
+        guard_scale(rewriter->numerics, scale, squares);
         node_id scaled = graph_binary(graph, PRIMITIVE_MULTIPLY, centered.operands[1], scale);
         node_id rest =
             graph_name(graph, graph_unary(graph, PRIMITIVE_NEGATE, scaled), "scaled_offset");
@@ -78,32 +104,28 @@ static node_id rewrite_scaled_centering(const struct rewriter *rewriter, const s
     return NO_NODE;
 }
 
-// rsqrt(mean(v) + eps), which a row's last pass has to wait for, without the division.
-static node_id rewrite_inverse_root(const struct rewriter *rewriter, const struct node *node) {
-    struct graph *graph = rewriter->graph;
-    const struct node sum = graph->nodes[rewriter->map[node->operands[0]]];
-    for (int side = 0; side < 2 && rewriter->numerics->single && sum.primitive == PRIMITIVE_ADD;
-         side++) {
+// mean(v) + eps, without the division. Any other value stays as it is.
+static node_id without_division(struct graph *graph, node_id id) {
+    const struct node sum = graph->nodes[id];
+    for (int side = 0; side < 2 && sum.primitive == PRIMITIVE_ADD; side++) {
         const struct node mean = graph->nodes[sum.operands[side]];
-        if (mean.primitive != PRIMITIVE_DIVIDE || node_is_element(&sum) ||
-            graph->nodes[mean.operands[1]].primitive != PRIMITIVE_WIDTH ||
+        if (mean.primitive != PRIMITIVE_DIVIDE ||
+            !graph_is(graph, mean.operands[1], PRIMITIVE_WIDTH) ||
             graph->nodes[sum.operands[!side]].kind != TILEROW_SCALAR)
             continue;
         node_id rough = divide_roughly(graph, mean.operands[0], mean.operands[1]);
-        return graph_unary(graph, PRIMITIVE_RSQRT,
-                           graph_binary(graph, PRIMITIVE_ADD, rough, sum.operands[!side]));
+        return graph_binary(graph, PRIMITIVE_ADD, rough, sum.operands[!side]);
     }
-    return NO_NODE;
+    return id;
 }
 
-node_id rewrite_for_speed(const struct rewriter *rewriter, const struct node *node) {
-    if (node->primitive == PRIMITIVE_SUM)
-        return rewrite_sum(rewriter, node->operands[0]);
-    if (node->primitive == PRIMITIVE_ADD)
-        return rewrite_addition(rewriter, node);
-    if (node->primitive == PRIMITIVE_RSQRT)
-        return rewrite_inverse_root(rewriter, node);
-    if (node->primitive == PRIMITIVE_MULTIPLY)
-        return rewrite_scaled_centering(rewriter, node);
-    return NO_NODE;
+// A per-row rsqrt, which a row's last pass has to wait for, and which f32 elements need only
+// roughly.
+node_id rewrite_inverse_root(struct rewriter *rewriter, node_id id) {
+    const struct node *node = source_node(rewriter, id);
+    if (node->primitive != PRIMITIVE_RSQRT || node->kind != TILEROW_PER_ROW ||
+        !has_single_elements(rewriter) || rewriter->is_careful[id])
+        return NO_NODE;
+    return graph_unary(rewriter->graph, PRIMITIVE_QUICK_RSQRT,
+                       without_division(rewriter->graph, rewriter->map[node->operands[0]]));
 }

@@ -31,9 +31,8 @@ static int find_ready_steps(struct scheduler *scheduler) {
     return step_count;
 }
 
-// Marks what a pass needs for its reductions or results, without looking below a node in `stop`.
-static bool *mark_needed(const struct scheduler *scheduler, const struct pass *pass,
-                         const bool *stop) {
+// Marks what a pass needs for its reductions or results.
+static bool *mark_needed(const struct scheduler *scheduler, const struct pass *pass) {
     const struct graph *graph = scheduler->graph;
     bool *needed = ARENA_NEW(scheduler->arena, bool, graph->count);
     for (int i = 0; i < pass->reductions.count; i++) {
@@ -45,7 +44,7 @@ static bool *mark_needed(const struct scheduler *scheduler, const struct pass *p
         needed[graph->results[i]] |= graph_result_is_full(graph, i);
     for (node_id id = graph->count - 1; id >= 0; id--) {
         const struct node *node = &graph->nodes[id];
-        if (needed[id] && node_is_element(node) && !(stop && stop[id]))
+        if (needed[id] && node_is_element(node))
             for (int i = 0; i < node_arity(node); i++)
                 needed[node->operands[i]] = true;
     }
@@ -53,7 +52,7 @@ static bool *mark_needed(const struct scheduler *scheduler, const struct pass *p
 }
 
 static void add_pass(struct scheduler *scheduler, struct pass pass) {
-    const bool *needed = mark_needed(scheduler, &pass, NULL);
+    const bool *needed = mark_needed(scheduler, &pass);
     for (node_id id = 0; id < scheduler->graph->count; id++) {
         const struct node *node = &scheduler->graph->nodes[id];
         if (needed[id] && node->primitive != PRIMITIVE_CONSTANT)
@@ -104,40 +103,6 @@ static struct pass gather_probe(const struct scheduler *scheduler, const int *us
     return pass;
 }
 
-// Keeps the last costly elements that a pass shares with an earlier one.
-static void choose_kept(const struct scheduler *scheduler) {
-    const struct graph *graph = scheduler->graph;
-    struct schedule *schedule = scheduler->schedule;
-    bool *costly = ARENA_NEW(scheduler->arena, bool, graph->count);
-    for (node_id id = 0; id < graph->count; id++) {
-        const struct node *node = &graph->nodes[id];
-        costly[id] = node_is_element(node) && primitives[node->primitive].costly;
-        for (int i = 0; node_is_element(node) && i < node_arity(node); i++)
-            costly[id] |= costly[node->operands[i]];
-    }
-
-    bool *available = ARENA_NEW(scheduler->arena, bool, graph->count);
-    struct pass **maker = ARENA_NEW(scheduler->arena, struct pass *, graph->count);
-    for (struct pass *pass = schedule->passes; pass < schedule->passes + schedule->pass_count;
-         pass++) {
-        if (pass->kind != PASS_REDUCE && pass->kind != PASS_STORE)
-            continue;
-        const bool *needed = mark_needed(scheduler, pass, available);
-        for (node_id id = 0; id < graph->count; id++) {
-            if (needed[id] && available[id]) {
-                node_list_add(scheduler->arena, &pass->restores, id);
-                if (!node_list_has(&schedule->kept, id)) {
-                    node_list_add(scheduler->arena, &schedule->kept, id);
-                    node_list_add(scheduler->arena, &maker[id]->saves, id);
-                }
-            } else if (needed[id] && costly[id]) {
-                available[id] = true;
-                maker[id] = pass;
-            }
-        }
-    }
-}
-
 struct schedule *schedule_passes(struct arena *arena, const struct numerics *numerics) {
     const struct graph *graph = numerics->graph;
     struct schedule *schedule = ARENA_NEW(arena, struct schedule, 1);
@@ -165,6 +130,5 @@ struct schedule *schedule_passes(struct arena *arena, const struct numerics *num
         has_full_result |= graph_result_is_full(graph, i);
     if (has_full_result)
         add_pass(&scheduler, (struct pass){.kind = PASS_STORE});
-    choose_kept(&scheduler);
     return schedule;
 }

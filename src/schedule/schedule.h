@@ -18,10 +18,6 @@ struct pass {
     struct node_list broadcasts; // the per-row values, other than constants, that it reads
     struct node_list reductions;
     struct node_list row_values; // what can be computed once it is over
-    // Where the row fits in cache, an element in `saves` is written to a buffer, and one in
-    // `restores` is read back from there in place of being computed again.
-    struct node_list saves;
-    struct node_list restores;
 };
 
 struct schedule {
@@ -30,9 +26,14 @@ struct schedule {
     struct node_list row_values; // those that need no pass; constants are in no list
     struct pass *passes;
     int pass_count;
-    struct node_list kept; // every saved element; its position here is its buffer
 };
 
 struct schedule *schedule_passes(struct arena *arena, const struct numerics *numerics);
+
+// The passes, as text.
+const char *schedule_print(const struct schedule *schedule);
+
+// Such as "over the row".
+const char *pass_purpose(enum pass_kind kind);
 
 #endif

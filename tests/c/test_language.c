@@ -115,7 +115,7 @@ static int count_in_code(const tilerow_op *op, const char *part) {
 }
 
 static void independent_reductions_share_a_pass(void) {
-    const char *pass = ", over a row:";
+    const char *pass = ", over the row:";
     CHECK_EQUAL(count_in_code(builtin("mean_variance"), pass), 1);
     CHECK_EQUAL(count_in_code(builtin("layer_norm"), pass), 1);
     CHECK_EQUAL(count_in_code(builtin("softmax"), pass), 2);

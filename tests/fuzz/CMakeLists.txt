@@ -23,15 +23,8 @@ if(TILEROW_SANITIZE MATCHES "fuzzer")
     target_compile_options(tilerow_runtime PRIVATE -fno-sanitize-coverage=trace-cmp)
 endif()
 
-set(library "${PROJECT_SOURCE_DIR}/src")
-add_fuzzer(op_text op_text.c op_mutator.c "${library}/cpu/run/isa.c" "${library}/cpu/run/copy.c"
-           $<TARGET_OBJECTS:tilerow_compiler>
-           "$<FILTER:$<TARGET_OBJECTS:tilerow_runtime>,EXCLUDE,/cpu/run/isa[.]c>")
-add_dependencies(fuzz_op_text tilerow_compiler tilerow_runtime)
-target_include_directories(fuzz_op_text BEFORE PRIVATE .)
-target_compile_definitions(fuzz_op_text PRIVATE TILEROW_KERNEL_PORTABLE COPY_PANEL=copy_panel_portable)
-set_source_files_properties("${library}/cpu/run/copy.c" PROPERTIES COMPILE_OPTIONS -O0)
-target_link_libraries(fuzz_op_text PRIVATE tilerow_internal Threads::Threads m ${CMAKE_DL_LIBS})
+add_fuzzer(op_text op_text.c op_mutator.c)
+target_link_libraries(fuzz_op_text PRIVATE tilerow_internal tilerow_lazy)
 
 # The parsers of files are small enough to be built again, with coverage.
 get_target_property(format_sources tilerow_formats SOURCES)

@@ -82,6 +82,11 @@ static void emit_and_plan(const tilerow_op *op, tilerow_chip chip, tilerow_dtype
             op, targets[i], (tilerow_dtype)(TILEROW_F32 + choose(4)), fixed, count, &text));
         tilerow_free(text);
     }
+    char *stage = NULL;
+    EXPECT(tilerow_op_emit_stage(op, (tilerow_stage)(TILEROW_STAGE_GRAPH + choose(4)),
+                                 targets[choose(COUNT(targets))], TILEROW_F32, fixed, count,
+                                 &stage) == TILEROW_OK);
+    tilerow_free(stage);
     char *report = NULL;
     // The verifier's time grows with the width, so the last two are rare.
     const int64_t shape[] = {(int64_t)choose(5000),
@@ -95,7 +100,8 @@ static void emit_and_plan(const tilerow_op *op, tilerow_chip chip, tilerow_dtype
 // The kernel that a run would hand to the C compiler, which is too slow to start from here.
 static void emit_for_a_run(struct arena *arena, void *op) {
     const struct graph *graph = ((const tilerow_op *)op)->graph;
-    EXPECT(*emit_loadable_file(arena, graph, (enum variant)choose(VARIANT_COUNT)));
+    const struct kernel_types types = variant_types(graph, (enum variant)choose(VARIANT_COUNT));
+    EXPECT(*emit_loadable_file(arena, graph, &types));
 }
 
 static void check_file(void *unused, const char *path, const char *text) {

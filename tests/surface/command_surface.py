@@ -37,6 +37,7 @@ def flag_values():
         ("run", "--out-dtype"),
         ("emit", "--dtype"),
         ("emit", "--target"),
+        ("emit", "--stage"),
         ("plan", "--chip"),
     ]:
         choices = re.search(r"are:? (.*)", tilerow(command, flag, "?" * 20, status=2))[1]

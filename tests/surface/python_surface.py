@@ -61,7 +61,7 @@ def _compiles(expression, parameters="a, b, c"):
 
 def language():
     # The compiler's own primitives are tried too, since they must stay out of reach.
-    names = find(r'\[PRIMITIVE_\w+\] = \{"(\w+)"', "src/graph/primitive.c")
+    names = find(r'PRIMITIVE\(\w+, "(\w+)"', "src/graph/primitive_table.h")
     calls = itertools.product(names, ["a", "a, b", "a, b, c"])
     expressions = [
         *(f"{name}({operands})" for name, operands in calls),

@@ -16,7 +16,8 @@ from tilerow._kinds import KINDS, shape_of
 Slope = Tensor | int | tuple[Tensor, ...]
 
 # These decide by comparing, and must decide as the kernel did.
-_DECIDING = ("less", "less_equal", "equal", "not_equal", "minimum", "maximum")
+_COMPARISONS = ("less", "less_equal", "equal", "not_equal")
+_DECIDING = (*_COMPARISONS, "minimum", "maximum")
 
 
 class Rule(NamedTuple):
@@ -106,8 +107,17 @@ class _Evaluation:
     def _operands(self, node: int) -> list[Tensor]:
         primitive, kind, operands, _ = self.nodes[node]
         values = [self.values[i] for i in operands]
-        rounds = self.is_single and primitive in _DECIDING and KINDS[kind] in ("full", "PerColumn")
-        return [value.float() for value in values] if rounds else values
+        if not (self.is_single and primitive in _DECIDING and KINDS[kind] in ("full", "PerColumn")):
+            return values
+        for operand, exact in zip(operands, values, strict=True):
+            if primitive in _COMPARISONS and self._keeps_precision(operand):
+                return [torch.where(value == exact, exact, value.float()) for value in values]
+        return [value.float() for value in values]
+
+    def _keeps_precision(self, node: int) -> bool:
+        """Whether it is a per-row value that the kernel compares with data in two parts."""
+        primitive, kind, _, _ = self.nodes[node]
+        return KINDS[kind] == "PerRow" and primitive not in ("parameter", "max", "min")
 
     def shape(self, kind: str) -> tuple[int, ...]:
         return shape_of(kind, self.full, self.axis)

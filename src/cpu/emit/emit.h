@@ -10,11 +10,12 @@
 #define LOADABLE_KERNEL_SYMBOL "tilerow_kernel"
 
 // Appends one kernel, all of it static, and returns the initializer of its `struct kernel`.
-const char *emit_kernel(struct text *out, const struct graph *graph, enum variant variant);
+const char *emit_kernel(struct text *out, const struct graph *graph,
+                        const struct kernel_types *types);
 
 // A whole file, for the runtime to compile and load.
 const char *emit_loadable_file(struct arena *arena, const struct graph *graph,
-                               enum variant variant);
+                               const struct kernel_types *types);
 
 // A whole file for a user, with one plain function. It leaves out the parameters in `fixed`.
 const char *emit_standalone_file(struct arena *arena, const struct graph *graph,

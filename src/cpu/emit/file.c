@@ -1,15 +1,16 @@
 // Prints whole C files: the kernel headers, one kernel, and a way to call it.
 #include "base/embedded.h"
 #include "cpu/emit/emitter.h"
+#include "graph/formula.h"
 
 // The headers in cpu/kernel/, under the names by which they include each other.
 extern const struct embedded_file cpu_kernel_headers[];
 
 const char *emit_loadable_file(struct arena *arena, const struct graph *graph,
-                               enum variant variant) {
+                               const struct kernel_types *types) {
     struct text out = {.arena = arena};
     embedded_amalgamate(&out, cpu_kernel_headers, "cpu/kernel/driver.h");
-    const char *kernel = emit_kernel(&out, graph, variant);
+    const char *kernel = emit_kernel(&out, graph, types);
     text_line(&out, "const struct kernel " LOADABLE_KERNEL_SYMBOL " = %s;", kernel);
     return text_string(&out);
 }
@@ -77,13 +78,13 @@ const char *emit_standalone_file(struct arena *arena, const struct graph *graph,
     struct wrapper wrapper = {arena, dtype, {.arena = arena}, {.arena = arena}};
     struct text inputs = {.arena = arena, .depth = 2};
     struct text outputs = {.arena = arena, .depth = 2};
-    const struct emitter namer = {.arena = arena, .graph = graph};
     for (node_id id = 0; id < graph_parameter_count(graph); id++) {
         if ((size_t)id < fixed_count && fixed[id])
             text_line(&inputs, "{(char *)&rows, 0, 0, 0}, // %s is built in",
-                      spell_name(&namer, id));
+                      identifier_of(arena, graph, id));
         else
-            add_operand(&wrapper, &inputs, spell_name(&namer, id), graph->nodes[id].kind, true);
+            add_operand(&wrapper, &inputs, identifier_of(arena, graph, id), graph->nodes[id].kind,
+                        true);
     }
     for (int i = 0; i < graph_result_count(graph); i++)
         add_operand(&wrapper, &outputs,
@@ -98,8 +99,9 @@ const char *emit_standalone_file(struct arena *arena, const struct graph *graph,
     emit_opening_comment(&out, graph, &wrapper, declaration);
     embedded_amalgamate(&out, cpu_kernel_headers, "cpu/kernel/standalone.h");
     text_blank_line(&out);
-    const char *kernel = emit_kernel(&out, graph_fix_parameters(arena, graph, fixed, fixed_count),
-                                     variant_of_dtype(dtype));
+    const struct kernel_types types = variant_types(graph, variant_of_dtype(dtype));
+    const char *kernel =
+        emit_kernel(&out, graph_fix_parameters(arena, graph, fixed, fixed_count), &types);
     text_line(&out, "%s;\n", declaration);
     text_line(&out, "%s {", declaration);
     emit_wrapper_body(&out, kernel, &inputs, &outputs);

@@ -1,67 +1,46 @@
-// Prints a pass's prefetches, by the plan that kernel/prefetch.h describes.
+// Prints a sweep's prefetches, by the plan that kernel/prefetch.h describes.
 #include "cpu/emit/emitter.h"
 
-// Where a pass stands among those that read an input.
-enum turn { TURN_NONE, TURN_ONLY, TURN_BEFORE_STORE, TURN_FIRST, TURN_LAST_REDUCING, TURN_STORE };
-
-static bool reads(const struct emitter *emitter, const struct pass *pass, node_id input) {
-    return (pass->kind == PASS_REDUCE || pass->kind == PASS_STORE) &&
-           emitter->graph->nodes[input].kind == TILEROW_FULL &&
-           node_list_has(&pass->elements, input);
+static bool prefetches(const struct sweep *sweep) {
+    return sweep->kind == PASS_REDUCE || sweep->kind == PASS_STORE;
 }
 
-static enum turn turn_of(const struct emitter *emitter, const struct pass *pass, node_id input) {
-    const struct schedule *schedule = emitter->schedule;
-    bool earlier = false;
-    bool later = false;
-    if (!reads(emitter, pass, input))
-        return TURN_NONE;
-    for (const struct pass *other = schedule->passes;
-         other < schedule->passes + schedule->pass_count; other++)
-        if (other != pass && other->kind == PASS_REDUCE && reads(emitter, other, input))
-            *(other < pass ? &earlier : &later) = true;
-    if (later)
-        return earlier ? TURN_NONE : TURN_FIRST;
-    const struct pass *last = &schedule->passes[schedule->pass_count - 1];
-    if (!earlier)
-        return pass != last && reads(emitter, last, input) ? TURN_BEFORE_STORE : TURN_ONLY;
-    return pass->kind == PASS_STORE ? TURN_STORE : TURN_LAST_REDUCING;
+// There is a plan for each size of element.
+static const char *plan_for(const struct emitter *emitter, tilerow_dtype format) {
+    return arena_print(emitter->arena, "fetching%zu", 8 * tilerow_dtype_size(format));
 }
 
-bool has_split_function(const struct emitter *emitter, const struct pass *pass) {
-    const struct schedule *schedule = emitter->schedule;
-    int reducing = 0;
-    for (int i = 0; i < schedule->pass_count; i++)
-        reducing += schedule->passes[i].kind == PASS_REDUCE;
-    return (pass->kind == PASS_REDUCE || pass->kind == PASS_STORE) && reducing == 1 &&
-           has_narrow_function(emitter, pass) && schedule->kept.count == 0 &&
-           schedule->passes[schedule->pass_count - 1].kind == PASS_STORE;
-}
-
-void emit_prefetch_plan(const struct emitter *emitter, const struct pass *pass,
+void emit_prefetch_plan(const struct emitter *emitter, const struct sweep *sweep,
                         enum loop_kind kind) {
-    if (pass->kind != PASS_REDUCE && pass->kind != PASS_STORE)
-        return;
-    text_line(emitter->out,
-              "const struct fetching fetching = plan_fetching(group, sizeof(%s), %s, %s);",
-              spell_c_type(emitter->variant->full),
-              kind == LOOPS_NARROW ? "NARROW_BLOCK" : emitter->block,
-              kind == LOOPS_SPLIT ? "true" : "false");
-    text_line(emitter->out, "(void)fetching;");
+    size_t planned = 0;
+    for (int i = 0; prefetches(sweep) && i < graph_tensor_count(emitter->graph); i++) {
+        const tilerow_dtype format = emitter->program->types.formats[i];
+        if (graph_tensor_kind(emitter->graph, i) != TILEROW_FULL ||
+            planned & tilerow_dtype_size(format))
+            continue;
+        planned |= tilerow_dtype_size(format);
+        text_line(emitter->out,
+                  "const struct fetching %s = plan_fetching(group, sizeof(%s), %s, %s);",
+                  plan_for(emitter, format), spell_c_type(format),
+                  kind == LOOPS_NARROW ? "NARROW_BLOCK" : emitter->block,
+                  kind == LOOPS_SPLIT ? "true" : "false");
+        text_line(emitter->out, "(void)%s;", plan_for(emitter, format));
+    }
 }
 
-static void emit_output_prefetch(const struct emitter *emitter, const struct pass *pass, int result,
-                                 enum loop_kind kind) {
-    if (pass->kind == PASS_STORE)
-        text_line(emitter->out, "fetch_output(&fetching, row.out%d, i, %s);", result,
+static void emit_output_prefetch(const struct emitter *emitter, const struct sweep *sweep,
+                                 int result, enum loop_kind kind) {
+    const char *plan = plan_for(emitter, result_format(emitter->program, result));
+    if (sweep->kind == PASS_STORE)
+        text_line(emitter->out, "fetch_output(&%s, row.out%d, i, %s);", plan, result,
                   kind == LOOPS_NARROW ? "false"
                                        : arena_print(emitter->arena, "stream & %u", 1U << result));
-    else if (pass->saves.count > 0 || kind == LOOPS_SPLIT)
-        text_line(emitter->out, "fetch_output_%s(&fetching, row.out%d, i);",
-                  kind == LOOPS_SPLIT ? "start" : "early", result);
+    else if (sweep->saves.count > 0 || kind == LOOPS_SPLIT)
+        text_line(emitter->out, "fetch_output_%s(&%s, row.out%d, i);",
+                  kind == LOOPS_SPLIT ? "start" : "early", plan, result);
 }
 
-void emit_prefetches(const struct emitter *emitter, const struct pass *pass, enum loop_kind kind,
+void emit_prefetches(const struct emitter *emitter, const struct sweep *sweep, enum loop_kind kind,
                      bool restores) {
     static const char *const functions[] = {[TURN_ONLY] = "fetch_in_only_pass",
                                             [TURN_BEFORE_STORE] = "fetch_before_store_pass",
@@ -69,18 +48,19 @@ void emit_prefetches(const struct emitter *emitter, const struct pass *pass, enu
                                             [TURN_LAST_REDUCING] = "fetch_in_later_pass",
                                             [TURN_STORE] = "fetch_in_store_pass"};
     for (node_id id = 0; id < graph_parameter_count(emitter->graph); id++) {
-        const enum turn turn = turn_of(emitter, pass, id);
+        const enum turn turn = shape_of(emitter, sweep)->turns[id];
         const bool is_for_wide_rows = turn == TURN_FIRST || turn == TURN_STORE;
-        if (turn == TURN_NONE || (is_for_wide_rows && (kind == LOOPS_NARROW || restores)))
+        const bool is_restored = restores && !node_list_has(&sweep->elements, id);
+        if (turn == TURN_NONE || (is_for_wide_rows && (kind == LOOPS_NARROW || is_restored)))
             continue;
         const char *name = spell_name(emitter, id);
-        text_line(emitter->out, "%s(&fetching, row.%s, i, row.%s_step);", functions[turn], name,
-                  name);
+        text_line(emitter->out, "%s(&%s, row.%s, i, row.%s_step);", functions[turn],
+                  plan_for(emitter, input_format(emitter->program, id)), name, name);
     }
-    // The pass that saved the values has fetched the outputs.
-    if (pass->kind == PASS_STORE && restores)
+    // The sweep that saved the values has fetched the outputs.
+    if (sweep->kind == PASS_STORE && restores)
         return;
     for (int i = 0; i < graph_result_count(emitter->graph); i++)
         if (graph_result_is_full(emitter->graph, i))
-            emit_output_prefetch(emitter, pass, i, kind);
+            emit_output_prefetch(emitter, sweep, i, kind);
 }

@@ -1,4 +1,4 @@
-// Prints the structs and the functions through which passes reach a group's rows.
+// Prints the structs and the functions through which sweeps reach a group's rows.
 #include "cpu/emit/emitter.h"
 
 #include <string.h>
@@ -9,13 +9,6 @@ struct setters {
     struct text next;
     struct text values;
 };
-
-bool is_broadcast(const struct emitter *emitter, node_id id) {
-    for (int i = 0; i < emitter->schedule->pass_count; i++)
-        if (node_list_has(&emitter->schedule->passes[i].broadcasts, id))
-            return true;
-    return false;
-}
 
 static void add_member(const struct emitter *emitter, struct text *setter, const char *type,
                        const char *name, const char *value) {
@@ -37,7 +30,8 @@ static void add_rows(const struct emitter *emitter, struct setters *setters, con
 static void add_input(const struct emitter *emitter, struct setters *setters, node_id id) {
     struct arena *arena = emitter->arena;
     const char *name = spell_name(emitter, id);
-    const char *type = arena_print(arena, "const %s", spell_c_type(stored_type(emitter, id)));
+    const char *type =
+        arena_print(arena, "const %s", spell_c_type(input_format(emitter->program, id)));
     const char *operand = arena_print(arena, "inputs[%d]", id);
     if (emitter->graph->nodes[id].kind == TILEROW_FULL)
         add_rows(emitter, setters, type, name, operand, "group->first");
@@ -58,21 +52,35 @@ static void add_tensors(const struct emitter *emitter, struct setters *setters) 
     for (int i = 0; i < graph_result_count(graph); i++) {
         if (!graph_result_is_full(graph, i))
             continue;
-        add_rows(emitter, setters, spell_c_type(emitter->variant->full),
+        add_rows(emitter, setters, spell_c_type(result_format(emitter->program, i)),
                  arena_print(arena, "out%d", i), arena_print(arena, "outputs[%d]", i),
                  "group->first");
-        if (emitter->deals)
+        if (emitter->shape.deals)
             add_member(emitter, &setters->first, "vf", arena_print(arena, "out%d_even", i),
                        "vf_splat(0)");
     }
-    if (emitter->schedule->kept.count == 0)
+    if (emitter->program->buffer_count == 0)
         return;
     add_rows(emitter, setters, spell_c_type(emitter->arithmetic), "kept", "kept",
              "call->keeps_every_row ? group->first : 0");
     add_member(emitter, &setters->first, "int64_t", "kept_mask", "call->kept.column_mask");
-    if (emitter->schedule->kept.count > 1)
+    if (emitter->program->buffer_count > 1)
         add_member(emitter, &setters->first, "int64_t", "kept_width",
                    "call->width & call->kept.column_mask");
+}
+
+static bool is_invariant(const struct emitter *emitter, node_id id) {
+    return emitter->program->lifetimes[id] == LIFETIME_CALL;
+}
+
+// The group holds a bool as the number 1 or 0.
+static void add_broadcast(const struct emitter *emitter, struct setters *setters, node_id id) {
+    const char *name = spell_name(emitter, id);
+    const char *value = arena_print(emitter->arena, "%s_splat((double)values->%s[%s])",
+                                    emitter->vector, name, is_invariant(emitter, id) ? "0" : "r");
+    if (emitter->graph->nodes[id].type == TYPE_BOOL)
+        value = arena_print(emitter->arena, "%s_truth(%s)", emitter->vector, value);
+    add_member(emitter, &setters->values, spell_type(emitter, PLACE_STEP, id), name, value);
 }
 
 static void emit_setter(const struct emitter *emitter, const char *name, const char *parameters,
@@ -90,7 +98,7 @@ void emit_row_access(const struct emitter *emitter) {
     struct text *out = emitter->out;
     struct node_list broadcasts = {0};
     for (node_id id = 0; id < emitter->graph->count; id++)
-        if (is_broadcast(emitter, id))
+        if (emitter->program->is_broadcast[id])
             node_list_add(arena, &broadcasts, id);
 
     text_line(out, "struct %s_group {", emitter->prefix);
@@ -98,19 +106,15 @@ void emit_row_access(const struct emitter *emitter) {
     for (int i = 0; i < broadcasts.count; i++)
         text_line(out, "%s %s[%s];", spell_c_type(emitter->arithmetic),
                   spell_name(emitter, broadcasts.ids[i]),
-                  emitter->spans[broadcasts.ids[i]] == SPAN_CALL ? "VD_LANES" : "GROUP_ROWS");
+                  is_invariant(emitter, broadcasts.ids[i]) ? "VD_LANES" : "GROUP_ROWS");
     text_line(out, "};\n");
 
     const struct text body = {.arena = arena, .depth = 1};
     struct setters setters = {body, body, body};
     text_line(out, "struct %s_row {", emitter->prefix);
     add_tensors(emitter, &setters);
-    for (int i = 0; i < broadcasts.count; i++) {
-        const char *name = spell_name(emitter, broadcasts.ids[i]);
-        add_member(emitter, &setters.values, emitter->vector, name,
-                   arena_print(arena, "%s_splat((double)values->%s[%s])", emitter->vector, name,
-                               emitter->spans[broadcasts.ids[i]] == SPAN_CALL ? "0" : "r"));
-    }
+    for (int i = 0; i < broadcasts.count; i++)
+        add_broadcast(emitter, &setters, broadcasts.ids[i]);
     text_line(out, "};\n");
 
     emit_setter(emitter, "first_row", ", const struct group *group",

@@ -1,13 +1,16 @@
 // How names, types and operations are written in C.
 #include "cpu/emit/emitter.h"
+#include "graph/formula.h"
 
 #include <math.h>
 #include <string.h>
 
 const char *spell_name(const struct emitter *emitter, node_id id) {
-    const struct node *node = &emitter->graph->nodes[id];
-    const char *name = node->name ? node->name : primitives[node->primitive].name;
-    return arena_print(emitter->arena, "%s_%d", safe_identifier(emitter->arena, name), id);
+    return identifier_of(emitter->arena, emitter->graph, id);
+}
+
+const char *spell_sweep(const struct emitter *emitter, const struct sweep *sweep) {
+    return arena_print(emitter->arena, "%s_pass%d", emitter->prefix, sweep->number);
 }
 
 const char *spell_c_type(tilerow_dtype dtype) {
@@ -40,70 +43,67 @@ const char *spell_double(struct arena *arena, double number) {
     return strpbrk(digits, ".e") ? digits : arena_print(arena, "%s.0", digits);
 }
 
-tilerow_dtype stored_type(const struct emitter *emitter, node_id parameter) {
-    bool is_full = emitter->graph->nodes[parameter].kind == TILEROW_FULL;
-    return is_full ? emitter->variant->full : emitter->variant->column;
-}
-
+// The vector type whose lanes the values of a place have.
 static const char *vector_at(const struct emitter *emitter, enum place place) {
     return place == PLACE_STEP ? emitter->vector : "vd";
 }
 
-static bool is_member_of_row(const struct emitter *emitter, enum place place, node_id id) {
-    return place == PLACE_STEP && !node_is_element(&emitter->graph->nodes[id]);
-}
-
-static bool is_mask(const struct emitter *emitter, enum place place, node_id id) {
-    return primitives[emitter->graph->nodes[id].primitive].class == CLASS_COMPARISON &&
-           place != PLACE_REDO && !is_member_of_row(emitter, place, id);
+// With the lanes of an f64 vector, f32 values fill half of one.
+static bool is_half(const struct emitter *emitter, enum place place, enum value_type type) {
+    return type == TYPE_F32 && strcmp(vector_at(emitter, place), "vd") == 0;
 }
 
 const char *spell_type(const struct emitter *emitter, enum place place, node_id id) {
+    const enum value_type type = emitter->graph->nodes[id].type;
     if (place == PLACE_REDO)
-        return "double";
+        return type == TYPE_F64 ? "double" : type == TYPE_F32 ? "float" : "bool";
+    if (is_half(emitter, place, type))
+        return "vf_half";
     return arena_print(emitter->arena, "%s%s", vector_at(emitter, place),
-                       is_mask(emitter, place, id) ? "_mask" : "");
+                       type == TYPE_BOOL ? "_mask" : "");
 }
 
-const char *spell_variable(const struct emitter *emitter, enum place place, node_id id) {
-    const char *name = spell_name(emitter, id);
-    if (is_member_of_row(emitter, place, id))
-        return arena_print(emitter->arena, "row->%s", name);
-    bool is_array = place == PLACE_DRIVER && emitter->spans[id] == SPAN_GROUP;
-    return is_array ? arena_print(emitter->arena, "%s[v]", name) : name;
+const char *spell_partial_type(const struct emitter *emitter, node_id reduction) {
+    return graph_is(emitter->graph, reduction, PRIMITIVE_WIDE_DOT) ? "vd" : emitter->vector;
 }
 
-const char *spell_as_number(const struct emitter *emitter, enum place place, node_id id) {
+static const char *spell_conversion(const struct emitter *emitter, enum place place,
+                                    const char *value, enum value_type from, enum value_type to) {
+    struct arena *arena = emitter->arena;
+    if (from == TYPE_BOOL)
+        value = arena_print(arena, "%s_number(%s)", vector_at(emitter, place), value);
+    else if (is_half(emitter, place, from))
+        value = arena_print(arena, "vd_widen(%s)", value);
+    if (to == TYPE_BOOL)
+        return arena_print(arena, "%s_truth(%s)", vector_at(emitter, place), value);
+    return is_half(emitter, place, to) ? arena_print(arena, "vd_to_single(%s)", value) : value;
+}
+
+const char *spell_value(const struct emitter *emitter, enum place place, node_id id) {
     struct arena *arena = emitter->arena;
     const struct node *node = &emitter->graph->nodes[id];
     if (node->primitive == PRIMITIVE_CONSTANT) {
         const char *number = spell_double(arena, node->number);
-        return place == PLACE_REDO
-                   ? number
-                   : arena_print(arena, "%s_splat(%s)", vector_at(emitter, place), number);
+        if (place == PLACE_REDO)
+            return number;
+        number = arena_print(arena, "%s_splat(%s)", vector_at(emitter, place), number);
+        return spell_conversion(emitter, place, number, TYPE_F64, node->type);
     }
-    const char *name = spell_variable(emitter, place, id);
-    if (is_mask(emitter, place, id))
-        return arena_print(arena, "%s_number(%s)", vector_at(emitter, place), name);
-    return name;
-}
-
-const char *spell_as_mask(const struct emitter *emitter, enum place place, node_id id) {
-    if (is_mask(emitter, place, id))
-        return spell_variable(emitter, place, id);
-    return arena_print(emitter->arena, "%s_truth(%s)", vector_at(emitter, place),
-                       spell_as_number(emitter, place, id));
+    const char *name = spell_name(emitter, id);
+    if (place == PLACE_STEP && !node_is_element(node))
+        return arena_print(arena, "row->%s", name);
+    if (place == PLACE_REDO && is_in_redo_values(emitter, id))
+        return arena_print(arena, "values->%s", name);
+    const bool is_array = place == PLACE_DRIVER && emitter->program->lifetimes[id] == LIFETIME_ROW;
+    return is_array ? arena_print(arena, "%s[v]", name) : name;
 }
 
 // Vector functions bear their primitive's name, and so do most of libm's.
 static const char *scalar_function(enum primitive primitive) {
-    static const char *const renamed[PRIMITIVE_COUNT] = {[PRIMITIVE_POWER] = "pow",
-                                                         [PRIMITIVE_MINIMUM] = "f64_minimum",
-                                                         [PRIMITIVE_MAXIMUM] = "f64_maximum",
-                                                         [PRIMITIVE_ABS] = "fabs",
-                                                         [PRIMITIVE_RSQRT] = "1 / sqrt",
-                                                         [PRIMITIVE_SIGMOID] = "f64_sigmoid",
-                                                         [PRIMITIVE_NARROW] = "(double)(float)"};
+    static const char *const renamed[PRIMITIVE_COUNT] = {
+        [PRIMITIVE_POWER] = "pow",           [PRIMITIVE_MINIMUM] = "f64_minimum",
+        [PRIMITIVE_MAXIMUM] = "f64_maximum", [PRIMITIVE_ABS] = "fabs",
+        [PRIMITIVE_RSQRT] = "1 / sqrt",      [PRIMITIVE_SIGMOID] = "f64_sigmoid"};
     return renamed[primitive] ? renamed[primitive] : primitives[primitive].name;
 }
 
@@ -111,29 +111,29 @@ const char *spell_operation(const struct emitter *emitter, enum place place, nod
     struct arena *arena = emitter->arena;
     const struct node *node = &emitter->graph->nodes[id];
     const struct primitive_info *info = &primitives[node->primitive];
+    const bool is_scalar = place == PLACE_REDO;
     const char *operands[MAX_OPERANDS] = {"", "", ""};
-    for (int i = 0; i < info->arity; i++)
-        operands[i] = spell_as_number(emitter, place, node->operands[i]);
-
+    struct text list = {.arena = arena};
+    for (int i = 0; i < info->arity; i++) {
+        operands[i] = spell_value(emitter, place, node->operands[i]);
+        text_item(&list, ", ", "%s", operands[i]);
+    }
+    if (node->primitive == PRIMITIVE_CONVERT && is_scalar)
+        return arena_print(arena, "(%s)%s", spell_type(emitter, place, id), operands[0]);
+    if (node->primitive == PRIMITIVE_CONVERT)
+        return spell_conversion(emitter, place, operands[0],
+                                emitter->graph->nodes[node->operands[0]].type, node->type);
     if (node->primitive == PRIMITIVE_SHIFT)
         return operands[0];
     if (node->primitive == PRIMITIVE_NEGATE)
         return arena_print(arena, "-%s", operands[0]);
-    if (info->symbol && node->primitive != PRIMITIVE_POWER && !is_mask(emitter, place, id))
+    if (info->symbol && node->primitive != PRIMITIVE_POWER &&
+        (is_scalar || node->type != TYPE_BOOL))
         return arena_print(arena, "%s %s %s", operands[0], info->symbol, operands[1]);
-    if (node->primitive == PRIMITIVE_WHERE && place == PLACE_REDO)
-        return arena_print(arena, "%s != 0 ? %s : %s", operands[0], operands[1], operands[2]);
-    if (node->primitive == PRIMITIVE_WHERE)
-        operands[0] = spell_as_mask(emitter, place, node->operands[0]);
-
-    struct text list = {.arena = arena};
-    for (int i = 0; i < MAX_OPERANDS && *operands[i]; i++)
-        text_item(&list, ", ", "%s", operands[i]);
-    if (place == PLACE_REDO)
+    if (node->primitive == PRIMITIVE_WHERE && is_scalar)
+        return arena_print(arena, "%s ? %s : %s", operands[0], operands[1], operands[2]);
+    if (is_scalar)
         return arena_print(arena, "%s(%s)", scalar_function(node->primitive), text_string(&list));
-    if (node->primitive == PRIMITIVE_RSQRT && place == PLACE_DRIVER &&
-        emitter->arithmetic == TILEROW_F32)
-        return arena_print(arena, "vd_quick_rsqrt(%s)", operands[0]);
     return arena_print(arena, "%s_%s(%s)", vector_at(emitter, place), info->name,
                        text_string(&list));
 }

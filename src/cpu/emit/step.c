@@ -1,30 +1,16 @@
-// Prints a pass's step, which does one vector of one row.
+// Prints a sweep's step, which does one vector of one row, and the replay that steps share.
 #include "cpu/emit/emitter.h"
-
-#include <string.h>
-
-// A larger step is called, not copied five times, which bounds the C compiler's time.
-enum { LARGEST_INLINED_STEP = 48, COSTLY_WEIGHT = 8 };
 
 static const char *load_expression(const struct emitter *emitter, node_id parameter) {
     struct arena *arena = emitter->arena;
     const char *name = spell_name(emitter, parameter);
-    const char *format = tilerow_dtype_name(stored_type(emitter, parameter));
+    const char *format = tilerow_dtype_name(input_format(emitter->program, parameter));
     const char *block = parameter == 0
                             ? arena_print(arena, "row->%s + i", name)
                             : arena_print(arena, "row->%s + (i & row->%s_mask)", name, name);
-    if (emitter->deals)
+    if (emitter->shape.deals)
         return arena_print(arena, "deal_%s(%s, lane, count, dealt)", format, block);
     return arena_print(arena, "%s_load_%s(%s + lane, count)", emitter->vector, format, block);
-}
-
-static const char *kept_place(const struct emitter *emitter, node_id id) {
-    int buffer = 0;
-    while (emitter->schedule->kept.ids[buffer] != id)
-        buffer++;
-    return arena_print(emitter->arena, "row->kept + %s(i & row->kept_mask) + lane",
-                       buffer ? arena_print(emitter->arena, "%d * row->kept_width + ", buffer)
-                              : "");
 }
 
 static const char *element_expression(const struct emitter *emitter, node_id id) {
@@ -33,99 +19,131 @@ static const char *element_expression(const struct emitter *emitter, node_id id)
         return load_expression(emitter, id);
     if (primitive != PRIMITIVE_COLUMN)
         return spell_operation(emitter, PLACE_STEP, id);
-    return emitter->deals ? "deal_columns(i, lane, dealt)"
-                          : arena_print(emitter->arena, "%s_column(i + lane)", emitter->vector);
+    return emitter->shape.deals
+               ? "deal_columns(i, lane, dealt)"
+               : arena_print(emitter->arena, "%s_column(i + lane)", emitter->vector);
 }
 
-static void emit_element(const struct emitter *emitter, const struct pass *pass, node_id id) {
-    const char *vector = emitter->vector;
-    const char *format = tilerow_dtype_name(emitter->arithmetic);
-    const char *type = spell_type(emitter, PLACE_STEP, id);
-    const char *value = element_expression(emitter, id);
-    if (node_list_has(&pass->restores, id)) {
-        const char *load = arena_print(emitter->arena, "%s_load_%s(%s, count)", vector, format,
-                                       kept_place(emitter, id));
-        if (strcmp(type, vector) != 0)
-            load = arena_print(emitter->arena, "%s_truth(%s)", vector, load);
-        value = arena_print(emitter->arena, "restores ? %s : %s", load, value);
+static void emit_elements(const struct emitter *emitter, const struct node_list *elements) {
+    for (int i = 0; i < elements->count; i++)
+        text_line(emitter->out, "%s %s = %s;", spell_type(emitter, PLACE_STEP, elements->ids[i]),
+                  spell_name(emitter, elements->ids[i]),
+                  element_expression(emitter, elements->ids[i]));
+}
+
+// The function's own parameters follow those that say which vector it is.
+static void open_function(const struct emitter *emitter, bool is_inlined, const char *name,
+                          const char *parameters) {
+    text_line(emitter->out, "%s void %s(", is_inlined ? "KERNEL_INLINE" : "KERNEL_OUTLINE", name);
+    text_line(emitter->out, "    struct %s_row *row, int64_t i, int lane, int count, %s%s) {",
+              emitter->prefix, emitter->shape.deals ? "bool dealt, " : "", parameters);
+}
+
+void emit_replay(const struct emitter *emitter) {
+    text_line(emitter->out,
+              "// Gives what the buffers would hold at the start of a pass, had there been room.");
+    open_function(emitter, emitter->shape.is_replay_inlined,
+                  arena_print(emitter->arena, "%s_replay", emitter->prefix),
+                  arena_print(emitter->arena, "int pass, %s *kept", emitter->vector));
+    text_line(emitter->out, "(void)row, (void)count, (void)pass;");
+    emit_replay_body(emitter, emit_elements);
+}
+
+static const char *kept_place(const struct emitter *emitter, node_id id) {
+    const int buffer = emitter->program->buffers[id];
+    return arena_print(emitter->arena, "row->kept + %s(i & row->kept_mask) + lane",
+                       buffer ? arena_print(emitter->arena, "%d * row->kept_width + ", buffer)
+                              : "");
+}
+
+static void emit_restores(const struct emitter *emitter, const struct sweep *sweep) {
+    struct text *out = emitter->out;
+    text_line(out, "%s replayed[%d];", emitter->vector, emitter->program->buffer_count);
+    text_line(out, "if (!restores)");
+    text_line(out, "    %s_replay(row, i, lane, count, %s%d, replayed);", emitter->prefix,
+              emitter->shape.deals ? "dealt, " : "", sweep->number);
+    for (int i = 0; i < sweep->restores.count; i++) {
+        const node_id id = sweep->restores.ids[i];
+        text_line(out, "%s %s = restores ? %s_load_%s(%s, count) : replayed[%d];", emitter->vector,
+                  spell_name(emitter, id), emitter->vector, tilerow_dtype_name(emitter->arithmetic),
+                  kept_place(emitter, id), emitter->program->buffers[id]);
     }
-    text_line(emitter->out, "%s %s = %s;", type, spell_name(emitter, id), value);
-    if (node_list_has(&pass->saves, id))
-        text_line(emitter->out, "%s_store_%s(%s, %s, count, false);", vector, format,
-                  kept_place(emitter, id), spell_as_number(emitter, PLACE_STEP, id));
 }
 
 static void emit_accumulation(const struct emitter *emitter, node_id id) {
     const struct node *node = &emitter->graph->nodes[id];
-    const char *vector = emitter->vector;
-    const char *partial = arena_print(emitter->arena, "partial->%s", spell_name(emitter, id));
-    const char *term = spell_as_number(emitter, PLACE_STEP, node->operands[0]);
-    const char *updated =
-        node->primitive == PRIMITIVE_DOT
-            ? arena_print(emitter->arena, "%s_fma(%s, %s, %s)", vector, term,
-                          spell_as_number(emitter, PLACE_STEP, node->operands[1]), partial)
-            : arena_print(emitter->arena, "%s_combine(%s, %s, %s)", vector, spell_combine(node),
-                          term, partial);
-    text_line(emitter->out, "%s = %s_update(%s, %s, count);", partial, vector, partial, updated);
+    const char *const parts[] = {
+        spell_name(emitter, id), emitter->vector,
+        spell_value(emitter, PLACE_STEP, node->operands[0]),
+        spell_value(emitter, PLACE_STEP, node->operands[node_arity(node) - 1]),
+        spell_combine(node)};
+    const char *pattern = "$1_update(partial->$0, $1_combine($4, $2, partial->$0), count)";
+    if (node->primitive == PRIMITIVE_DOT)
+        pattern = "$1_update(partial->$0, $1_fma($2, $3, partial->$0), count)";
+    else if (node->primitive == PRIMITIVE_WIDE_DOT)
+        pattern = "vf_wide_dot($2, $3, partial->$0, count)";
+    text_line(emitter->out, "partial->%s = %s;", parts[0],
+              fill_pattern(emitter->arena, pattern, parts));
 }
 
 // Whether an f32 weight's signalling NaN could reach the value unchanged. Arithmetic quiets one,
 // unless the C compiler can do without it, as it can for -1 * x.
 static bool may_signal(const struct emitter *emitter, node_id id) {
     const struct node *node = &emitter->graph->nodes[id];
-    bool quiets = node->primitive == PRIMITIVE_ADD || node->primitive == PRIMITIVE_SUBTRACT ||
-                  node->primitive == PRIMITIVE_MULTIPLY || node->primitive == PRIMITIVE_DIVIDE ||
+    const enum precedence precedence = primitives[node->primitive].precedence;
+    bool quiets = precedence == PRECEDENCE_SUM || precedence == PRECEDENCE_PRODUCT ||
                   node->primitive == PRIMITIVE_FMA;
     for (int i = 0; i < node_arity(node); i++)
-        quiets &= emitter->graph->nodes[node->operands[i]].primitive != PRIMITIVE_CONSTANT;
-    return emitter->variant->column == TILEROW_F32 && !quiets;
+        quiets &= !graph_is(emitter->graph, node->operands[i], PRIMITIVE_CONSTANT);
+    bool reads_f32 = false;
+    for (node_id input = 0; input < graph_parameter_count(emitter->graph); input++)
+        reads_f32 |= input_format(emitter->program, input) == TILEROW_F32;
+    return reads_f32 && !quiets;
 }
 
 static void emit_store(const struct emitter *emitter, int result) {
+    struct arena *arena = emitter->arena;
     const node_id id = emitter->graph->results[result];
-    const char *value = spell_as_number(emitter, PLACE_STEP, id);
-    if (!emitter->deals) {
-        text_line(emitter->out, "%s_store_%s(row->out%d + i + lane, %s, count, stream & %u);",
-                  emitter->vector, tilerow_dtype_name(emitter->variant->full), result, value,
-                  1U << result);
-        return;
-    }
-    if (may_signal(emitter, id))
-        value = arena_print(emitter->arena, "vf_quiet(%s)", value);
-    text_line(
-        emitter->out,
-        "collect_bf16(row->out%d + i, lane, count, dealt, stream & %u, &row->out%d_even, %s);",
-        result, 1U << result, result, value);
+    const tilerow_dtype format = result_format(emitter->program, result);
+    const char *value = spell_value(emitter, PLACE_STEP, id);
+    if (emitter->shape.deals && may_signal(emitter, id))
+        value = arena_print(arena, "vf_quiet(%s)", value);
+    const char *const parts[] = {arena_print(arena, "row->out%d", result), value,
+                                 arena_print(arena, "stream & %u", 1U << result), emitter->vector,
+                                 tilerow_dtype_name(format)};
+    const char *pattern = "$3_store_$4($0 + i + lane, $1, count, $2);";
+    if (emitter->shape.deals)
+        pattern = "collect_bf16($0 + i, lane, count, dealt, $2, &$0_even, $1);";
+    else if (format == TILEROW_BF16)
+        pattern = "vf_store_bf16($0 + i + lane, $1, count);";
+    text_line(emitter->out, "%s", fill_pattern(arena, pattern, parts));
 }
 
-bool is_step_inlined(const struct emitter *emitter, const struct pass *pass) {
-    int weight = pass->reductions.count;
-    for (int i = 0; i < pass->elements.count; i++) {
-        const struct node *node = &emitter->graph->nodes[pass->elements.ids[i]];
-        weight += primitives[node->primitive].costly ? COSTLY_WEIGHT : 1;
-    }
-    return weight <= LARGEST_INLINED_STEP;
-}
-
-void emit_step(const struct emitter *emitter, const struct pass *pass, const char *name) {
+void emit_step(const struct emitter *emitter, const struct sweep *sweep) {
+    struct arena *arena = emitter->arena;
     struct text *out = emitter->out;
-    const struct graph *graph = emitter->graph;
-    text_line(out, "%s void %s_step(",
-              is_step_inlined(emitter, pass) ? "KERNEL_INLINE" : "KERNEL_OUTLINE", name);
-    text_line(
-        out, "    struct %s_row *row, int64_t i, int lane, int count, %s%s%s) {", emitter->prefix,
-        emitter->deals ? "bool dealt, " : "", pass->restores.count > 0 ? "bool restores, " : "",
-        pass->kind == PASS_STORE ? "unsigned stream"
-                                 : arena_print(emitter->arena, "struct %s_partial *partial", name));
-    if (pass->broadcasts.count == 0 &&
-        (pass->elements.count == 0 || pass->elements.ids[0] >= graph_parameter_count(graph)))
+    const char *name = spell_sweep(emitter, sweep);
+    const char *last = sweep->kind == PASS_STORE
+                           ? "unsigned stream"
+                           : arena_print(arena, "struct %s_partial *partial", name);
+    open_function(
+        emitter, shape_of(emitter, sweep)->is_step_inlined, arena_print(arena, "%s_step", name),
+        arena_print(arena, "%s%s", sweep->restores.count > 0 ? "bool restores, " : "", last));
+    if (sweep->broadcasts.count == 0 && sweep->restores.count == 0 &&
+        (sweep->elements.count == 0 ||
+         sweep->elements.ids[0] >= graph_parameter_count(emitter->graph)))
         text_line(out, "(void)row;");
-    for (int i = 0; i < pass->elements.count; i++)
-        emit_element(emitter, pass, pass->elements.ids[i]);
-    for (int i = 0; i < pass->reductions.count; i++)
-        emit_accumulation(emitter, pass->reductions.ids[i]);
-    for (int i = 0; pass->kind == PASS_STORE && i < graph_result_count(graph); i++)
-        if (graph_result_is_full(graph, i))
+    if (sweep->restores.count > 0)
+        emit_restores(emitter, sweep);
+    emit_elements(emitter, &sweep->elements);
+    for (int i = 0; i < sweep->saves.count; i++)
+        text_line(out, "%s_store_%s(%s, %s, count, false);", emitter->vector,
+                  tilerow_dtype_name(emitter->arithmetic), kept_place(emitter, sweep->saves.ids[i]),
+                  spell_name(emitter, sweep->saves.ids[i]));
+    for (int i = 0; i < sweep->reductions.count; i++)
+        emit_accumulation(emitter, sweep->reductions.ids[i]);
+    for (int i = 0; i < graph_result_count(emitter->graph); i++)
+        if (sweep_stores(emitter->program, sweep, i))
             emit_store(emitter, i);
     text_line(out, "}\n");
 }

@@ -44,7 +44,8 @@ struct kernel_call {
 
 struct kernel {
     void (*run)(const struct kernel_call *call);
-    int kept_column_bytes; // what the kernel would keep of each column of a row
+    int kept_column_bytes;        // what the kernel would keep of each column of a row
+    const unsigned char *formats; // of each operand that has columns, inputs first
 };
 
 // A group of rows has at most this many, so that it stays in L1; or else it is one row.

@@ -55,9 +55,8 @@ KERNEL_INLINE bool is_rejected(const struct group *group, int row) {
     return group->rejected >> row & 1;
 }
 
-KERNEL_INLINE void vf_set_rows(void *rows, vd values) {
-    vf_half singles = vd_to_single(values);
-    memcpy(rows, &singles, sizeof singles);
+KERNEL_INLINE void vf_set_rows(void *rows, vf_half values) {
+    memcpy(rows, &values, sizeof values);
 }
 
 KERNEL_INLINE void vd_set_rows(void *rows, vd values) {
@@ -106,13 +105,13 @@ KERNEL_INLINE vf rounded_to_odd(vd values) {
     const uint64_t lost = (1U << 29) - 1;
     const vd_bits bits = (vd_bits)values;
     vf singles = vf_splat(0);
-    vf_set_rows(&singles, (vd)((bits | ((bits & lost) + lost)) & ~lost));
+    vf_set_rows(&singles, vd_to_single((vd)((bits | ((bits & lost) + lost)) & ~lost)));
     return singles;
 }
 
 KERNEL_INLINE void store_lanes(char *to, int format, vd values) {
     if (format == FORMAT_F32)
-        vf_set_rows(to, values);
+        vf_set_rows(to, vd_to_single(values));
     else if (format == FORMAT_F64)
         vd_set_rows(to, values);
     else if (format == FORMAT_BF16)

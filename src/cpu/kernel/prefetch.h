@@ -23,7 +23,7 @@ struct lead {
     int64_t size;
 };
 
-// All full tensors of a kernel have one type, so this holds for each.
+// For the full tensors whose elements have one size.
 struct fetching {
     bool is_wide;
     bool streams;

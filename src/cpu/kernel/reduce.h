@@ -58,6 +58,18 @@ KERNEL_INLINE vd vf_widen_pair(enum combine how, vf a, vf b) {
     return vf_widen_halves(how, vf_combine(how, a, b));
 }
 
+KERNEL_INLINE vd vd_widen_pair(enum combine how, vd a, vd b) {
+    return vd_combine(how, a, b);
+}
+
+// Adds the first `count` products of a and b to an f64 partial sum. f64 holds each one exactly.
+KERNEL_INLINE vd vf_wide_dot(vf a, vf b, vd partial, int count) {
+    a = vf_update(vf_splat(0), a, count);
+    b = vf_update(vf_splat(0), b, count);
+    partial = vd_fma(vf_widen_low(a), vf_widen_low(b), partial);
+    return vd_fma(vf_widen_high(a), vf_widen_high(b), partial);
+}
+
 KERNEL_INLINE void vf_fold(enum combine how, struct total *total, vf partial) {
     total->value = vd_combine(how, total->value, vf_widen_halves(how, partial));
 }

@@ -36,8 +36,4 @@ KERNEL_INLINE vf_half vd_to_single(vd value) {
     return __builtin_convertvector(value, vf_half);
 }
 
-KERNEL_INLINE vd vd_narrow(vd value) {
-    return vd_widen(vd_to_single(value));
-}
-
 #endif

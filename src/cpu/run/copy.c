@@ -52,7 +52,8 @@ static void convert_span(char *to, int to_format, const char *from, int from_for
                            (int)(count - i));
     } else {
         for (; to_format == FORMAT_F32 && i + VD_LANES <= count; i += VD_LANES)
-            vf_set_rows(to + i * to_size, vd_load_f64(from + i * from_size, VD_LANES));
+            vf_set_rows(to + i * to_size,
+                        vd_to_single(vd_load_f64(from + i * from_size, VD_LANES)));
         for (; i < count; i++)
             format_store(to_format, to + i * to_size,
                          format_load(FORMAT_F64, from + i * from_size));

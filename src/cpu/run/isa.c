@@ -1,8 +1,5 @@
 #include "cpu/run/isa.h"
 
-// Written by the build, from cmake/kernels.cmake: each set's flags, kernels and copy function.
-#include "built_isas.h"
-
 #include <limits.h>
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -102,7 +99,8 @@ const char *isa_compiler_flags(tilerow_isa isa) {
 }
 
 const struct kernel *isa_builtin_kernel(tilerow_isa isa, enum variant variant, int builtin) {
-    return &built_isas[isa].kernels[variant][builtin];
+    const struct kernel *kernels = built_isas[isa].kernels[variant];
+    return kernels ? &kernels[builtin] : NULL;
 }
 
 // The native bf16 conversion turns subnormals into 0, so copies never use it.

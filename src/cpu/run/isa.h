@@ -15,6 +15,9 @@ struct built_isa {
     const struct kernel *kernels[VARIANT_COUNT];
 };
 
+// Written by the build, from cmake/kernels.cmake.
+extern const struct built_isa built_isas[ISA_COUNT];
+
 bool isa_is_available(tilerow_isa isa);
 tilerow_isa isa_best(void);
 
@@ -27,6 +30,7 @@ tilerow_isa isa_canonical(tilerow_isa isa, enum variant variant);
 // The C compiler's flags for a kernel, with spaces between them.
 const char *isa_compiler_flags(tilerow_isa isa);
 
+// NULL if this build has none ahead of time.
 const struct kernel *isa_builtin_kernel(tilerow_isa isa, enum variant variant, int builtin);
 copy_function *isa_copy_function(tilerow_isa isa);
 

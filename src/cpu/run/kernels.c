@@ -1,6 +1,7 @@
 #include "cpu/run/kernels.h"
 
 #include "cpu/emit/emit.h"
+#include "cpu/run/plan.h"
 #include "host/loader.h"
 #include "host/shared_object.h"
 
@@ -18,6 +19,9 @@ enum {
 
 // A compiled kernel; or, with no kernel, why there is none.
 struct loaded_kernel {
+    struct loaded_kernel *next;
+    tilerow_isa isa;
+    struct kernel_types types;
     const struct kernel *kernel;
     void *library;
     char warning[];
@@ -25,7 +29,7 @@ struct loaded_kernel {
 
 struct build {
     const struct graph *graph;
-    enum variant variant;
+    const struct kernel_types *types;
     struct shared_object object;
 };
 
@@ -43,7 +47,7 @@ static void check_costly_values(struct arena *arena, const struct graph *graph) 
 static void build_kernel(struct arena *arena, void *argument) {
     struct build *build = argument;
     check_costly_values(arena, build->graph);
-    build->object.source = emit_loadable_file(arena, build->graph, build->variant);
+    build->object.source = emit_loadable_file(arena, build->graph, build->types);
     if (strlen(build->object.source) > LARGEST_SOURCE_BYTES)
         arena_fail(arena, TILEROW_ERROR_UNSUPPORTED,
                    "its kernel would be %zu bytes of C, and above %d the C compiler takes too long",
@@ -53,10 +57,10 @@ static void build_kernel(struct arena *arena, void *argument) {
 
 // NULL only when memory runs out. Any other failure is a result with a warning and no kernel.
 static struct loaded_kernel *load(const struct graph *graph, tilerow_isa isa,
-                                  enum variant variant) {
+                                  const struct kernel_types *types) {
     struct arena arena = {0};
     struct build build = {
-        graph, variant, {.flags = isa_compiler_flags(isa), .symbol_name = LOADABLE_KERNEL_SYMBOL}};
+        graph, types, {.flags = isa_compiler_flags(isa), .symbol_name = LOADABLE_KERNEL_SYMBOL}};
     struct shared_object *object = &build.object;
     tilerow_status status = arena_run(&arena, build_kernel, &build);
     char warning[MESSAGE_CAPACITY] = "";
@@ -73,7 +77,7 @@ static struct loaded_kernel *load(const struct graph *graph, tilerow_isa isa,
     struct loaded_kernel *loaded =
         status == TILEROW_ERROR_MEMORY ? NULL : malloc(sizeof *loaded + size);
     if (loaded) {
-        *loaded = (struct loaded_kernel){object->symbol, object->library};
+        *loaded = (struct loaded_kernel){NULL, isa, *types, object->symbol, object->library};
         memcpy(loaded->warning, warning, size);
     } else if (object->symbol) {
         loader_close(object->library);
@@ -82,7 +86,7 @@ static struct loaded_kernel *load(const struct graph *graph, tilerow_isa isa,
 }
 
 static void release(struct loaded_kernel *loaded) {
-    if (loaded && loaded->kernel)
+    if (loaded->kernel)
         loader_close(loaded->library);
     free(loaded);
 }
@@ -98,29 +102,50 @@ struct cpu_kernels *cpu_kernels_create(struct arena *arena, const struct graph *
 }
 
 void cpu_kernels_release(struct cpu_kernels *kernels) {
-    for (int isa = 0; kernels && isa < ISA_COUNT; isa++)
-        for (int variant = 0; variant < VARIANT_COUNT; variant++)
-            release(kernels->loaded[isa][variant]);
+    for (struct loaded_kernel *loaded = kernels ? kernels->loaded : NULL; loaded;) {
+        struct loaded_kernel *next = loaded->next;
+        release(loaded);
+        loaded = next;
+    }
 }
 
-tilerow_status cpu_find_kernel(struct cpu_kernels *kernels, tilerow_isa isa, enum variant variant,
-                               const struct kernel **kernel, const char **warning) {
-    variant = kernels->canonical_variants[variant];
-    isa = isa_canonical(isa, variant);
-    if (kernels->builtin != NOT_BUILT_IN) {
-        *kernel = isa_builtin_kernel(isa, variant, kernels->builtin);
-        return TILEROW_OK;
+static struct loaded_kernel *find_loaded(struct loaded_kernel *loaded, tilerow_isa isa,
+                                         const struct kernel_types *types) {
+    while (loaded && (loaded->isa != isa || memcmp(&loaded->types, types, sizeof *types) != 0))
+        loaded = loaded->next;
+    return loaded;
+}
+
+// Of two racing builds, one is dropped.
+static const struct loaded_kernel *add_loaded(struct cpu_kernels *kernels,
+                                              struct loaded_kernel *built) {
+    for (built->next = kernels->loaded;;) {
+        const struct loaded_kernel *twin = find_loaded(built->next, built->isa, &built->types);
+        if (twin) {
+            release(built);
+            return twin;
+        }
+        if (atomic_compare_exchange_weak(&kernels->loaded, &built->next, built))
+            return built;
     }
-    struct loaded_kernel *found =
-        atomic_load_explicit(&kernels->loaded[isa][variant], memory_order_acquire);
+}
+
+tilerow_status cpu_find_kernel(struct cpu_kernels *kernels, tilerow_isa isa,
+                               const struct layout *layout, const struct kernel **kernel,
+                               const char **warning) {
+    const enum variant variant = kernels->canonical_variants[choose_variant(layout)];
+    isa = isa_canonical(isa, variant);
+    *kernel = kernels->builtin == NOT_BUILT_IN ? NULL
+                                               : isa_builtin_kernel(isa, variant, kernels->builtin);
+    if (*kernel)
+        return TILEROW_OK;
+    const struct kernel_types types = choose_types(kernels->graph, layout, variant);
+    const struct loaded_kernel *found = find_loaded(kernels->loaded, isa, &types);
     if (!found) {
-        struct loaded_kernel *created = load(kernels->graph, isa, variant);
-        if (!created)
+        struct loaded_kernel *built = load(kernels->graph, isa, &types);
+        if (!built)
             return fail_out_of_memory();
-        if (atomic_compare_exchange_strong(&kernels->loaded[isa][variant], &found, created))
-            found = created;
-        else
-            release(created);
+        found = add_loaded(kernels, built);
     }
     *kernel = found->kernel;
     *warning = found->warning;

@@ -11,8 +11,8 @@ struct cpu_kernels {
     const struct graph *graph;
     int builtin; // the op's position in the library
     enum variant canonical_variants[VARIANT_COUNT];
-    // Set once, without a lock, which fork could leave held. Of two racing builds, one is dropped.
-    struct loaded_kernel *_Atomic loaded[ISA_COUNT][VARIANT_COUNT];
+    // A list, which only grows. It takes no lock, since fork could leave one held.
+    struct loaded_kernel *_Atomic loaded;
 };
 
 struct cpu_kernels *cpu_kernels_create(struct arena *arena, const struct graph *graph, int builtin);
@@ -21,7 +21,8 @@ struct cpu_kernels *cpu_kernels_create(struct arena *arena, const struct graph *
 void cpu_kernels_release(struct cpu_kernels *kernels);
 
 // Gives NULL, and sets `warning`, where a kernel cannot be built.
-tilerow_status cpu_find_kernel(struct cpu_kernels *kernels, tilerow_isa isa, enum variant variant,
-                               const struct kernel **kernel, const char **warning);
+tilerow_status cpu_find_kernel(struct cpu_kernels *kernels, tilerow_isa isa,
+                               const struct layout *layout, const struct kernel **kernel,
+                               const char **warning);
 
 #endif

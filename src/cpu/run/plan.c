@@ -58,6 +58,17 @@ enum variant choose_variant(const struct layout *layout) {
     return columns_fit ? VARIANT_F16 : VARIANT_F16_F32_COLUMNS;
 }
 
+struct kernel_types choose_types(const struct graph *graph, const struct layout *layout,
+                                 enum variant variant) {
+    struct kernel_types types = variant_types(graph, variant);
+    for (int i = 0; variant == VARIANT_F32 && i < layout->count; i++) {
+        const struct view *view = &layout->views[i];
+        if (view->kind == TILEROW_FULL && !view->is_number && view->format != FORMAT_F64)
+            types.formats[i] = (uint8_t)view->format;
+    }
+    return types;
+}
+
 int choose_thread_count(const struct layout *layout, int threads) {
     int64_t worth = layout->rows * (layout->width + ROW_OVERHEAD) / ELEMENTS_PER_THREAD;
     if (worth < 1)
@@ -177,17 +188,17 @@ static bool is_worth_streaming(const struct layout *layout, const struct cpu_pla
 
 // An output is the best place, as its lines have to be fetched anyway, and that then happens while
 // the costly values are being computed.
-static void plan_keeping(const struct layout *layout, const struct kernel *kernel,
-                         struct cpu_plan *plan) {
+static void place_buffers(const struct layout *layout, const struct kernel *kernel,
+                          struct cpu_plan *plan) {
     const bool fits = kernel->kept_column_bytes > 0 && layout->width <= LARGEST_KEPT_BYTES &&
                       kept_bytes(kernel, layout->width) <= LARGEST_KEPT_BYTES;
-    plan->keeping = fits ? KEEP_IN_SCRATCH : KEEP_NOTHING;
+    plan->buffers = fits ? BUFFERS_IN_SCRATCH : BUFFERS_NOWHERE;
     plan->kept_offset = 0;
     for (int i = layout->input_count; fits && !plan->stream && i < layout->count; i++) {
         const struct view *view = &layout->views[i];
         if (has_columns(view) && format_size(plan->routes[i].format) == kernel->kept_column_bytes &&
             !is_in_place(layout, view)) {
-            plan->keeping = KEEP_IN_OUTPUT;
+            plan->buffers = BUFFERS_IN_OUTPUT;
             plan->kept_output = i;
             return;
         }
@@ -196,15 +207,12 @@ static void plan_keeping(const struct layout *layout, const struct kernel *kerne
         plan->kept_offset = reserve(&plan->task_bytes, kept_bytes(kernel, layout->width));
 }
 
-void plan_cpu_call(const struct layout *layout, enum variant variant, const struct kernel *kernel,
-                   int threads, struct cpu_plan *plan) {
+void plan_cpu_call(const struct layout *layout, const struct kernel *kernel, int threads,
+                   struct cpu_plan *plan) {
     for (int i = 0; i < layout->count; i++) {
         const struct view *view = &layout->views[i];
         struct route *route = &plan->routes[i];
-        route->format = view->format;
-        if (has_columns(view))
-            route->format = (int)(view->kind == TILEROW_FULL ? variants[variant].full
-                                                             : variants[variant].column);
+        route->format = has_columns(view) ? kernel->formats[i] : view->format;
         route->access = choose_access(layout, i, route->format);
     }
     share_work(layout, threads, plan);
@@ -223,5 +231,5 @@ void plan_cpu_call(const struct layout *layout, enum variant variant, const stru
             route->offset = reserve(&plan->task_bytes,
                                     plan->panel_rows * staged_row_step(layout, route->format));
     }
-    plan_keeping(layout, kernel, plan);
+    place_buffers(layout, kernel, plan);
 }

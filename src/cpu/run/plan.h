@@ -20,8 +20,8 @@ struct route {
     int64_t offset; // into the shared scratch, or into a task's if staged
 };
 
-// Where a kernel's costly values wait between passes.
-enum keeping { KEEP_NOTHING, KEEP_IN_SCRATCH, KEEP_IN_OUTPUT };
+// Where a call has room for the kernel's buffers.
+enum buffer_place { BUFFERS_NOWHERE, BUFFERS_IN_SCRATCH, BUFFERS_IN_OUTPUT };
 
 // The scratch is the shared part, followed by a part for each task.
 struct cpu_plan {
@@ -29,8 +29,8 @@ struct cpu_plan {
     int task_count;
     int threads_per_row; // above 1, there is one task, and the kernel shares each row out
     int64_t panel_rows;  // the most rows for one call of the kernel
-    enum keeping keeping;
-    int kept_output;     // the view, for KEEP_IN_OUTPUT
+    enum buffer_place buffers;
+    int kept_output;     // the view, for BUFFERS_IN_OUTPUT
     int64_t kept_offset; // into a task's scratch, for the others
     int64_t shared_bytes;
     int64_t task_bytes;
@@ -39,11 +39,16 @@ struct cpu_plan {
 
 enum variant choose_variant(const struct layout *layout);
 
+// For a kernel that is compiled for this call. Where its full tensors have different types, it
+// reads each in its own, and gives the bits of the f32 variant.
+struct kernel_types choose_types(const struct graph *graph, const struct layout *layout,
+                                 enum variant variant);
+
 // How many threads the call is worth.
 int choose_thread_count(const struct layout *layout, int threads);
 
-void plan_cpu_call(const struct layout *layout, enum variant variant, const struct kernel *kernel,
-                   int threads, struct cpu_plan *plan);
+void plan_cpu_call(const struct layout *layout, const struct kernel *kernel, int threads,
+                   struct cpu_plan *plan);
 
 // The bytes from one row of a staged panel to the next.
 int64_t staged_row_step(const struct layout *layout, int format);

@@ -94,8 +94,8 @@ static void run_kernel_task(void *argument, size_t task) {
                                .outputs = operands + layout->input_count,
                                .kept = kept_in_scratch(job->kernel, layout->width,
                                                        task_scratch(job, task) + plan->kept_offset,
-                                                       plan->keeping == KEEP_IN_SCRATCH),
-                               .keeps_every_row = plan->keeping == KEEP_IN_OUTPUT,
+                                                       plan->buffers == BUFFERS_IN_SCRATCH),
+                               .keeps_every_row = plan->buffers == BUFFERS_IN_OUTPUT,
                                .stream = plan->stream,
                                .share = plan->threads_per_row > 1 ? share_segments : NULL,
                                .threads = job};
@@ -165,14 +165,14 @@ static tilerow_status run_tasks(struct job *job, tilerow_task task) {
 }
 
 tilerow_status run_kernel(const struct layout *layout, const struct settings *settings,
-                          enum variant variant, const struct kernel *kernel) {
+                          const struct kernel *kernel) {
     // Not zeroed, as the plan is large and is filled in next.
     struct job job;
     job.layout = layout;
     job.settings = settings;
     job.kernel = kernel;
     job.copy = isa_copy_function(settings->isa);
-    plan_cpu_call(layout, variant, kernel, settings->threads, &job.plan);
+    plan_cpu_call(layout, kernel, settings->threads, &job.plan);
     return run_tasks(&job, run_kernel_task);
 }
 

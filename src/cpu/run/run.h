@@ -7,7 +7,7 @@
 #include "host/settings.h"
 
 tilerow_status run_kernel(const struct layout *layout, const struct settings *settings,
-                          enum variant variant, const struct kernel *kernel);
+                          const struct kernel *kernel);
 tilerow_status run_evaluator(const struct layout *layout, const struct settings *settings,
                              const struct evaluator *evaluator);
 

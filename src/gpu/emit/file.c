@@ -2,6 +2,7 @@
 #include "base/embedded.h"
 #include "gpu/emit/emitter.h"
 #include "gpu/kernel/geometry.h"
+#include "graph/formula.h"
 
 // The headers in gpu/kernel/, under the names by which they include each other.
 extern const struct embedded_file gpu_kernel_headers[];
@@ -13,8 +14,7 @@ static void emit_header(struct text *out, const char *name) {
 
 static void emit_settings(struct text *out, const struct graph *graph,
                           const struct gpu_variant *variant) {
-    text_line(out, "#define GPU_TENSOR_COUNT %d",
-              graph_parameter_count(graph) + graph_result_count(graph));
+    text_line(out, "#define GPU_TENSOR_COUNT %d", graph_tensor_count(graph));
     text_line(out, "#define FIRST_FORMAT %s", gpu_spell_format(variant->first_format));
     text_line(out, "#define LANES %d", gpu_lanes(variant->first_format));
     text_line(out, "#define OUTER_AXES %d", variant->has_outer_axes);
@@ -122,9 +122,8 @@ static void add_operand(struct wrapper *wrapper, const char *name, tilerow_kind 
 
 static void add_operands(struct wrapper *wrapper, const double *const *fixed, size_t fixed_count) {
     const struct graph *graph = wrapper->graph;
-    const struct gpu_emitter namer = {.arena = wrapper->arena, .graph = graph};
     for (node_id id = 0; id < graph_parameter_count(graph); id++) {
-        const char *name = gpu_spell_name(&namer, id);
+        const char *name = identifier_of(wrapper->arena, graph, id);
         if ((size_t)id < fixed_count && fixed[id]) {
             wrapper->dense.is_uniform[wrapper->count++] = true;
             text_line(&wrapper->tensors, "{0, GPU_NUMBER, 0, {0}}, // %s is built in", name);

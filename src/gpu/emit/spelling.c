@@ -1,13 +1,18 @@
 // How names and operations are written, in the C that CUDA and OpenCL have in common.
 #include "gpu/emit/emitter.h"
+#include "graph/formula.h"
 
 #include <math.h>
 #include <string.h>
 
 const char *gpu_spell_name(const struct gpu_emitter *emitter, node_id id) {
-    const struct node *node = &emitter->graph->nodes[id];
-    const char *name = node->name ? node->name : primitives[node->primitive].name;
-    return arena_print(emitter->arena, "%s_%d", safe_identifier(emitter->arena, name), id);
+    return identifier_of(emitter->arena, emitter->graph, id);
+}
+
+const char *gpu_spell_type(enum value_type type) {
+    static const char *const types[] = {
+        [TYPE_BOOL] = "bool", [TYPE_F32] = "float", [TYPE_F64] = "double"};
+    return types[type];
 }
 
 const char *gpu_spell_format(int format) {
@@ -26,7 +31,10 @@ const char *gpu_spell_combine(const struct node *reduction) {
     return combine == PRIMITIVE_MAXIMUM ? "COMBINE_MAXIMUM" : "COMBINE_MINIMUM";
 }
 
-const char *gpu_spell_number(struct arena *arena, double number, bool single) {
+const char *gpu_spell_number(struct arena *arena, double number, enum value_type type) {
+    if (type == TYPE_BOOL)
+        return number != 0 ? "true" : "false";
+    const bool single = type == TYPE_F32;
     const double size = fabs(single ? (double)(float)number : number);
     const char *digits = number_to_string(arena, size);
     if (!isfinite(size))
@@ -38,68 +46,64 @@ const char *gpu_spell_number(struct arena *arena, double number, bool single) {
     return signbit(number) ? arena_print(arena, "(-%s)", digits) : digits;
 }
 
-const char *gpu_spell_value(const struct gpu_emitter *emitter, node_id id, bool single) {
+const char *gpu_spell_value(const struct gpu_emitter *emitter, node_id id) {
     const struct node *node = &emitter->graph->nodes[id];
     if (node->primitive == PRIMITIVE_CONSTANT)
-        return gpu_spell_number(emitter->arena, node->number, single);
-    const char *name = gpu_spell_name(emitter, id);
-    return single && !node_is_element(node) ? arena_print(emitter->arena, "%s_single", name) : name;
+        return gpu_spell_number(emitter->arena, node->number, node->type);
+    return gpu_spell_name(emitter, id);
 }
 
-// Both languages overload their own functions for f32 and f64. Ours bear the type in their names.
-static const char *function_of(struct arena *arena, enum primitive primitive, bool single) {
+// Both languages overload their own functions for f32 and f64. Ours bear the type in their names,
+// where that is $0.
+static const char *function_of(struct arena *arena, const struct node *node) {
     static const char *const renamed[PRIMITIVE_COUNT] = {[PRIMITIVE_POWER] = "pow",
                                                          [PRIMITIVE_ABS] = "fabs",
-
-                                                         [PRIMITIVE_NARROW] = "(float)"};
-    static const bool is_ours[PRIMITIVE_COUNT] = {
-        [PRIMITIVE_MULTIPLY] = true, [PRIMITIVE_DIVIDE] = true, [PRIMITIVE_MINIMUM] = true,
-        [PRIMITIVE_MAXIMUM] = true,  [PRIMITIVE_RSQRT] = true,  [PRIMITIVE_SIGMOID] = true,
-        [PRIMITIVE_EXP_BELOW] = true};
-    if (is_ours[primitive])
-        return arena_print(arena, "%s_%s", primitives[primitive].name, single ? "f32" : "f64");
-    return renamed[primitive] ? renamed[primitive] : primitives[primitive].name;
+                                                         [PRIMITIVE_MULTIPLY] = "multiply_$0",
+                                                         [PRIMITIVE_DIVIDE] = "divide_$0",
+                                                         [PRIMITIVE_MINIMUM] = "minimum_$0",
+                                                         [PRIMITIVE_MAXIMUM] = "maximum_$0",
+                                                         [PRIMITIVE_RSQRT] = "rsqrt_$0",
+                                                         [PRIMITIVE_QUICK_RSQRT] = "rsqrt_$0",
+                                                         [PRIMITIVE_SIGMOID] = "sigmoid_$0",
+                                                         [PRIMITIVE_EXP_BELOW] = "exp_below_$0"};
+    const char *type = type_name(node->type);
+    const char *name = renamed[node->primitive];
+    return name ? fill_pattern(arena, name, &type) : primitives[node->primitive].name;
 }
 
-const char *gpu_spell_operation(const struct gpu_emitter *emitter, node_id id, bool single) {
+const char *gpu_spell_operation(const struct gpu_emitter *emitter, node_id id) {
     struct arena *arena = emitter->arena;
     const struct node *node = &emitter->graph->nodes[id];
     const struct primitive_info *info = &primitives[node->primitive];
     const char *operands[MAX_OPERANDS] = {"", "", ""};
     struct text list = {.arena = arena};
     for (int i = 0; i < info->arity; i++) {
-        operands[i] = gpu_spell_value(emitter, node->operands[i], single);
+        operands[i] = gpu_spell_value(emitter, node->operands[i]);
         text_item(&list, ", ", "%s", operands[i]);
     }
+    if (node->primitive == PRIMITIVE_CONVERT)
+        return node->type == TYPE_BOOL
+                   ? arena_print(arena, "%s != 0", operands[0])
+                   : arena_print(arena, "(%s)%s", gpu_spell_type(node->type), operands[0]);
     if (node->primitive == PRIMITIVE_SHIFT)
         return operands[0];
     if (node->primitive == PRIMITIVE_NEGATE)
         return arena_print(arena, "-%s", operands[0]);
     if (node->primitive == PRIMITIVE_WHERE)
-        return arena_print(arena, "%s != 0 ? %s : %s", operands[0], operands[1], operands[2]);
+        return arena_print(arena, "%s ? %s : %s", operands[0], operands[1], operands[2]);
     if (info->class == CLASS_COMPARISON || info->precedence == PRECEDENCE_SUM)
         return arena_print(arena, "%s %s %s", operands[0], info->symbol, operands[1]);
-    return arena_print(arena, "%s(%s)", function_of(arena, node->primitive, single),
-                       text_string(&list));
-}
-
-const char *gpu_spell_row_value(const struct gpu_emitter *emitter, node_id id) {
-    enum primitive primitive = emitter->graph->nodes[id].primitive;
-    if (primitive == PRIMITIVE_WIDTH)
-        return "(double)call->width";
-    if (primitive == PRIMITIVE_PARAMETER)
-        return arena_print(emitter->arena, "load_element(%s, 0)", gpu_spell_strip(emitter, id));
-    return gpu_spell_operation(emitter, id, false);
+    return arena_print(arena, "%s(%s)", function_of(arena, node), text_string(&list));
 }
 
 const char *gpu_spell_strip(const struct gpu_emitter *emitter, int tensor) {
     const struct gpu_variant *variant = emitter->variant;
-    const char *format = arena_print(emitter->arena, "(int)call->tensors[%d].format", tensor);
-    if (variant->is_dense || tensor == 0)
-        format = gpu_spell_format(tensor == 0 ? variant->first_format : variant->formats[tensor]);
-    const bool is_number = variant->is_dense && variant->formats[tensor] == 0;
-    if (is_number || (tensor < graph_parameter_count(emitter->graph) &&
-                      !(emitter->graph->nodes[tensor].kind & TILEROW_PER_ROW)))
+    const int known = emitter->program->types.formats[tensor];
+    const bool is_number = variant->is_dense && known == 0;
+    const char *format = known || is_number
+                             ? gpu_spell_format(known)
+                             : arena_print(emitter->arena, "(int)call->tensors[%d].format", tensor);
+    if (is_number || !(graph_tensor_kind(emitter->graph, tensor) & TILEROW_PER_ROW))
         return arena_print(emitter->arena, "shared_strip(call, %d, %s)", tensor, format);
     return arena_print(emitter->arena, "strip_of(call, %d, %s, row)", tensor, format);
 }

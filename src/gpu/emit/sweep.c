@@ -1,25 +1,17 @@
 // Prints a sweep: a loop over a thread's chunks, and within it a loop over a chunk's lanes.
 #include "gpu/emit/emitter.h"
 
-static const char *element_type(const struct gpu_emitter *emitter) {
-    return emitter->single ? "float" : "double";
+static bool is_input(const struct gpu_emitter *emitter, node_id id) {
+    return id < graph_parameter_count(emitter->graph);
 }
 
-static const char *element_suffix(const struct gpu_emitter *emitter) {
-    return emitter->single ? "f32" : "f64";
+// An input that differs along the row, as far as this variant knows.
+static bool is_chunked_input(const struct gpu_emitter *emitter, node_id id) {
+    return is_input(emitter, id) && !emitter->variant->is_uniform[id];
 }
 
 static bool is_sum(const struct node *reduction) {
     return primitives[reduction->primitive].combine == PRIMITIVE_ADD;
-}
-
-static struct node_list reductions_of(const struct sweep *sweep) {
-    return sweep->pass ? sweep->pass->reductions : (struct node_list){0};
-}
-
-static bool stores_result(const struct gpu_emitter *emitter, const struct sweep *sweep, int index) {
-    return sweep->pass && sweep->pass->kind == PASS_STORE &&
-           graph_result_is_full(emitter->graph, index);
 }
 
 static void open_held_loop(const struct gpu_emitter *emitter, const char *end) {
@@ -31,74 +23,61 @@ static void open_held_loop(const struct gpu_emitter *emitter, const char *end) {
     text_line(emitter->out, "    continue;");
 }
 
-void gpu_emit_loads(const struct gpu_emitter *emitter, const struct holding *holding) {
+void gpu_emit_holding(const struct gpu_emitter *emitter) {
     struct text *out = emitter->out;
-    struct text loads = {.arena = emitter->arena, .depth = out->depth + 1};
-    for (node_id id = 0; id < emitter->graph->count; id++) {
-        const char *name = gpu_spell_name(emitter, id);
-        if (holding->saved[id])
-            text_line(out, "struct chunk %s_held[%d];", name, emitter->variant->held_chunks);
-        if (!holding->loaded[id])
-            continue;
-        text_line(out, "struct packed %s_held[%d];", name, emitter->variant->held_chunks);
-        text_line(out, "const struct strip %s_source = %s;", name, gpu_spell_strip(emitter, id));
-        text_line(&loads, "%s_held[held] = load_packed(%s_source, column, true);", name, name);
-    }
-    if (loads.length == 0)
+    const struct node_list *held = &emitter->program->held;
+    const int chunks = emitter->variant->held_chunks;
+    for (node_id id = 0; id < emitter->graph->count; id++)
+        if (emitter->program->buffers[id] != NO_BUFFER_NEEDED)
+            text_line(out, "struct chunk %s_held[%d];", gpu_spell_name(emitter, id), chunks);
+    if (held->count == 0)
         return;
+    for (int i = 0; i < held->count; i++) {
+        const char *name = gpu_spell_name(emitter, held->ids[i]);
+        text_line(out, "struct packed %s_held[%d];", name, chunks);
+        text_line(out, "const struct strip %s_source = %s;", name,
+                  gpu_spell_strip(emitter, held->ids[i]));
+    }
     open_held_loop(emitter, "width");
-    text_print(out, "%s", text_string(&loads));
+    for (int i = 0; i < held->count; i++) {
+        const char *name = gpu_spell_name(emitter, held->ids[i]);
+        text_line(out, "%s_held[held] = load_packed(%s_source, column, true);", name, name);
+    }
     text_line(out, "}");
-}
-
-static bool is_held_input(const struct gpu_emitter *emitter, const struct sweep *sweep,
-                          node_id id) {
-    return sweep->from_registers && gpu_is_chunked_input(emitter, id) &&
-           emitter->graph->nodes[id].kind == TILEROW_FULL;
 }
 
 // What is the same for all of a sweep's chunks.
 static void emit_constants(const struct gpu_emitter *emitter, const struct sweep *sweep) {
     struct text *out = emitter->out;
     const struct graph *graph = emitter->graph;
-    for (node_id id = 0; id < graph->count; id++) {
-        const struct node *node = &graph->nodes[id];
-        if (!sweep->needed[id] || node->primitive == PRIMITIVE_CONSTANT)
-            continue;
-        const char *name = gpu_spell_name(emitter, id);
-        if (!node_is_element(node)) {
-            if (emitter->single)
-                text_line(out, "const float %s_single = (float)%s;", name, name);
-        } else if (gpu_is_chunked_input(emitter, id)) {
-            if (!is_held_input(emitter, sweep, id))
-                text_line(out, "const struct strip %s_strip = %s;", name,
-                          gpu_spell_strip(emitter, id));
-        } else if (node->primitive == PRIMITIVE_PARAMETER) {
-            text_line(out, "const %s %s = (real)load_element(%s, 0);", element_type(emitter), name,
-                      gpu_spell_strip(emitter, id));
-        }
+    for (int i = 0; i < sweep->elements.count; i++) {
+        const node_id id = sweep->elements.ids[i];
+        if (is_input(emitter, id))
+            text_line(out,
+                      is_chunked_input(emitter, id) ? "const struct strip %s_strip = %s;"
+                                                    : "const real %s = (real)load_element(%s, 0);",
+                      gpu_spell_name(emitter, id), gpu_spell_strip(emitter, id));
     }
     for (int i = 0; i < graph_result_count(graph); i++)
-        if (stores_result(emitter, sweep, i))
+        if (sweep_stores(emitter->program, sweep, i))
             text_line(out, "const struct strip out%d_strip = %s;", i,
                       gpu_spell_strip(emitter, graph_parameter_count(graph) + i));
 }
 
 static void open_chunk_loop(const struct gpu_emitter *emitter, const struct sweep *sweep) {
     struct text *out = emitter->out;
-    const enum pass_kind kind = sweep->pass ? sweep->pass->kind : PASS_REDUCE;
     const char *end = "width";
-    if (kind == PASS_SAMPLE) {
+    if (sweep->kind == PASS_SAMPLE) {
         text_line(out, "const int end = width < %d ? (int)width : %d;", SAMPLE_WIDTH, SAMPLE_WIDTH);
         end = "end";
-    } else if (kind == PASS_PROBE) {
+    } else if (sweep->kind == PASS_PROBE) {
         end = "(rejected ? width : 0)";
     }
-    if (sweep->from_registers) {
+    if (emitter->variant->held_chunks > 0 && sweep->kind != PASS_PROBE) {
         open_held_loop(emitter, end);
         return;
     }
-    const bool is_hot = kind == PASS_REDUCE && emitter->variant->is_dense;
+    const bool is_hot = sweep->kind == PASS_REDUCE && emitter->variant->is_dense;
     text_line(out, is_hot ? "UNROLL_PARTLY" : "NO_UNROLL");
     text_line(out,
               "for (i64 column = team_member() * LANES; column < %s; column += team_size() * "
@@ -108,113 +87,131 @@ static void open_chunk_loop(const struct gpu_emitter *emitter, const struct swee
         text_line(out, "const int count = width - column < LANES ? (int)(width - column) : LANES;");
 }
 
-// Every input's chunk is read before any result's is stored, since the two may be the same memory.
-static void emit_chunk_reads(const struct gpu_emitter *emitter, const struct sweep *sweep) {
-    for (node_id id = 0; id < graph_parameter_count(emitter->graph); id++) {
-        if (!sweep->needed[id] || !gpu_is_chunked_input(emitter, id))
+// In `pattern`, $0 is the input's name and $1 its format.
+static void emit_chunk_reads(const struct gpu_emitter *emitter, const struct node_list *values,
+                             const char *pattern) {
+    for (int i = 0; i < values->count; i++) {
+        const node_id id = values->ids[i];
+        if (!is_chunked_input(emitter, id))
             continue;
         const char *const parts[] = {gpu_spell_name(emitter, id),
-                                     gpu_spell_format(emitter->variant->formats[id])};
-        const char *read = emitter->variant->is_dense ? "load_dense($0_strip, column)"
-                                                      : "load_any($0_strip, column, count)";
-        if (is_held_input(emitter, sweep, id))
-            read = "unpack($1, $0_held[held])";
+                                     gpu_spell_format((int)input_format(emitter->program, id))};
         text_line(emitter->out, "const struct chunk %s_chunk = %s;", parts[0],
-                  fill_pattern(emitter->arena, read, parts));
+                  fill_pattern(emitter->arena, pattern, parts));
     }
 }
 
-static void emit_element(const struct gpu_emitter *emitter, const struct sweep *sweep, node_id id) {
+static void emit_element(const struct gpu_emitter *emitter, node_id id, bool is_restored) {
+    const struct node *node = &emitter->graph->nodes[id];
     const char *name = gpu_spell_name(emitter, id);
-    const enum primitive primitive = emitter->graph->nodes[id].primitive;
     const char *value = "(real)(column + lane)";
-    if (sweep->restored[id])
-        value = arena_print(emitter->arena, "%s_held[held].lane[lane]", name);
-    else if (gpu_is_chunked_input(emitter, id))
+    if (is_chunked_input(emitter, id))
         value = arena_print(emitter->arena, "%s_chunk.lane[lane]", name);
-    else if (primitive == PRIMITIVE_PARAMETER)
+    else if (is_input(emitter, id))
         return;
-    else if (primitive != PRIMITIVE_COLUMN)
-        value = gpu_spell_operation(emitter, id, emitter->single);
-    text_line(emitter->out, "const %s %s = %s;", element_type(emitter), name, value);
-    if (sweep->saved[id])
-        text_line(emitter->out, "%s_held[held].lane[lane] = %s;", name, name);
+    else if (is_restored)
+        value = arena_print(emitter->arena, "%s_held[held].lane[lane]", name);
+    else if (node->primitive != PRIMITIVE_COLUMN)
+        value = gpu_spell_operation(emitter, id);
+    text_line(emitter->out, "%s %s = %s;", gpu_spell_type(node->type), name, value);
 }
 
 static void emit_accumulation(const struct gpu_emitter *emitter, node_id id) {
     const struct node *node = &emitter->graph->nodes[id];
-    const char *const parts[] = {
-        gpu_spell_name(emitter, id), gpu_spell_value(emitter, node->operands[0], emitter->single),
-        gpu_spell_value(emitter, node->operands[node_arity(node) - 1], emitter->single),
-        primitives[primitives[node->primitive].combine].name, element_suffix(emitter)};
+    const char *const parts[] = {gpu_spell_name(emitter, id),
+                                 gpu_spell_value(emitter, node->operands[0]),
+                                 gpu_spell_value(emitter, node->operands[node_arity(node) - 1]),
+                                 primitives[primitives[node->primitive].combine].name,
+                                 type_name(emitter->program->element_type)};
     const char *pattern = is_sum(node) ? "$0_part[lane % 2] += $1;" : "$0_own = $3_$4($0_own, $1);";
     if (node->primitive == PRIMITIVE_DOT)
         pattern = "$0_part[lane % 2] = fma($1, $2, $0_part[lane % 2]);";
+    else if (node->primitive == PRIMITIVE_WIDE_DOT)
+        pattern = "total_add_product(&$0_own, $1, $2);";
     text_line(emitter->out, "%s", fill_pattern(emitter->arena, pattern, parts));
 }
 
 static void emit_lanes(const struct gpu_emitter *emitter, const struct sweep *sweep) {
     struct text *out = emitter->out;
     const struct graph *graph = emitter->graph;
-    const struct node_list reductions = reductions_of(sweep);
     text_line(out, "UNROLL");
     text_line(out, "for (int lane = 0; lane < LANES; lane++) {");
-    if (!emitter->variant->is_dense && reductions.count > 0) {
+    if (!emitter->variant->is_dense && sweep->reductions.count > 0) {
         text_line(out, "if (lane >= count)");
         text_line(out, "    continue;");
     }
-    for (node_id id = 0; id < graph->count; id++)
-        if (sweep->needed[id] && node_is_element(&graph->nodes[id]))
-            emit_element(emitter, sweep, id);
-    for (int i = 0; i < reductions.count; i++)
-        emit_accumulation(emitter, reductions.ids[i]);
+    for (int i = 0; i < sweep->restores.count; i++)
+        emit_element(emitter, sweep->restores.ids[i], true);
+    for (int i = 0; i < sweep->elements.count; i++)
+        emit_element(emitter, sweep->elements.ids[i], false);
+    for (int i = 0; i < sweep->saves.count; i++) {
+        const char *name = gpu_spell_name(emitter, sweep->saves.ids[i]);
+        text_line(out, "%s_held[held].lane[lane] = %s;", name, name);
+    }
+    for (int i = 0; i < sweep->reductions.count; i++)
+        emit_accumulation(emitter, sweep->reductions.ids[i]);
     for (int i = 0; i < graph_result_count(graph); i++)
-        if (stores_result(emitter, sweep, i))
+        if (sweep_stores(emitter->program, sweep, i))
             text_line(out, "out%d.lane[lane] = %s;", i,
-                      gpu_spell_value(emitter, graph->results[i], emitter->single));
+                      gpu_spell_value(emitter, graph->results[i]));
     text_line(out, "}");
 }
 
-// Prints `for_sum` or `for_extreme`, unless it is NULL, for each reduction. In them, $0 is its
-// name, $1 the elements' type, $2 that type's suffix, $3 how it combines, and $4 what it starts
-// from.
+// What to print for each kind of reduction; NULL for nothing. In a pattern, $0 is the reduction's
+// name, $1 the elements' type, $2 how it combines, and $3 what it starts from.
+struct patterns {
+    const char *sum;
+    const char *wide_sum;
+    const char *extreme;
+};
+
 static void emit_for_reductions(const struct gpu_emitter *emitter, const struct sweep *sweep,
-                                const char *for_sum, const char *for_extreme) {
-    const struct node_list reductions = reductions_of(sweep);
-    for (int i = 0; i < reductions.count; i++) {
-        const struct node *node = &emitter->graph->nodes[reductions.ids[i]];
+                                struct patterns patterns) {
+    const enum value_type type = emitter->program->element_type;
+    for (int i = 0; i < sweep->reductions.count; i++) {
+        const struct node *node = &emitter->graph->nodes[sweep->reductions.ids[i]];
         // Unlike adding to 0, adding to -0 changes nothing, and so costs nothing.
         const double start = is_sum(node) ? -0.0 : reduction_identity(node->primitive);
-        const char *const parts[] = {gpu_spell_name(emitter, reductions.ids[i]),
-                                     element_type(emitter), element_suffix(emitter),
-                                     gpu_spell_combine(node),
-                                     gpu_spell_number(emitter->arena, start, emitter->single)};
-        const char *pattern = is_sum(node) ? for_sum : for_extreme;
+        const char *const parts[] = {gpu_spell_name(emitter, sweep->reductions.ids[i]),
+                                     type_name(type), gpu_spell_combine(node),
+                                     gpu_spell_number(emitter->arena, start, type)};
+        const char *pattern = is_sum(node) ? patterns.sum : patterns.extreme;
+        if (node->primitive == PRIMITIVE_WIDE_DOT)
+            pattern = patterns.wide_sum;
         if (pattern)
             text_line(emitter->out, "%s", fill_pattern(emitter->arena, pattern, parts));
     }
 }
 
 void gpu_emit_sweep(const struct gpu_emitter *emitter, const struct sweep *sweep) {
+    static const char start[] = "struct total $0_own = {0, 0};";
+    static const char finish[] = "$0 = reduce_f64(team, $2, total_value($0_own));";
     struct text *out = emitter->out;
+    const bool is_dense = emitter->variant->is_dense;
     const int result_count = graph_result_count(emitter->graph);
     emit_constants(emitter, sweep);
-    emit_for_reductions(emitter, sweep, "struct total $0_own = {0, 0};", "$1 $0_own = $4;");
+    emit_for_reductions(emitter, sweep, (struct patterns){start, start, "real $0_own = $3;"});
     open_chunk_loop(emitter, sweep);
-    emit_chunk_reads(emitter, sweep);
-    emit_for_reductions(emitter, sweep, "$1 $0_part[2] = {$4, $4};", NULL);
+    // Every input's chunk is read before any result's is stored, since the two may be the same
+    // memory.
+    emit_chunk_reads(emitter, &sweep->restores, "unpack($1, $0_held[held])");
+    emit_chunk_reads(emitter, &sweep->elements,
+                     is_dense ? "load_dense($0_strip, column)"
+                              : "load_any($0_strip, column, count)");
+    emit_for_reductions(emitter, sweep, (struct patterns){.sum = "real $0_part[2] = {$3, $3};"});
     for (int i = 0; i < result_count; i++)
-        if (stores_result(emitter, sweep, i))
+        if (sweep_stores(emitter->program, sweep, i))
             text_line(out, "struct chunk out%d;", i);
     emit_lanes(emitter, sweep);
-    emit_for_reductions(emitter, sweep, "total_add(&$0_own, $0_part[0], $0_part[1]);", NULL);
+    emit_for_reductions(emitter, sweep,
+                        (struct patterns){.sum = "total_add(&$0_own, $0_part[0], $0_part[1]);"});
     for (int i = 0; i < result_count; i++)
-        if (stores_result(emitter, sweep, i))
+        if (sweep_stores(emitter->program, sweep, i))
             text_line(out,
-                      emitter->variant->is_dense ? "store_dense(out%d_strip, column, out%d);"
-                                                 : "store_any(out%d_strip, column, count, out%d);",
+                      is_dense ? "store_dense(out%d_strip, column, out%d);"
+                               : "store_any(out%d_strip, column, count, out%d);",
                       i, i);
     text_line(out, "}");
-    emit_for_reductions(emitter, sweep, "$0 = reduce_f64(team, $3, total_value($0_own));",
-                        "$0 = reduce_$2(team, $3, $0_own);");
+    emit_for_reductions(emitter, sweep,
+                        (struct patterns){finish, finish, "$0 = reduce_$1(team, $2, $0_own);"});
 }

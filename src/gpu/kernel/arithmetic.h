@@ -68,6 +68,11 @@ INLINE void total_add(struct total *total, real even, real odd) {
     total->value = next;
 }
 
+// For f32 elements, whose product f64 holds exactly.
+INLINE void total_add_product(struct total *total, double a, double b) {
+    total->value = fma(a, b, total->value);
+}
+
 // An infinite sum leaves a NaN for its error.
 INLINE double total_value(struct total total) {
     return SINGLE || total.error != total.error ? total.value : total.value + total.error;

@@ -6,7 +6,7 @@
 #include "call/layout.h"
 #include "gpu/variant.h"
 
-#define GPU_TENSOR_COUNT GPU_MOST_TENSORS
+#define GPU_TENSOR_COUNT MAX_TENSORS
 #include "gpu/kernel/call.h"
 #include "gpu/kernel/geometry.h"
 

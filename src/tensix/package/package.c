@@ -34,7 +34,7 @@ static const char *as_a_users_text(struct arena *arena, const tilerow_op_info *i
     if (builtin < 0 || strcmp(builtin_ops[builtin].text, info->text) != 0)
         return info->text;
     for (int i = 0; i < PRIMITIVE_COUNT; i++)
-        if (primitives[i].callable && strcmp(primitives[i].name, info->name) == 0)
+        if (primitives[i].doc && strcmp(primitives[i].name, info->name) == 0)
             return arena_print(arena, "def row_%s", info->text + strlen("def "));
     return info->text;
 }

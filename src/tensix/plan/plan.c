@@ -2,6 +2,7 @@
 #include "tensix/plan/plan.h"
 
 #include "graph/formula.h"
+#include "schedule/pipeline.h"
 #include "tensix/plan/planner.h"
 
 // The reader runs this many blocks ahead of the compute kernel, and the writer this many behind.
@@ -199,7 +200,8 @@ static void add_buffers(struct planner *planner, struct builder *builder) {
 
 struct program *plan_program(struct arena *arena, const struct graph *graph,
                              const struct chip *chip, enum tile_format format) {
-    const struct schedule *schedule = schedule_passes(arena, numerics_for_tiles(arena, graph));
+    const struct schedule *schedule =
+        run_pipeline(arena, graph, FORM_TILES, PRECISION_SINGLE).schedule;
     const int count = schedule->graph->count;
     struct program *program = ARENA_NEW(arena, struct program, 1);
     *program = (struct program){.arena = arena,

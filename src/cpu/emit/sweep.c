@@ -1,40 +1,43 @@
-// Prints a pass: the loops that take a step over the rows of a group.
+// Prints a sweep: the loops that take a step over the rows of a group.
 //
 // Where it pays, narrow rows get a function of their own, which goes by blocks of two vectors and
 // has none of the chains, lead-ins and streams that cost such a row more than its elements do. So
 // do rows whose fetches are split (kernel/prefetch.h).
 #include "cpu/emit/emitter.h"
-#include "graph/formula.h"
 
 // The vectors of a block, as the names of their partial results.
 static const char partials[] = "abcd";
 
 struct loops {
     const struct emitter *emitter;
-    const struct pass *pass;
+    const struct sweep *sweep;
     const char *name;
     enum loop_kind kind;
     const char *block; // the name of a block's size
 };
 
 static const char *combine_of(const struct loops *loops, int reduction) {
-    return spell_combine(&loops->emitter->graph->nodes[loops->pass->reductions.ids[reduction]]);
+    return spell_combine(&loops->emitter->graph->nodes[loops->sweep->reductions.ids[reduction]]);
 }
 
 static const char *total_of(const struct loops *loops, int reduction) {
-    return spell_name(loops->emitter, loops->pass->reductions.ids[reduction]);
+    return spell_name(loops->emitter, loops->sweep->reductions.ids[reduction]);
+}
+
+static const char *partial_type_of(const struct loops *loops, int reduction) {
+    return spell_partial_type(loops->emitter, loops->sweep->reductions.ids[reduction]);
 }
 
 static void emit_steps(const struct loops *loops, bool restores) {
     const struct emitter *emitter = loops->emitter;
     const char *restoring = restores ? "true, " : "false, ";
     const char *stream = loops->kind == LOOPS_NARROW ? "0" : "stream";
-    emit_prefetches(emitter, loops->pass, loops->kind, restores);
+    emit_prefetches(emitter, loops->sweep, loops->kind, restores);
     for (int i = 0; i < (loops->kind == LOOPS_NARROW ? 2 : 4); i++)
         text_line(emitter->out, "%s_step(&row, i, %d * %s, %s, %s%s%s);", loops->name, i,
-                  emitter->lanes, emitter->lanes, emitter->deals ? "true, " : "",
-                  loops->pass->restores.count > 0 ? restoring : "",
-                  loops->pass->kind == PASS_STORE
+                  emitter->lanes, emitter->lanes, emitter->shape.deals ? "true, " : "",
+                  loops->sweep->restores.count > 0 ? restoring : "",
+                  loops->sweep->kind == PASS_STORE
                       ? stream
                       : arena_print(emitter->arena, "&%c", partials[i]));
 }
@@ -42,8 +45,7 @@ static void emit_steps(const struct loops *loops, bool restores) {
 // The body of the loop over whole blocks.
 static void emit_block(const struct loops *loops) {
     struct text *out = loops->emitter->out;
-
-    if (loops->pass->restores.count == 0) {
+    if (loops->sweep->restores.count == 0) {
         emit_steps(loops, false);
         return;
     }
@@ -59,13 +61,21 @@ static void emit_edge(const struct loops *loops, const char *end) {
     const struct emitter *emitter = loops->emitter;
     text_line(emitter->out, "for (; i < %s; i += %s)", end, emitter->lanes);
     text_line(emitter->out, "    %s_step(&row, i, 0, (int)smaller(%s, %s - i), %s%s%s);",
-              loops->name, emitter->lanes, end, emitter->deals ? "false, " : "",
-              loops->pass->restores.count > 0 ? "row.kept_mask, " : "",
-              loops->pass->kind == PASS_STORE ? "0" : "&a");
+              loops->name, emitter->lanes, end, emitter->shape.deals ? "false, " : "",
+              loops->sweep->restores.count > 0 ? "row.kept_mask, " : "",
+              loops->sweep->kind == PASS_STORE ? "0" : "&a");
+}
+
+static bool replays_with_row_values(const struct loops *loops) {
+    const struct loop_program *program = loops->emitter->program;
+    for (const struct sweep *earlier = program->sweeps; earlier < loops->sweep; earlier++)
+        if (earlier->saves.count > 0 && earlier->broadcasts.count > 0)
+            return loops->sweep->restores.count > 0;
+    return false;
 }
 
 static void emit_row_values(const struct loops *loops) {
-    if (loops->pass->broadcasts.count > 0)
+    if (loops->sweep->broadcasts.count > 0 || replays_with_row_values(loops))
         text_line(loops->emitter->out, "%s_row_values(&row, (const void *)group, r);",
                   loops->emitter->prefix);
 }
@@ -84,31 +94,33 @@ static void emit_narrow_reducing_row(const struct loops *loops) {
     struct text *out = loops->emitter->out;
     text_line(out, "struct %s_partial a = start, b = start;", loops->name);
     emit_narrow_row(loops);
-    for (int i = 0; i < loops->pass->reductions.count; i++)
-        text_line(out, "lanes[%d][r - first] = vf_widen_pair(%s, a.%s, b.%s);", i,
-                  combine_of(loops, i), total_of(loops, i), total_of(loops, i));
+    for (int i = 0; i < loops->sweep->reductions.count; i++)
+        text_line(out, "lanes[%d][r - first] = %s_widen_pair(%s, a.%s, b.%s);", i,
+                  partial_type_of(loops, i), combine_of(loops, i), total_of(loops, i),
+                  total_of(loops, i));
 }
 
 static void emit_folds(const struct loops *loops, bool paired) {
     const struct emitter *emitter = loops->emitter;
-    for (int i = 0; i < loops->pass->reductions.count; i++) {
+    for (int i = 0; i < loops->sweep->reductions.count; i++) {
         const char *name = total_of(loops, i);
         const char *how = combine_of(loops, i);
         const char *partial =
             paired ? arena_print(emitter->arena, "%s_pair(%s, a.%s, b.%s, c.%s, d.%s)",
-                                 emitter->vector, how, name, name, name, name)
+                                 partial_type_of(loops, i), how, name, name, name, name)
                    : arena_print(emitter->arena, "a.%s", name);
-        text_line(emitter->out, "%s_fold(%s, &%s, %s);", emitter->vector, how, name, partial);
+        text_line(emitter->out, "%s_fold(%s, &%s, %s);", partial_type_of(loops, i), how, name,
+                  partial);
     }
 }
 
 static void emit_reducing_row(const struct loops *loops) {
     const struct emitter *emitter = loops->emitter;
     struct text *out = emitter->out;
-    const int count = loops->pass->reductions.count;
+    const int count = loops->sweep->reductions.count;
     bool adds = false;
     for (int i = 0; i < count; i++) {
-        const struct node *node = &emitter->graph->nodes[loops->pass->reductions.ids[i]];
+        const struct node *node = &emitter->graph->nodes[loops->sweep->reductions.ids[i]];
         adds |= primitives[node->primitive].combine == PRIMITIVE_ADD;
         text_line(out, "struct total %s = total_start(%s);", total_of(loops, i),
                   combine_of(loops, i));
@@ -130,18 +142,18 @@ static void emit_reducing_row(const struct loops *loops) {
     emit_folds(loops, false);
     text_line(out, "}");
     for (int i = 0; i < count; i++)
-        text_line(out, "lanes[%d][r - first] = %s_finish(%s, %s);", i, emitter->vector,
+        text_line(out, "lanes[%d][r - first] = %s_finish(%s, %s);", i, partial_type_of(loops, i),
                   combine_of(loops, i), total_of(loops, i));
 }
 
 static void emit_reducing_loops(const struct loops *loops) {
     const struct emitter *emitter = loops->emitter;
     struct text *out = emitter->out;
-    const struct node_list *reductions = &loops->pass->reductions;
+    const struct node_list *reductions = &loops->sweep->reductions;
     struct text start = {.arena = emitter->arena};
     for (int i = 0; i < reductions->count; i++) {
         double identity = reduction_identity(emitter->graph->nodes[reductions->ids[i]].primitive);
-        text_item(&start, ", ", "%s_splat(%s)", emitter->vector,
+        text_item(&start, ", ", "%s_splat(%s)", partial_type_of(loops, i),
                   spell_double(emitter->arena, identity));
     }
     text_line(out, "const struct %s_partial start = {%s};", loops->name, text_string(&start));
@@ -173,7 +185,7 @@ static void emit_storing_row(const struct loops *loops) {
     for (int i = 0; i < graph_result_count(emitter->graph); i++) {
         if (!graph_result_is_full(emitter->graph, i))
             continue;
-        if (streams.length == 0 && !restores_dealt_values(emitter, loops->pass)) {
+        if (streams.length == 0 && !shape_of(emitter, loops->sweep)->restores_dealt) {
             text_line(
                 out,
                 "const int64_t aligned = i + lead_in(row.out%d + i, sizeof *row.out%d, end - i);",
@@ -196,7 +208,7 @@ static void emit_storing_loops(const struct loops *loops) {
     text_line(out, "(void)totals;");
     text_line(out, "for (int r = 0, count = group->count; r < count; r++, %s_next_row(&row)) {",
               emitter->prefix);
-    if (emitter->schedule->numerics->guard_count > 0) {
+    if (emitter->program->redo) {
         text_line(out, "if (is_rejected(group, r))");
         text_line(out, "    continue;");
     }
@@ -208,80 +220,46 @@ static void emit_storing_loops(const struct loops *loops) {
     text_line(out, "}");
 }
 
-static void emit_function(const struct emitter *emitter, const struct pass *pass, const char *name,
-                          enum loop_kind kind) {
+static void emit_function(const struct emitter *emitter, const struct sweep *sweep,
+                          const char *name, enum loop_kind kind) {
     static const char *const suffixes[] = {
         [LOOPS_ANY] = "", [LOOPS_NARROW] = "_narrow", [LOOPS_SPLIT] = "_split"};
     struct text *out = emitter->out;
     const bool narrow = kind == LOOPS_NARROW;
-    const struct loops loops = {emitter, pass, name, kind,
+    const struct loops loops = {emitter, sweep, name, kind,
                                 narrow ? "NARROW_BLOCK" : emitter->block};
     text_line(out, "KERNEL_OUTLINE void %s%s(", name, suffixes[kind]);
     text_line(out, "    const struct group *group, %sint64_t end, group_values *totals) {",
               narrow ? "" : "int64_t begin, ");
     text_line(out, "struct %s_row row;", emitter->prefix);
     text_line(out, "%s_first_row(&row, group);", emitter->prefix);
-    if (pass->saves.count > 0) {
+    if (sweep->saves.count > 0) {
         text_line(out, "%s unread[%s];", spell_c_type(emitter->arithmetic), emitter->block);
         text_line(out, "row.kept = row.kept_mask ? row.kept : unread;");
     }
-    emit_prefetch_plan(emitter, pass, kind);
-    if (narrow || pass->kind != PASS_STORE)
+    emit_prefetch_plan(emitter, sweep, kind);
+    if (narrow || sweep->kind != PASS_STORE)
         text_line(out, "const int64_t blocks_end = end & -%s;", loops.block);
-    if (pass->kind == PASS_STORE)
+    if (sweep->kind == PASS_STORE)
         emit_storing_loops(&loops);
     else
         emit_reducing_loops(&loops);
     text_line(out, "}\n");
 }
 
-// All passes have one or none has, since values that were kept dealt are read in the same blocks.
-bool has_narrow_function(const struct emitter *emitter, const struct pass *pass) {
-    const struct schedule *schedule = emitter->schedule;
-    for (int i = 0; pass->kind != PASS_SAMPLE && i < schedule->pass_count; i++)
-        if (schedule->passes[i].kind != PASS_PROBE &&
-            !is_step_inlined(emitter, &schedule->passes[i]))
-            return false;
-    return emitter->arithmetic == TILEROW_F32 && pass->kind != PASS_PROBE;
-}
-
-bool restores_dealt_values(const struct emitter *emitter, const struct pass *pass) {
-    return emitter->deals && pass->restores.count > 0;
-}
-
-static void emit_heading(const struct emitter *emitter, const struct pass *pass, int number) {
-    static const char *const purposes[] = {
-        [PASS_SAMPLE] = "over the start of a row, to guess a mean",
-        [PASS_REDUCE] = "over a row",
-        [PASS_PROBE] = "only for a suspect row, to tell true zeros and masks from a lost range",
-        [PASS_STORE] = "which stores the results"};
+void emit_sweep(const struct emitter *emitter, const struct sweep *sweep) {
     struct text *out = emitter->out;
-    const struct graph *graph = emitter->graph;
-    text_line(out, "// Pass %d, %s:", number, purposes[pass->kind]);
-    for (int i = 0; i < pass->reductions.count; i++)
-        text_line(out, "//     %s", formula_of(emitter->arena, graph, pass->reductions.ids[i]));
-    for (int i = 0; pass->kind == PASS_STORE && i < graph_result_count(graph); i++)
-        if (graph_result_is_full(graph, i))
-            text_line(out, "//     %s", formula_of(emitter->arena, graph, graph->results[i]));
-}
-
-void emit_pass(const struct emitter *emitter, int index) {
-    struct text *out = emitter->out;
-    const struct pass *pass = &emitter->schedule->passes[index];
-    const char *name = arena_print(emitter->arena, "%s_pass%d", emitter->prefix, index + 1);
-
-    emit_heading(emitter, pass, index + 1);
-    if (pass->kind != PASS_STORE) {
+    const char *name = spell_sweep(emitter, sweep);
+    sweep_describe(out, emitter->program, sweep);
+    if (sweep->kind != PASS_STORE) {
         text_line(out, "struct %s_partial {", name);
-        for (int i = 0; i < pass->reductions.count; i++)
-            text_line(out, "%s %s;", emitter->vector, spell_name(emitter, pass->reductions.ids[i]));
+        for (int i = 0; i < sweep->reductions.count; i++)
+            text_line(out, "%s %s;", spell_partial_type(emitter, sweep->reductions.ids[i]),
+                      spell_name(emitter, sweep->reductions.ids[i]));
         text_line(out, "};\n");
     }
-    emit_step(emitter, pass, name);
-    if (has_narrow_function(emitter, pass))
-        emit_function(emitter, pass, name, LOOPS_NARROW);
-    if (has_split_function(emitter, pass))
-        emit_function(emitter, pass, name, LOOPS_SPLIT);
-    if (!has_narrow_function(emitter, pass) || pass->kind != PASS_SAMPLE)
-        emit_function(emitter, pass, name, LOOPS_ANY);
+    emit_step(emitter, sweep);
+    for (enum loop_kind kind = 0; kind < LOOP_KIND_COUNT; kind++)
+        if (shape_of(emitter, sweep)->has_function[kind])
+            emit_function(emitter, sweep, name, kind);
 }

@@ -1,0 +1,100 @@
+#include "cpu/emit/shape.h"
+
+enum {
+    // A larger step is called, not copied five times, which bounds the C compiler's time.
+    LARGEST_INLINED_STEP = 48,
+    COSTLY_WEIGHT = 8,
+    // For the same reason, a kernel with more sweeps has one function for each.
+    MOST_SPECIALIZED_SWEEPS = 10
+};
+
+static int weight_of(const struct graph *graph, const struct node_list *values) {
+    int weight = 0;
+    for (int i = 0; i < values->count; i++) {
+        const enum primitive primitive = graph->nodes[values->ids[i]].primitive;
+        weight += primitives[primitive].costly ? COSTLY_WEIGHT : primitive != PRIMITIVE_CONVERT;
+    }
+    return weight;
+}
+
+static bool deals(const struct loop_program *program) {
+    for (int i = 0; i < graph_tensor_count(program->graph); i++) {
+        const tilerow_kind kind = graph_tensor_kind(program->graph, i);
+        const tilerow_dtype format = program->types.formats[i];
+        if (kind_has_columns(kind) && format != TILEROW_BF16 &&
+            (kind == TILEROW_FULL || format != TILEROW_F32))
+            return false;
+    }
+    return true;
+}
+
+// A sweep that restores may have to replay, and then reads all that the replays before it do.
+static bool reads(const struct loop_program *program, const struct sweep *sweep, node_id input) {
+    bool does = node_list_has(&sweep->elements, input);
+    for (const struct sweep *earlier = program->sweeps;
+         sweep->restores.count > 0 && earlier < sweep; earlier++)
+        does |= node_list_has(&earlier->replay, input);
+    return does && (sweep->kind == PASS_REDUCE || sweep->kind == PASS_STORE) &&
+           program->graph->nodes[input].kind == TILEROW_FULL;
+}
+
+static enum turn turn_of(const struct loop_program *program, const struct sweep *sweep,
+                         node_id input) {
+    const struct sweep *last = &program->sweeps[program->sweep_count - 1];
+    bool earlier = false;
+    bool later = false;
+    if (!reads(program, sweep, input))
+        return TURN_NONE;
+    for (const struct sweep *other = program->sweeps; other <= last && !later; other++)
+        if (other != sweep && other->kind == PASS_REDUCE && (other > sweep || !earlier) &&
+            reads(program, other, input))
+            *(other < sweep ? &earlier : &later) = true;
+    if (later)
+        return earlier ? TURN_NONE : TURN_FIRST;
+    if (!earlier)
+        return sweep != last && reads(program, last, input) ? TURN_BEFORE_STORE : TURN_ONLY;
+    return sweep->kind == PASS_STORE ? TURN_STORE : TURN_LAST_REDUCING;
+}
+
+// All sweeps over whole rows have a narrow function or none has, for the sake of dealt values.
+static void choose_functions(const struct loop_program *program, struct sweep_shape *shapes) {
+    const bool is_single = program->element_type == TYPE_F32;
+    bool has_narrow = is_single && program->sweep_count <= MOST_SPECIALIZED_SWEEPS;
+    int reducing = 0;
+    for (int i = 0; i < program->sweep_count; i++) {
+        has_narrow &= program->sweeps[i].kind == PASS_PROBE || shapes[i].is_step_inlined;
+        reducing += program->sweeps[i].kind == PASS_REDUCE;
+    }
+    for (int i = 0; i < program->sweep_count; i++) {
+        const enum pass_kind kind = program->sweeps[i].kind;
+        // A sample is always narrow, unless it has to go by the blocks of a wider row.
+        const bool is_narrow = kind == PASS_SAMPLE && is_single && !shapes[i].restores_dealt;
+        shapes[i].has_function[LOOPS_ANY] = !is_narrow;
+        shapes[i].has_function[LOOPS_NARROW] = is_narrow || (has_narrow && kind != PASS_PROBE);
+        shapes[i].has_function[LOOPS_SPLIT] =
+            (kind == PASS_REDUCE || kind == PASS_STORE) && has_narrow && reducing == 1 &&
+            program->buffer_count == 0 &&
+            program->sweeps[program->sweep_count - 1].kind == PASS_STORE;
+    }
+}
+
+struct kernel_shape plan_shape(const struct loop_program *program) {
+    const struct graph *graph = program->graph;
+    struct kernel_shape shape = {
+        .deals = deals(program),
+        .sweeps = ARENA_NEW(graph->arena, struct sweep_shape, program->sweep_count)};
+    int replayed = 0;
+    for (int i = 0; i < program->sweep_count; i++) {
+        const struct sweep *sweep = &program->sweeps[i];
+        const int weight = weight_of(graph, &sweep->elements) + sweep->reductions.count;
+        replayed += weight_of(graph, &sweep->replay);
+        shape.sweeps[i].is_step_inlined = weight <= LARGEST_INLINED_STEP;
+        shape.sweeps[i].restores_dealt = shape.deals && sweep->restores.count > 0;
+        for (node_id id = 0; id < graph_parameter_count(graph); id++)
+            shape.sweeps[i].turns[id] = turn_of(program, sweep, id);
+    }
+    shape.is_replay_inlined =
+        replayed <= LARGEST_INLINED_STEP && program->sweep_count <= MOST_SPECIALIZED_SWEEPS;
+    choose_functions(program, shape.sweeps);
+    return shape;
+}

@@ -1,0 +1,30 @@
+// How a loop program's sweeps are laid out on vector units: which functions each has, what is
+// inlined, and which sweep fetches what. None of it changes what is computed.
+#ifndef TILEROW_CPU_EMIT_SHAPE_H
+#define TILEROW_CPU_EMIT_SHAPE_H
+
+#include "loops/loops.h"
+
+// A sweep has a function for any rows, and may have others for narrow rows and for split fetching.
+enum loop_kind { LOOPS_ANY, LOOPS_NARROW, LOOPS_SPLIT, LOOP_KIND_COUNT };
+
+// Where a sweep stands among those that read an input.
+enum turn { TURN_NONE, TURN_ONLY, TURN_BEFORE_STORE, TURN_FIRST, TURN_LAST_REDUCING, TURN_STORE };
+
+struct sweep_shape {
+    bool has_function[LOOP_KIND_COUNT];
+    bool is_step_inlined;
+    // Values that were kept dealt have to be read in the very blocks in which they were written.
+    bool restores_dealt;
+    enum turn turns[MAX_PARAMETERS];
+};
+
+struct kernel_shape {
+    bool deals; // whether blocks are read as kernel/dealing.h says
+    bool is_replay_inlined;
+    struct sweep_shape *sweeps;
+};
+
+struct kernel_shape plan_shape(const struct loop_program *program);
+
+#endif

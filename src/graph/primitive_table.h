@@ -1,0 +1,101 @@
+// One row for each primitive: its constant, and then the members of its `struct primitive_info`.
+// Whoever includes this defines PRIMITIVE.
+
+// clang-format off
+PRIMITIVE(PRIMITIVE_CONSTANT, "constant", CLASS_LEAF, .arity = 0)
+PRIMITIVE(PRIMITIVE_PARAMETER, "parameter", CLASS_LEAF, .arity = 0)
+PRIMITIVE(PRIMITIVE_WIDTH, "width", CLASS_LEAF, .doc = "the number of columns",
+          .never_negative = true)
+PRIMITIVE(PRIMITIVE_COLUMN, "column", CLASS_LEAF, .doc = "each element's index in its row",
+          .never_negative = true)
+
+PRIMITIVE(PRIMITIVE_NEGATE, "negate", CLASS_ARITHMETIC, 1, "-", PRECEDENCE_SIGN,
+          .of_one = negate, .is_exact = true, .keeps_zero = true, .zero = ZERO_WITH_FIRST)
+PRIMITIVE(PRIMITIVE_ADD, "add", CLASS_ARITHMETIC, 2, "+", PRECEDENCE_SUM,
+          .of_two = add, .commutative = true, .keeps_zero = true)
+PRIMITIVE(PRIMITIVE_SUBTRACT, "subtract", CLASS_ARITHMETIC, 2, "-", PRECEDENCE_SUM,
+          .of_two = subtract, .keeps_zero = true)
+PRIMITIVE(PRIMITIVE_MULTIPLY, "multiply", CLASS_ARITHMETIC, 2, "*", PRECEDENCE_PRODUCT,
+          .of_two = multiply, .commutative = true, .may_underflow = true, .zero = ZERO_WITH_EITHER)
+PRIMITIVE(PRIMITIVE_DIVIDE, "divide", CLASS_ARITHMETIC, 2, "/", PRECEDENCE_PRODUCT,
+          .of_two = divide, .costly = true, .may_underflow = true, .zero = ZERO_WITH_FIRST)
+PRIMITIVE(PRIMITIVE_POWER, "power", CLASS_ARITHMETIC, 2, "**", PRECEDENCE_POWER,
+          .of_two = pow, .costly = true, .may_underflow = true, .zero = ZERO_WITH_FIRST)
+
+PRIMITIVE(PRIMITIVE_LESS, "less", CLASS_COMPARISON, 2, "<", PRECEDENCE_COMPARISON,
+          .of_two = less, .never_negative = true)
+PRIMITIVE(PRIMITIVE_LESS_EQUAL, "less_equal", CLASS_COMPARISON, 2, "<=", PRECEDENCE_COMPARISON,
+          .of_two = less_equal, .never_negative = true)
+PRIMITIVE(PRIMITIVE_EQUAL, "equal", CLASS_COMPARISON, 2, "==", PRECEDENCE_COMPARISON,
+          .of_two = equal, .commutative = true, .never_negative = true)
+PRIMITIVE(PRIMITIVE_NOT_EQUAL, "not_equal", CLASS_COMPARISON, 2, "!=", PRECEDENCE_COMPARISON,
+          .of_two = not_equal, .commutative = true, .never_negative = true)
+
+PRIMITIVE(PRIMITIVE_WHERE, "where", CLASS_SELECTION, 3,
+          .doc = "`x` where the condition is not 0, else `y`, whatever the other one holds",
+          .of_three = where, .is_exact = true, .keeps_zero = true)
+PRIMITIVE(PRIMITIVE_MINIMUM, "minimum", CLASS_SELECTION, 2,
+          .doc = "the smaller of two values, or NaN if either is",
+          .of_two = minimum, .is_exact = true, .keeps_zero = true)
+PRIMITIVE(PRIMITIVE_MAXIMUM, "maximum", CLASS_SELECTION, 2,
+          .doc = "the larger of two values, or NaN if either is",
+          .of_two = maximum, .is_exact = true, .keeps_zero = true)
+
+PRIMITIVE(PRIMITIVE_ABS, "abs", CLASS_ARITHMETIC, 1, .doc = "|x|",
+          .of_one = fabs, .is_exact = true, .never_negative = true, .keeps_zero = true,
+          .zero = ZERO_WITH_FIRST)
+PRIMITIVE(PRIMITIVE_SQRT, "sqrt", CLASS_ARITHMETIC, 1, .doc = "the square root",
+          .of_one = sqrt, .costly = true, .never_negative = true, .keeps_zero = true)
+PRIMITIVE(PRIMITIVE_RSQRT, "rsqrt", CLASS_ARITHMETIC, 1, .doc = "1 / sqrt(x)",
+          .of_one = inverse_root, .costly = true, .never_negative = true)
+PRIMITIVE(PRIMITIVE_EXP, "exp", CLASS_ARITHMETIC, 1, .doc = "e to the power x",
+          .of_one = exp, .costly = true, .never_negative = true, .may_underflow = true,
+          .zero = ZERO_AT_MINUS_INFINITY)
+PRIMITIVE(PRIMITIVE_LOG, "log", CLASS_ARITHMETIC, 1, .doc = "the natural logarithm",
+          .of_one = log, .costly = true)
+PRIMITIVE(PRIMITIVE_TANH, "tanh", CLASS_ARITHMETIC, 1, .doc = "the hyperbolic tangent",
+          .of_one = tanh, .costly = true, .keeps_zero = true)
+PRIMITIVE(PRIMITIVE_SIGMOID, "sigmoid", CLASS_ARITHMETIC, 1, .doc = "1 / (1 + exp(-x))",
+          .of_one = sigmoid, .costly = true, .never_negative = true, .may_underflow = true,
+          .zero = ZERO_AT_MINUS_INFINITY)
+PRIMITIVE(PRIMITIVE_ERF, "erf", CLASS_ARITHMETIC, 1, .doc = "the error function",
+          .of_one = erf, .costly = true, .keeps_zero = true)
+
+PRIMITIVE(PRIMITIVE_SUM, "sum", CLASS_REDUCTION, 1, .doc = "the sum of a row",
+          .combine = PRIMITIVE_ADD, .zero = ZERO_WITH_FIRST)
+// Never in a graph, which holds sum / width.
+PRIMITIVE(PRIMITIVE_MEAN, "mean", CLASS_REDUCTION, 1, .doc = "the mean of a row",
+          .combine = PRIMITIVE_ADD)
+PRIMITIVE(PRIMITIVE_MAX, "max", CLASS_REDUCTION, 1, .doc = "the largest value of a row",
+          .combine = PRIMITIVE_MAXIMUM, .is_exact = true)
+PRIMITIVE(PRIMITIVE_MIN, "min", CLASS_REDUCTION, 1, .doc = "the smallest value of a row",
+          .combine = PRIMITIVE_MINIMUM, .is_exact = true)
+
+// ---- Only the compiler makes the rest.
+
+// a * b + c, rounded once where the hardware can.
+PRIMITIVE(PRIMITIVE_FMA, "fma", CLASS_ARITHMETIC, 3, .of_three = fma, .may_underflow = true)
+// Rounded to f32. A typed graph has conversions in its place.
+PRIMITIVE(PRIMITIVE_NARROW, "narrow", CLASS_ARITHMETIC, 1, .of_one = narrow, .is_single = true)
+// Its operand, in the node's own type.
+PRIMITIVE(PRIMITIVE_CONVERT, "convert", CLASS_ARITHMETIC, 1, .of_one = identity)
+// exp(a - b) for a <= b, with no rounding of a - b. A subnormal result may be 0.
+PRIMITIVE(PRIMITIVE_EXP_BELOW, "exp_below", CLASS_ARITHMETIC, 2, .of_two = exp_below,
+          .costly = true, .may_underflow = true, .zero = ZERO_AT_MINUS_INFINITY)
+// rsqrt, which need only be within 2^-40.
+PRIMITIVE(PRIMITIVE_QUICK_RSQRT, "quick_rsqrt", CLASS_ARITHMETIC, 1, .of_one = inverse_root,
+          .costly = true)
+// Its operand, until a recentering replaces it.
+PRIMITIVE(PRIMITIVE_SHIFT, "shift", CLASS_ARITHMETIC, 1, .of_one = identity, .is_single = true)
+// sum(a * b)
+PRIMITIVE(PRIMITIVE_DOT, "dot", CLASS_REDUCTION, 2, .combine = PRIMITIVE_ADD, .commutative = true,
+          .may_underflow = true, .zero = ZERO_WITH_EITHER)
+// sum(a * b) of f32 elements, with the products and the additions in f64.
+PRIMITIVE(PRIMITIVE_WIDE_DOT, "wide_dot", CLASS_REDUCTION, 2, .combine = PRIMITIVE_ADD,
+          .commutative = true, .zero = ZERO_WITH_EITHER)
+// The sum of a row's first SAMPLE_WIDTH elements.
+PRIMITIVE(PRIMITIVE_SAMPLE_SUM, "sample_sum", CLASS_REDUCTION, 1, .combine = PRIMITIVE_ADD,
+          .samples = true)
+// A row's first element.
+PRIMITIVE(PRIMITIVE_FIRST, "first", CLASS_REDUCTION, 1, .samples = true)
+// clang-format on

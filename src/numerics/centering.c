@@ -1,0 +1,132 @@
+// v - mean(v), as (v - shift) - mean(v - shift), where the second mean finds what the shift missed.
+// A mean with weights or a mask is centred in the same way.
+#include "numerics/rewriter.h"
+
+// Sums about a shift lose accuracy as the mean's distance from it grows. They are kept while that
+// distance, squared, is within this share of the variance.
+#define LARGEST_OFFSET_SHARE 0.125
+
+// The nodes are the new graph's, but for the factors of `weights`.
+struct mean {
+    struct rewriter *rewriter;
+    struct graph *graph;
+    node_id value;
+    struct product weights;
+    node_id total; // of the weights
+};
+
+static bool is_plain(const struct mean *mean) {
+    return mean->weights.count == 0;
+}
+
+static node_id weigh(const struct mean *mean, node_id value) {
+    return product_build(mean->graph, &mean->weights, value, mean->rewriter->map);
+}
+
+static node_id subtract_shift(const struct mean *mean, node_id shift) {
+    struct graph *graph = mean->graph;
+    return graph_name(graph, graph_binary(graph, PRIMITIVE_SUBTRACT, mean->value, shift),
+                      "shifted");
+}
+
+static node_id mean_of(const struct mean *mean, node_id value) {
+    node_id sum = graph_unary(mean->graph, PRIMITIVE_SUM, weigh(mean, value));
+    return graph_binary(mean->graph, PRIMITIVE_DIVIDE, sum, mean->total);
+}
+
+static node_id center_about(const struct mean *mean, node_id shift) {
+    struct graph *graph = mean->graph;
+    node_id shifted = subtract_shift(mean, graph_name(graph, shift, "shift"));
+    node_id offset = graph_name(graph, mean_of(mean, shifted), "offset");
+    return graph_binary(graph, PRIMITIVE_SUBTRACT, shifted, offset);
+}
+
+// A shift of 0 lets a row with an infinity come out as the formula as written would have it.
+static node_id center_about_mean(const struct mean *mean) {
+    node_id rough = graph_name(mean->graph, mean_of(mean, mean->value), "rough_mean");
+    return center_about(mean, finite_or_zero(mean->graph, rough));
+}
+
+// The first element costs no pass, lies within the row's range, and cancels a constant row exactly.
+static node_id center_about_first(const struct mean *mean) {
+    return center_about(mean, graph_unary(mean->graph, PRIMITIVE_FIRST, mean->value));
+}
+
+static node_id to_element_precision(const struct mean *mean, node_id value) {
+    return has_single_elements(mean->rewriter) ? graph_unary(mean->graph, PRIMITIVE_NARROW, value)
+                                               : value;
+}
+
+static node_id guess_mean(const struct mean *mean) {
+    struct graph *graph = mean->graph;
+    node_id count = is_plain(mean) ? graph_binary(graph, PRIMITIVE_MINIMUM, mean->total,
+                                                  graph_constant(graph, SAMPLE_WIDTH))
+                                   : graph_unary(graph, PRIMITIVE_SAMPLE_SUM, weigh(mean, NO_NODE));
+    node_id sum = graph_unary(graph, PRIMITIVE_SAMPLE_SUM, weigh(mean, mean->value));
+    node_id guess = graph_name(graph, divide_roughly(graph, sum, count), "guess");
+    guess = to_element_precision(mean, finite_or_zero(graph, guess));
+    return graph_name(graph, graph_unary(graph, PRIMITIVE_SHIFT, guess), "shift");
+}
+
+// A sample whose weights are all 0 gives no guess, and then the first repeat only finds one.
+static void add_recentering(const struct mean *mean, node_id shift, node_id offset, node_id excess,
+                            node_id squares) {
+    struct graph *graph = mean->graph;
+    struct numerics *numerics = mean->rewriter->numerics;
+    node_id allowed = graph_binary(graph, PRIMITIVE_MULTIPLY, squares,
+                                   graph_constant(graph, LARGEST_OFFSET_SHARE));
+    node_id too_far = graph_binary(graph, PRIMITIVE_LESS, allowed, excess);
+    node_id found = to_element_precision(mean, graph_binary(graph, PRIMITIVE_ADD, shift, offset));
+    node_id better = graph_name(graph, graph_where(graph, too_far, found, shift), "better_shift");
+    const struct recentering recentering = {shift, better, is_plain(mean) ? 1 : 2};
+    for (int i = 0; i < numerics->recentering_count; i++)
+        if (numerics->recenterings[i].shift == shift)
+            return; // v - mean(v) and mean(v) - v share it
+    ARENA_APPEND(graph->arena, numerics->recenterings, numerics->recentering_count, recentering);
+}
+
+// From one pass about a guess of the mean. With no weights, that gives the sum of squares too.
+static node_id center_in_one_pass(const struct mean *mean, node_id *squares) {
+    struct graph *graph = mean->graph;
+    node_id shift = guess_mean(mean);
+    node_id shifted = subtract_shift(mean, shift);
+    node_id weighed = weigh(mean, shifted);
+    node_id sum = graph_unary(graph, PRIMITIVE_SUM, weighed);
+    node_id offset = is_plain(mean) ? divide_roughly(graph, sum, mean->total)
+                                    : graph_binary(graph, PRIMITIVE_DIVIDE, sum, mean->total);
+    graph_name(graph, offset, "offset");
+    node_id excess =
+        graph_name(graph, graph_binary(graph, PRIMITIVE_MULTIPLY, sum, offset), "excess");
+    // What a gate hides may be NaN, so it is hidden in both factors.
+    const struct product gates = product_gates(&mean->weights);
+    node_id gated = product_build(graph, &gates, shifted, mean->rewriter->map);
+    node_id dot = graph_binary(graph, PRIMITIVE_DOT, weighed, gated);
+    node_id rest = graph_binary(graph, PRIMITIVE_SUBTRACT, dot, excess);
+    if (is_plain(mean)) {
+        *squares = graph_binary(graph, PRIMITIVE_MAXIMUM, rest, graph_constant(graph, 0));
+        add_recentering(mean, shift, offset, excess, graph_name(graph, *squares, "squares"));
+    } else {
+        // Weights may be negative.
+        excess = graph_unary(graph, PRIMITIVE_ABS, excess);
+        add_recentering(mean, shift, offset, excess, graph_unary(graph, PRIMITIVE_ABS, rest));
+    }
+    return graph_binary(graph, PRIMITIVE_SUBTRACT, shifted, offset);
+}
+
+node_id rewrite_centering(struct rewriter *rewriter, node_id id) {
+    const struct node *node = source_node(rewriter, id);
+    struct mean mean = {.rewriter = rewriter, .graph = rewriter->graph};
+    const int side = centered_side(rewriter->source, id, &mean.weights);
+    if (side < 0)
+        return NO_NODE;
+    mean.value = rewriter->map[node->operands[side]];
+    mean.total = rewriter->map[source_node(rewriter, node->operands[!side])->operands[1]];
+    node_id centered = NO_NODE;
+    if (rewriter->form == FORM_FAST)
+        centered = center_in_one_pass(&mean, &rewriter->squares[id]);
+    else if (rewriter->form == FORM_TILES && is_plain(&mean))
+        centered = center_about_first(&mean);
+    else
+        centered = center_about_mean(&mean);
+    return side ? graph_unary(rewriter->graph, PRIMITIVE_NEGATE, centered) : centered;
+}

@@ -1,0 +1,66 @@
+// The roundings to f32 that decide a row's values, where the arithmetic around them is f64.
+#include "numerics/rewriter.h"
+
+static bool adds_tensors(const struct graph *graph, const struct node *node) {
+    return (node->primitive == PRIMITIVE_ADD || node->primitive == PRIMITIVE_SUBTRACT) &&
+           node->operands[0] < graph_parameter_count(graph) &&
+           node->operands[1] < graph_parameter_count(graph) &&
+           node_is_element(&graph->nodes[node->operands[0]]) &&
+           node_is_element(&graph->nodes[node->operands[1]]);
+}
+
+// Which side of a comparison is a scalar that meets data, or -1. Column indices are no data.
+static int compared_scalar(const struct graph *graph, const struct node *node) {
+    for (int side = 0; side < 2 && primitives[node->primitive].class == CLASS_COMPARISON; side++) {
+        const struct node *other = &graph->nodes[node->operands[!side]];
+        if (graph->nodes[node->operands[side]].kind == TILEROW_SCALAR && node_is_element(other) &&
+            (other->kind == TILEROW_FULL || other->primitive == PRIMITIVE_PARAMETER))
+            return side;
+    }
+    return -1;
+}
+
+// The first parameter is f32 or narrower as it is.
+static bool is_second_tensor(const struct node *node) {
+    return node->primitive == PRIMITIVE_PARAMETER && node->parameter > 0 &&
+           node->kind != TILEROW_SCALAR;
+}
+
+bool numerics_widening_matters(const struct graph *graph) {
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+        if (is_second_tensor(node) || compared_scalar(graph, node) >= 0)
+            return true;
+    return false;
+}
+
+// Rounds as f32 would, but keeps a value that f32 cannot hold.
+static node_id round_within_range(struct graph *graph, node_id value) {
+    node_id outside = leaves_single_range(graph, value);
+    return graph_where(graph, outside, value, graph_unary(graph, PRIMITIVE_NARROW, value));
+}
+
+node_id rewrite_for_widening(struct rewriter *rewriter, node_id id) {
+    const struct node *node = source_node(rewriter, id);
+    struct graph *graph = rewriter->graph;
+    if (rewriter->precision != PRECISION_WIDENED)
+        return NO_NODE;
+    if (adds_tensors(rewriter->source, node))
+        return round_within_range(graph, graph_copy_node(graph, node, rewriter->map));
+    int side = compared_scalar(rewriter->source, node);
+    if (side < 0)
+        return NO_NODE;
+    node_id operands[MAX_OPERANDS] = {rewriter->map[node->operands[0]],
+                                      rewriter->map[node->operands[1]]};
+    operands[side] = round_within_range(graph, operands[side]);
+    return graph_apply(graph, node->primitive, operands);
+}
+
+node_id rewrite_other_tensor(struct rewriter *rewriter, node_id id) {
+    const struct node *node = source_node(rewriter, id);
+    const bool is_read_as_f64 =
+        rewriter->precision == PRECISION_WIDENED ||
+        (rewriter->precision == PRECISION_SINGLE && node->kind == TILEROW_PER_ROW);
+    if (!is_second_tensor(node) || !is_read_as_f64)
+        return NO_NODE;
+    return graph_unary(rewriter->graph, PRIMITIVE_NARROW, id);
+}
