@@ -77,7 +77,7 @@ add_c_test(special_values)
 add_c_test(threads)
 
 # These look inside the library, so they are linked with its objects.
-foreach(name model_faults model_numbers model_traffic tensix_broken)
+foreach(name loops_broken model_faults model_numbers model_traffic tensix_broken)
     add_executable(test_${name} test_${name}.c support/model_rig.c ${tilerow_objects})
     target_link_libraries(test_${name} PRIVATE test_support tilerow_internal ${CMAKE_DL_LIBS})
     register_test(${name} test_${name})
@@ -96,8 +96,14 @@ if(CMAKE_CROSSCOMPILING)
     set_tests_properties(judge no_memory tensix_broken PROPERTIES DISABLED TRUE)
 endif()
 
+add_c_test(spellings)
 add_c_test(user_numerics)
 add_c_test(user_ops)
+if(TILEROW_SANITIZE)
+    # A user's kernel is not instrumented, so a sanitizer sees the same code on every instruction set.
+    set_property(TEST spellings user_numerics user_ops APPEND PROPERTY
+                 ENVIRONMENT "TILEROW_TEST_ISAS=evaluator portable")
+endif()
 
 register_test(accuracy_long_part test_accuracy long_part)
 add_c_test(four_gibibytes)

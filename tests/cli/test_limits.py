@@ -43,7 +43,7 @@ WITHIN_THE_LIMITS = {
     "terms": op(result="x" + "*1" * 500_000),
     "variables": op(*(f"a{i} = x" for i in range(60_000))),
     "values": op(*["x = x * x + x"] * 2040),
-    "passes": op(*["x = x - mean(x)"] * 44),
+    "passes": op(*["x = x - mean(x)"] * 89),
     "guards": op(
         "a, b = x, -x", *["a, b = where(a, b, x) * a, where(b, x, a) + b; c = sum(a * b)"] * 255
     ).replace("return x", "return x * c"),

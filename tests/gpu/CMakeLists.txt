@@ -32,8 +32,8 @@ endforeach()
 
 add_custom_target(gpu_device_tests)
 foreach(source test_kernels test_table ../c/test_arguments ../c/test_field_cases ../c/test_four_gibibytes
-        ../c/test_primitives ../c/test_same_bits ../c/test_special_values ../c/test_user_numerics
-        ../c/test_user_ops)
+        ../c/test_primitives ../c/test_same_bits ../c/test_special_values ../c/test_spellings
+        ../c/test_user_numerics ../c/test_user_ops)
     string(REGEX REPLACE ".*test_" "gpu_" program ${source})
     add_executable(${program} ${source}.c)
     target_link_libraries(${program} PRIVATE on_device)
@@ -81,7 +81,7 @@ function(add_thorough_tests where label)
 endfunction()
 
 function(add_usual_tests where label)
-    foreach(program field_cases kernels user_ops)
+    foreach(program field_cases kernels spellings user_ops)
         add_gpu_test(${where} "${label}" ${program})
     endforeach()
     foreach(part ${numerics_parts})
@@ -144,6 +144,7 @@ add_usual_tests(warps "")
 # This one also tries the copies that a real device needs.
 set_property(TEST gpu_warps_field_cases APPEND PROPERTY ENVIRONMENT COPY_TO_DEVICE=1)
 
+add_gpu_test(pocl sweep spellings)
 add_gpu_test(nvrtc sweep compiles sweep)
 add_thorough_tests(warps sweep)
 foreach(type f32 bf16 f16 f64)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("support", "random_programs", "tensix_support")
+pytest.register_assert_rewrite("support", "random_programs", "respellings", "tensix_support")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -78,6 +78,9 @@ class Value:
     def __init__(self, plain, low, high):
         self.plain, self.low, self.high = np.broadcast_arrays(plain, low, high)
 
+    def parts(self):
+        return self.plain, self.low, self.high
+
     def __neg__(self):
         return Value(-self.plain, -self.high, -self.low)
 
@@ -140,7 +143,7 @@ def _monotonic(function):
 
 def _selection(function):
     def apply(*values):
-        parts = [(v.plain, v.low, v.high) for v in map(lift, values)]
+        parts = [lift(value).parts() for value in values]
         return Value(*(function(*part) for part in zip(*parts, strict=True)))
 
     return apply

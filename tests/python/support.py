@@ -4,9 +4,12 @@ import os
 import subprocess
 import sys
 import textwrap
+import warnings
 
 import ml_dtypes
 import numpy as np
+
+import tilerow as tr
 
 FLOAT_TYPES = [np.float32, np.float64, np.float16, ml_dtypes.bfloat16]
 
@@ -53,6 +56,13 @@ REFERENCES = {
 
 def as_tuple(results):
     return results if isinstance(results, tuple) else (results,)
+
+
+def compile_quietly(text):
+    """For a generated formula, which may by chance be one that gets a warning."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*these terms cancel")
+        return tr.compile(text)
 
 
 def f64(array):

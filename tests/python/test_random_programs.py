@@ -9,18 +9,22 @@ from support import run_python
 
 
 @pytest.mark.parametrize(
-    ("isa", "count", "dtype"),
+    ("isa", "dtype", "first_seed", "count"),
     [
-        ("auto", 10, "float32"),
-        ("auto", 4, "float64"),
-        ("portable", 3, "float32"),
-        ("evaluator", 200, "float64"),
+        ("auto", "f32", 0, 10),
+        ("auto", "bf16", 10, 4),
+        ("auto", "f16", 14, 3),
+        ("auto", "f64", 30, 4),
+        ("auto", "mixed", 21, 4),
+        ("portable", "f32", 25, 3),
+        ("portable", "mixed", 28, 2),
+        ("evaluator", "f64", 100, 200),
+        ("evaluator", "mixed", 300, 100),
     ],
 )
-def test_random_programs_agree_with_numpy(isa, count, dtype):
-    script = random_programs.__file__
-    child = run_python("-W", "error", script, str(count), dtype, TILEROW_ISA=isa)
-    assert float(child.stdout) > 0.75
+def test_random_programs_agree_with_numpy(isa, dtype, first_seed, count):
+    words = [random_programs.__file__, dtype, str(first_seed), str(count)]
+    assert float(run_python("-W", "error", *words, TILEROW_ISA=isa).stdout) > 0.75
 
 
 def test_the_oracle_rejects_an_error_in_the_fifth_digit(x):

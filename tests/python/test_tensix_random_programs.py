@@ -9,7 +9,7 @@ import oracle
 import tilerow as tr
 from program_generator import make_program
 from random_programs import assert_inside, make_arguments
-from support import as_tuple
+from support import as_tuple, compile_quietly
 from tensix_support import BOUNDS, CHIPS, TYPES, rounded
 
 PROGRAMS = 150
@@ -32,9 +32,12 @@ def check_program(seed, dtype, batches, widths):
     random = Random(seed)
     text, parameters = make_program(random)
     shape, chip = (*random.choice(batches), random.choice(widths)), random.choice(CHIPS)
-    passed, whole = make_arguments(random, parameters, shape, -1, TYPES[dtype])
+    types = {name: TYPES[dtype] for name, _, _ in parameters}
+    passed, whole = make_arguments(random, parameters, shape, -1, types)
     try:
-        results, report = tr.simulate(tr.compile(text), dtype=dtype, chip=chip, seed=seed, **passed)
+        results, report = tr.simulate(
+            compile_quietly(text), dtype=dtype, chip=chip, seed=seed, **passed
+        )
         expected = oracle.run(text, "main", whole, "tensix")
         shares = [judge(*pair, dtype) for pair in zip(as_tuple(results), expected, strict=True)]
     except (ValueError, AssertionError) as error:

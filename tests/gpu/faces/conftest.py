@@ -3,11 +3,19 @@
 The doubles stay loaded, so these tests need a process of their own.
 """
 
+import contextlib
 import ctypes
 import os
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
+
+from stand_ins import STREAM, CupyArray
+
+pytest.register_assert_rewrite("support", "random_programs", "respellings")
 
 _NAMES = ("libcuda.so", "libnvrtc.so")
 
@@ -32,3 +40,28 @@ def driver(build, tmp_path_factory):
         library = ctypes.CDLL(str(folders[0] / _NAMES[0]))
         library.cuda_double_last_stream.restype = ctypes.c_size_t
         yield library
+
+
+@pytest.fixture
+def cupy(driver, monkeypatch):
+    """Each device has a current stream of its own."""
+    devices = [0]
+
+    @contextlib.contextmanager
+    def on_device(index):
+        devices.append(index)
+        yield
+        devices.pop()
+
+    module = SimpleNamespace(
+        ndarray=CupyArray,
+        empty=lambda shape, dtype: CupyArray(np.empty(shape, dtype), devices[-1]),
+        expand_dims=lambda x, axis: CupyArray(np.expand_dims(x.host, axis), x.device.id),
+        cuda=SimpleNamespace(
+            Device=on_device,
+            get_current_stream=lambda: SimpleNamespace(ptr=STREAM + devices[-1]),
+            nvrtc=SimpleNamespace(getVersion=lambda: (13, 0)),
+        ),
+    )
+    monkeypatch.setitem(sys.modules, "cupy", module)
+    return module

@@ -1,66 +1,14 @@
 """Stand-ins for CuPy and PyTorch, whose real selves need a real driver. Their memory is NumPy's."""
 
-import contextlib
 import ctypes
-import sys
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import tilerow as tr
+from stand_ins import STREAM, CupyArray, OnCuda
 from tilerow import _core
-
-STREAM = 0x7000
-
-
-class OnCuda:
-    """Like JAX's arrays, it would let NumPy copy it to the host."""
-
-    def __init__(self, host, device=0):
-        self.host, self.device = host, SimpleNamespace(id=device)
-        self.data = SimpleNamespace(ptr=host.ctypes.data)
-        for name in ("dtype", "shape", "strides", "itemsize", "ndim"):
-            setattr(self, name, getattr(host, name))
-
-    def __dlpack_device__(self):
-        return 2, self.device.id
-
-    def __array__(self, **options):
-        return self.host
-
-
-class CupyArray(OnCuda):
-    def astype(self, dtype, copy):
-        return CupyArray(self.host.astype(dtype, copy=copy), self.device.id)
-
-    def squeeze(self, axis):
-        return CupyArray(self.host.squeeze(axis), self.device.id)
-
-
-@pytest.fixture
-def cupy(driver, monkeypatch):
-    """Each device has a current stream of its own."""
-    devices = [0]
-
-    @contextlib.contextmanager
-    def on_device(index):
-        devices.append(index)
-        yield
-        devices.pop()
-
-    module = SimpleNamespace(
-        ndarray=CupyArray,
-        empty=lambda shape, dtype: CupyArray(np.empty(shape, dtype), devices[-1]),
-        expand_dims=lambda x, axis: CupyArray(np.expand_dims(x.host, axis), x.device.id),
-        cuda=SimpleNamespace(
-            Device=on_device,
-            get_current_stream=lambda: SimpleNamespace(ptr=STREAM + devices[-1]),
-            nvrtc=SimpleNamespace(getVersion=lambda: (13, 0)),
-        ),
-    )
-    monkeypatch.setitem(sys.modules, "cupy", module)
-    return module
 
 
 @pytest.fixture
