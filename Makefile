@@ -41,11 +41,9 @@ install: all ## Those, the header, and the files for pkg-config and CMake, under
 programs: $(BUILD)/CMakeCache.txt ## Those, the demo and the C tests.
 	$(COMPILE)
 
-$(BUILD)/tilerow_demo: all
+demo: $(BUILD)/CMakeCache.txt ## Five ops, with their error and their speed.
 	$(COMPILE) --target tilerow_demo
-
-demo: $(BUILD)/tilerow_demo ## Five ops, with their error and their speed.
-	$(BUILD)/tilerow_demo
+	TILEROW_CACHE_DIR=$(BUILD)/demo-cache $(BUILD)/tilerow_demo
 
 python: all $(VENV)/has-light ## The Python package, under $(BUILD)/python.
 	cmake -S . -B $(BUILD) -DTILEROW_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
@@ -80,7 +78,7 @@ release-check: test-install test-threads fuzz ## The checks that are too slow fo
 
 test-threads: ## Many callers at once under ThreadSanitizer, built under $(BUILD)/threads.
 	cmake -S . -B $(BUILD)/threads $(CMAKE_FLAGS) -DCMAKE_C_COMPILER=clang -DTILEROW_SANITIZE=thread \
-	    -DCMAKE_PROJECT_INCLUDE=$(CURDIR)/tests/c/portable_only.cmake
+	    -DTILEROW_AHEAD_OF_TIME=portable
 	cmake --build $(BUILD)/threads --parallel $(JOBS) --target test_races test_threads
 	cd $(BUILD)/threads && TILEROW_TEST_BRIEF=1 TILEROW_TEST_ISAS=portable \
 	    ctest --verbose --parallel $(JOBS) --tests-regex '^(races|threads)$$'
@@ -102,9 +100,9 @@ fuzz-brief: $(BUILD)/CMakeCache.txt ## A short seeded pass, in a build by clang 
 	$(PYTHON) tests/fuzz/run.py $(BUILD) npy -seed=1 -runs=100000
 	$(PYTHON) tests/fuzz/run.py $(BUILD) safetensors -seed=1 -runs=100000
 
-arm: ## Everything, cross-built for AArch64 under $(BUILD)/arm.
+arm: ## Cross-built for AArch64 under $(BUILD)/arm, with just the NEON kernels ahead of time.
 	$(MAKE) programs BUILD=$(BUILD)/arm \
-	    CMAKE_FLAGS='$(CMAKE_FLAGS) -DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/aarch64-linux-gnu.cmake'
+	    CMAKE_FLAGS='$(CMAKE_FLAGS) -DTILEROW_AHEAD_OF_TIME=neon -DCMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/aarch64-linux-gnu.cmake'
 
 test-arm: arm ## The C tests on NEON, under qemu, and so in brief.
 	TILEROW_TEST_ISAS=neon TILEROW_TEST_BRIEF=1 $(MAKE) --old-file=programs test-c BUILD=$(BUILD)/arm

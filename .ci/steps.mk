@@ -8,6 +8,9 @@ STRICT = CMAKE_FLAGS=-DTILEROW_WERROR=ON
 SANITIZED = BUILD=build/sanitized CMAKE_FLAGS='-DTILEROW_WERROR=ON -DTILEROW_SANITIZE=address,undefined'
 # With no PyTorch in it, to show that `make test` needs none.
 LIGHT = VENV=build/light-venv
+# Every `tilerow check` unpacks the same model into a new folder, and would compile it again.
+CACHED = CXX='ccache g++' CCACHE_DIR=$(CURDIR)/build/ccache CCACHE_BASEDIR=/tmp \
+         CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime
 # A make that takes build/ as the step `gcc` left it.
 BUILT = make --old-file=all --old-file=programs --old-file=python
 
@@ -20,8 +23,8 @@ gcc: ; $(STEP) CC=gcc make programs python $(STRICT) $(LIGHT)
 get-frameworks: ; $(STEP) make build/venv/has-light build/venv/has-frameworks build/venv/has-lint
 get-ttnn: ; $(STEP) sh -c '{ $(TTNN_PYTHON) --version 2>/dev/null || $(GET_PYTHON); } && make build/ttnn-venv/has-ttnn TTNN_PYTHON=$(TTNN_PYTHON)'
 frameworks: gcc get-frameworks ; $(STEP) $(BUILT) test-frameworks
-test: gcc ; $(STEP) $(BUILT) test demo $(LIGHT)
-ttnn: gcc get-ttnn ; $(STEP) $(BRIEF) $(BUILT) test-ttnn $(LIGHT)
+test: gcc ; $(STEP) $(CACHED) $(BUILT) test demo $(LIGHT)
+ttnn: gcc get-ttnn ; $(STEP) $(BRIEF) $(CACHED) $(BUILT) test-ttnn $(LIGHT)
 clang-sanitized: ; $(STEP) $(BRIEF) CC=clang make test-c $(SANITIZED)
 arm: ; $(STEP) make test-arm lint-arm $(STRICT)
 lint: gcc get-frameworks ; $(STEP) $(BRIEF) $(BUILT) lint

@@ -106,12 +106,13 @@ def compile_kernels(kernels: list[Kernel], work: Path) -> Path:
     jobs = [
         [*common, "-x", "c", "-std=c11", "-O1", "model.c"],
         [*common, "-std=c++17", "-Wall", "-Werror", "kernels.cpp"],
-        [*common, "-std=c++17", str(STAND_IN / "core.cpp"), str(STAND_IN / "main.cpp")],
+        *([*common, "-std=c++17", str(STAND_IN / name)] for name in ["core.cpp", "main.cpp"]),
     ]
     with ThreadPoolExecutor(2) as pool:
-        in_model, in_kernels, in_stand_in = pool.map(run, jobs)
-    if in_model is not None or in_stand_in is not None:
-        raise Skipped(f"the C++ compiler cannot build the model: {in_model or in_stand_in}")
+        in_model, in_kernels, *in_stand_in = pool.map(run, jobs)
+    for error in [in_model, *in_stand_in]:
+        if error is not None:
+            raise Skipped(f"the C++ compiler cannot build the model: {error}")
     if in_kernels is not None:
         raise Failed(in_kernels)
     in_link = run(["model.o", "kernels.o", "core.o", "main.o", "-lm", "-o", "kernels"])
