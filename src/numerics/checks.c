@@ -20,13 +20,16 @@ node_id finite_or_zero(struct graph *graph, node_id value) {
     return graph_where(graph, finite, value, graph_constant(graph, 0));
 }
 
-node_id leaves_single_range(struct graph *graph, node_id value) {
+node_id narrowing_changes(struct graph *graph, node_id value, double share) {
     node_id narrowed = graph_unary(graph, PRIMITIVE_NARROW, value);
     node_id change = graph_binary(graph, PRIMITIVE_SUBTRACT, narrowed, value);
     node_id size = graph_unary(graph, PRIMITIVE_ABS, value);
-    node_id allowed =
-        graph_binary(graph, PRIMITIVE_MULTIPLY, size, graph_constant(graph, NARROWING_ERROR));
+    node_id allowed = graph_binary(graph, PRIMITIVE_MULTIPLY, size, graph_constant(graph, share));
     return graph_binary(graph, PRIMITIVE_LESS, allowed, graph_unary(graph, PRIMITIVE_ABS, change));
+}
+
+node_id leaves_single_range(struct graph *graph, node_id value) {
+    return narrowing_changes(graph, value, NARROWING_ERROR);
 }
 
 void add_guard(struct numerics *numerics, node_id suspect, node_id excuse, const char *name) {

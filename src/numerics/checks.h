@@ -10,7 +10,9 @@ node_id size_is(struct graph *graph, node_id value, double size);
 
 node_id finite_or_zero(struct graph *graph, node_id value);
 
-// An infinity or a NaN narrows to itself, and so counts as in range.
+// Whether rounding to f32 changes the value by more than this share of it. An infinity or a NaN
+// narrows to itself, and so counts as unchanged, and as in range.
+node_id narrowing_changes(struct graph *graph, node_id value, double share);
 node_id leaves_single_range(struct graph *graph, node_id value);
 
 // `name` says what is wrong with a suspect row.

@@ -77,16 +77,20 @@ struct numerics *numerics_rewrite(struct arena *arena, const struct graph *canon
                                 .uses = graph_count_uses(arena, canonical, NULL),
                                 .follows_sum = find_sum_followers(arena, canonical),
                                 .is_split = ARENA_NEW(arena, bool, canonical->count),
+                                .is_two_part = ARENA_NEW(arena, bool, canonical->count),
                                 .is_careful = ARENA_NEW(arena, bool, canonical->count),
                                 .map = ARENA_NEW(arena, node_id, canonical->count),
                                 .squares = ARENA_NEW(arena, node_id, canonical->count)};
-    if (form == FORM_FAST && precision == PRECISION_SINGLE)
+    if (form != FORM_TILES && precision != PRECISION_DOUBLE)
         find_splits(&rewriter);
     for (node_id id = 0; id < canonical->count; id++) {
         rewriter.squares[id] = NO_NODE;
-        if (rewriter.uses[id])
-            rewriter.map[id] = graph_name(numerics->graph, rewrite_node(&rewriter, id, log),
-                                          canonical->nodes[id].name);
+        if (!rewriter.uses[id])
+            continue;
+        node_id rewritten = rewrite_node(&rewriter, id, log);
+        if (rewriter.is_two_part[id])
+            rewritten = without_noise(numerics->graph, rewritten);
+        rewriter.map[id] = graph_name(numerics->graph, rewritten, canonical->nodes[id].name);
     }
     for (int i = 0; i < graph_result_count(canonical); i++)
         numerics->graph->results[i] = rewriter.map[canonical->results[i]];

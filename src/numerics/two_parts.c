@@ -7,6 +7,9 @@
 
 #include <float.h>
 
+// Some dozens of f64's roundings.
+#define NOISE 0x1p-48
+
 // How far into a value the analyses look.
 enum { DEEPEST_LOOK = 4 };
 
@@ -116,7 +119,8 @@ void find_splits(struct rewriter *rewriter) {
         const struct node *node = &graph->nodes[id];
         rewriter->is_split[id] = rewriter->uses[id] && needs_split(graph, id);
         if (rewriter->is_split[id])
-            rewriter->is_careful[node->operands[row_side(graph, node)]] = true;
+            rewriter->is_two_part[node->operands[row_side(graph, node)]] = true;
+        rewriter->is_careful[id] |= rewriter->is_two_part[id];
         for (int i = 0;
              rewriter->is_careful[id] && !node_is_reduction(node) && i < node_arity(node); i++)
             rewriter->is_careful[node->operands[i]] = true;
@@ -124,6 +128,14 @@ void find_splits(struct rewriter *rewriter) {
 }
 
 // ---- The rewrites
+
+// A value that only f64's own roundings set apart from an f32 is taken to be that f32. Else a
+// constant row would lie above or below sum(x) * (1 / 1000). This holds for f64 elements of f32
+// data too.
+node_id without_noise(struct graph *graph, node_id value) {
+    const node_id is_apart = narrowing_changes(graph, value, NOISE);
+    return graph_where(graph, is_apart, value, graph_unary(graph, PRIMITIVE_NARROW, value));
+}
 
 // The source's elements `id`, with `high` added or subtracted. A per-row value among them meets it
 // in f64, so that maximum(x, r) - r is exactly 0 where it should be.
@@ -139,7 +151,7 @@ static node_id meet_high_part(const struct rewriter *rewriter, enum primitive pr
 }
 
 node_id rewrite_in_two_parts(struct rewriter *rewriter, node_id id) {
-    if (!rewriter->is_split[id])
+    if (!rewriter->is_split[id] || !has_single_elements(rewriter))
         return NO_NODE;
     struct graph *graph = rewriter->graph;
     const struct node *node = source_node(rewriter, id);
@@ -178,8 +190,8 @@ node_id rewrite_careful_sum(struct rewriter *rewriter, node_id id) {
     const struct node *node = source_node(rewriter, id);
     const node_id term = node->operands[0];
     // A count is exact as it is.
-    if (!rewriter->is_careful[id] || node->primitive != PRIMITIVE_SUM ||
-        node_is_comparison(source_node(rewriter, term)))
+    if (!rewriter->is_careful[id] || !has_single_elements(rewriter) ||
+        node->primitive != PRIMITIVE_SUM || node_is_comparison(source_node(rewriter, term)))
         return NO_NODE;
     struct product weights =
         product_of_term(rewriter->source, term, (struct whole_values){NO_NODE, rewriter->uses});

@@ -26,9 +26,17 @@ static bool is_second_tensor(const struct node *node) {
            node->kind != TILEROW_SCALAR;
 }
 
+// See without_noise.
+static bool compares_row_value(const struct graph *graph, const struct node *node) {
+    return node_is_comparison(node) && node_is_element(node) &&
+           (graph->nodes[node->operands[0]].kind == TILEROW_PER_ROW ||
+            graph->nodes[node->operands[1]].kind == TILEROW_PER_ROW);
+}
+
 bool numerics_widening_matters(const struct graph *graph) {
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
-        if (is_second_tensor(node) || compared_scalar(graph, node) >= 0)
+        if (is_second_tensor(node) || compared_scalar(graph, node) >= 0 ||
+            compares_row_value(graph, node))
             return true;
     return false;
 }

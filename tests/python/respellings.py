@@ -115,11 +115,11 @@ KINDS = [
 
 
 def make_rows(seed, width, dtype):
-    """Noise far from 0, near it, and wide; masks that also hide the start of a row."""
+    """Noise far from 0, near it and wide, and a constant row. One mask hides a row's start."""
     rng = np.random.default_rng(seed)
     far = 1e14 if dtype == "f64" else 1e6
-    offsets = np.array([[far], [-far], [1e4], [0], [far], [0]])
-    spreads = np.array([[1], [3], [1], [1], [1], [40]])
+    offsets = np.array([[far], [-far], [1e4], [0], [far], [0], [far]])
+    spreads = np.array([[1], [3], [1], [1], [1], [40], [0]])
     x = offsets + spreads * rng.standard_normal((len(offsets), width))
     m = rng.random(x.shape) < 0.6
     m[4, :100] = False
