@@ -39,7 +39,9 @@ static const char *print_loops(struct arena *arena, const struct graph *graph,
         const struct kernel_types types = variant_types(graph, variant_of_dtype(request->dtype));
         return loops_print(cpu_loops(arena, graph, &types));
     }
-    const struct gpu_variant variant = gpu_usual_variant(graph, request->dtype);
+    const struct gpu_variant variant = request->target == TILEROW_TARGET_CUDA
+                                           ? gpu_usual_variant(graph, request->dtype)
+                                           : gpu_general_variant(request->dtype);
     return loops_print(gpu_loops(arena, graph, &variant));
 }
 

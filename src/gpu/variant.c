@@ -50,12 +50,16 @@ const struct loop_program *gpu_loops(struct arena *arena, const struct graph *gr
     return loops_compile(arena, graph, &target);
 }
 
+struct gpu_variant gpu_general_variant(tilerow_dtype dtype) {
+    return (struct gpu_variant){.first_format = (uint8_t)dtype,
+                                .precision =
+                                    dtype == TILEROW_F64 ? PRECISION_DOUBLE : PRECISION_SINGLE};
+}
+
 struct gpu_variant gpu_usual_variant(const struct graph *graph, tilerow_dtype dtype) {
-    struct gpu_variant variant = {.first_format = (uint8_t)dtype,
-                                  .precision =
-                                      dtype == TILEROW_F64 ? PRECISION_DOUBLE : PRECISION_SINGLE,
-                                  .is_dense = true,
-                                  .held_chunks = (uint8_t)gpu_usual_chunks(graph, (int)dtype)};
+    struct gpu_variant variant = gpu_general_variant(dtype);
+    variant.is_dense = true;
+    variant.held_chunks = (uint8_t)gpu_usual_chunks(graph, (int)dtype);
     for (int i = 0; i < graph_tensor_count(graph); i++)
         variant.formats[i] = graph_tensor_kind(graph, i) == TILEROW_SCALAR ? 0 : (uint8_t)dtype;
     return variant;

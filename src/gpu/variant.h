@@ -24,7 +24,9 @@ struct gpu_variant {
 const struct loop_program *gpu_loops(struct arena *arena, const struct graph *graph,
                                      const struct gpu_variant *variant);
 
-// The dense kernel for rows of a usual width, with every tensor of this type.
+// For a first argument of this type: the general kernel; and the dense one for rows of a usual
+// width, with every other tensor of that type too.
+struct gpu_variant gpu_general_variant(tilerow_dtype dtype);
 struct gpu_variant gpu_usual_variant(const struct graph *graph, tilerow_dtype dtype);
 
 // The elements in a chunk.

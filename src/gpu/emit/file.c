@@ -214,9 +214,7 @@ const char *gpu_emit_standalone_file(struct arena *arena, const struct graph *gr
                                      tilerow_target target, tilerow_dtype dtype,
                                      const double *const *fixed, size_t fixed_count) {
     const bool is_cuda = target == TILEROW_TARGET_CUDA;
-    const struct gpu_variant general = {.first_format = (uint8_t)dtype,
-                                        .precision = dtype == TILEROW_F64 ? PRECISION_DOUBLE
-                                                                          : PRECISION_SINGLE};
+    const struct gpu_variant general = gpu_general_variant(dtype);
     const struct text blank = {.arena = arena};
     struct wrapper wrapper = {.arena = arena,
                               .graph = graph_fix_parameters(arena, graph, fixed, fixed_count),
