@@ -231,6 +231,17 @@ int *graph_count_uses(struct arena *arena, const struct graph *graph,
     return uses;
 }
 
+bool *graph_find_sum_followers(struct arena *arena, const struct graph *graph) {
+    bool *follows = ARENA_NEW(arena, bool, graph->count);
+    for (node_id id = 0; id < graph->count; id++) {
+        const struct node *node = &graph->nodes[id];
+        follows[id] = node->primitive == PRIMITIVE_SUM;
+        for (int i = 0; !node_is_element(node) && i < node_arity(node); i++)
+            follows[id] |= follows[node->operands[i]];
+    }
+    return follows;
+}
+
 struct graph *graph_fix_parameters(struct arena *arena, const struct graph *graph,
                                    const double *const *fixed, size_t fixed_count) {
     struct graph *copy = graph_create(arena, graph->info);

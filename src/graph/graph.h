@@ -140,6 +140,9 @@ bool graph_is_constant(const struct graph *graph, node_id id, double number);
 // need.
 int *graph_count_uses(struct arena *arena, const struct graph *graph, const struct node_list *also);
 
+// For each node, whether it is per row, and made from a sum.
+bool *graph_find_sum_followers(struct arena *arena, const struct graph *graph);
+
 // A copy in which each parameter with a number in `fixed` (which may be short) is that number.
 struct graph *graph_fix_parameters(struct arena *arena, const struct graph *graph,
                                    const double *const *fixed, size_t fixed_count);

@@ -63,7 +63,7 @@ static void collect(struct factoring *factoring, node_id id, enum factor_use use
     const struct node *node = &graph->nodes[id];
     struct product *product = &factoring->product;
     const bool is_whole = id == factoring->whole.one || depth == DEEPEST_FACTOR ||
-                          (factoring->whole.uses && factoring->whole.uses[id] > 1);
+                          (factoring->whole.others && factoring->whole.others[id]);
     const bool is_gate = node->primitive == PRIMITIVE_WHERE && factoring->finds_gates &&
                          use == FACTOR_MULTIPLIES && graph_is_constant(graph, node->operands[2], 0);
     if (node->primitive == PRIMITIVE_CONSTANT) {

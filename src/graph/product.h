@@ -29,8 +29,8 @@ struct product {
 
 // What is not taken apart.
 struct whole_values {
-    node_id one;     // or NO_NODE
-    const int *uses; // if not NULL, also each node that has more than one
+    node_id one;        // or NO_NODE
+    const bool *others; // NULL, or a flag for each node
 };
 
 #define WHOLE(id) ((struct whole_values){id, NULL})

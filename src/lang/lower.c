@@ -3,6 +3,7 @@
 
 #include "base/name_table.h"
 #include "base/text.h"
+#include "graph/cancellation.h"
 #include "graph/canonical/canonical.h"
 #include "lang/syntax.h"
 

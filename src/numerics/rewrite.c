@@ -48,17 +48,6 @@ static node_id rewrite_node(struct rewriter *rewriter, node_id id, struct rewrit
     return graph_copy_node(rewriter->graph, source_node(rewriter, id), rewriter->map);
 }
 
-static bool *find_sum_followers(struct arena *arena, const struct graph *graph) {
-    bool *follows = ARENA_NEW(arena, bool, graph->count);
-    for (node_id id = 0; id < graph->count; id++) {
-        const struct node *node = &graph->nodes[id];
-        follows[id] = node->primitive == PRIMITIVE_SUM;
-        for (int i = 0; !node_is_element(node) && i < node_arity(node); i++)
-            follows[id] |= follows[node->operands[i]];
-    }
-    return follows;
-}
-
 struct numerics *numerics_rewrite(struct arena *arena, const struct graph *canonical,
                                   enum form form, enum precision precision,
                                   struct rewrite_log *log) {
@@ -75,9 +64,10 @@ struct numerics *numerics_rewrite(struct arena *arena, const struct graph *canon
                                 .precision = precision,
                                 .form = form,
                                 .uses = graph_count_uses(arena, canonical, NULL),
-                                .follows_sum = find_sum_followers(arena, canonical),
+                                .follows_sum = graph_find_sum_followers(arena, canonical),
                                 .is_split = ARENA_NEW(arena, bool, canonical->count),
                                 .is_two_part = ARENA_NEW(arena, bool, canonical->count),
+                                .is_met = ARENA_NEW(arena, bool, canonical->count),
                                 .is_careful = ARENA_NEW(arena, bool, canonical->count),
                                 .map = ARENA_NEW(arena, node_id, canonical->count),
                                 .squares = ARENA_NEW(arena, node_id, canonical->count)};

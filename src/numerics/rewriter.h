@@ -16,6 +16,7 @@ struct rewriter {
     bool *follows_sum; // whether it is per row, and made from a sum
     bool *is_split;    // whether it is an element whose per-row operand comes in two parts
     bool *is_two_part; // whether it is such an operand
+    bool *is_met;      // whether it is among the elements that such an operand meets
     bool *is_careful;  // whether it goes into such an operand, and so needs all of f64
     node_id *map;      // the new node
     node_id *squares;  // for v - mean(v): the sum of its squares, else NO_NODE
@@ -44,7 +45,7 @@ rewrite_rule rewrite_centering;
 
 // ---- two_parts.c
 
-// Sets `is_split`, `is_two_part` and `is_careful`.
+// Sets `is_split`, `is_two_part`, `is_met` and `is_careful`.
 void find_splits(struct rewriter *rewriter);
 node_id without_noise(struct graph *graph, node_id value);
 rewrite_rule rewrite_in_two_parts;

@@ -19,11 +19,12 @@ static int first_choice(const struct node *selection) {
     return node_arity(selection) - 2;
 }
 
-// Whether f32 holds a per-row value as it is. A number is rounded to f32 wherever it meets data.
+// Whether f32 holds a value with no rounding. A number is rounded to f32 wherever it meets data.
 static bool is_single(const struct graph *graph, node_id id, int depth) {
     const struct node *node = &graph->nodes[id];
     const struct primitive_info *info = &primitives[node->primitive];
-    if (node->kind != TILEROW_PER_ROW || node_arity(node) == 0 || node_is_comparison(node))
+    if (node->kind == TILEROW_SCALAR || node_arity(node) == 0 || node_is_comparison(node) ||
+        (node_is_reduction(node) && info->is_exact))
         return true;
     bool holds = info->is_exact && depth < DEEPEST_LOOK;
     for (int i = node->primitive == PRIMITIVE_WHERE; holds && i < node_arity(node); i++)
@@ -79,11 +80,16 @@ static void mark_selected_elements(const struct graph *graph, node_id id, int de
         mark_selected_elements(graph, node->operands[i], depth + 1, marks);
 }
 
+static bool *find_selected_elements(const struct graph *graph, node_id elements) {
+    bool *selected = ARENA_NEW(graph->arena, bool, graph->count);
+    mark_selected_elements(graph, elements, 0, selected);
+    return selected;
+}
+
 // Whether the elements were computed from the per-row value, as rounded to f32. They then have to
 // meet that same rounding again, so that x * 0 + r == r.
 static bool has_met(const struct graph *graph, node_id elements, node_id row_value) {
-    bool *reached = ARENA_NEW(graph->arena, bool, graph->count);
-    mark_selected_elements(graph, elements, 0, reached);
+    bool *reached = find_selected_elements(graph, elements);
     for (node_id id = elements; id > row_value; id--) {
         const struct node *node = &graph->nodes[id];
         if (!reached[id] || !node_is_element(node) || node_is_comparison(node))
@@ -92,6 +98,21 @@ static bool has_met(const struct graph *graph, node_id elements, node_id row_val
             reached[node->operands[i]] = true;
     }
     return reached[row_value];
+}
+
+// Whether the elements have a rounding that the per-row value knows nothing of. It is then rounded
+// too, so that x / 3 <= max(x) / 3 holds for the largest x.
+static bool are_rounded_apart(const struct graph *graph, node_id elements, node_id row_value) {
+    const bool *selected = find_selected_elements(graph, elements);
+    bool *reached = ARENA_NEW(graph->arena, bool, graph->count);
+    reached[row_value] = true;
+    for (node_id id = graph->count - 1; id >= 0; id--) {
+        if (selected[id] && !reached[id] && !is_single(graph, id, 0))
+            return true;
+        for (int i = 0; reached[id] && i < node_arity(&graph->nodes[id]); i++)
+            reached[graph_operand(graph, id, i)] = true;
+    }
+    return false;
 }
 
 // The side of an element's two operands on which its per-row one is.
@@ -110,7 +131,8 @@ static bool needs_split(const struct graph *graph, node_id id) {
         return false;
     // A sum whose sign is known has nothing in it that could cancel.
     return !(is_sum && sign_of(graph, id, 0) != 0) &&
-           !has_met(graph, node->operands[!side], node->operands[side]);
+           !has_met(graph, node->operands[!side], node->operands[side]) &&
+           !are_rounded_apart(graph, node->operands[!side], node->operands[side]);
 }
 
 void find_splits(struct rewriter *rewriter) {
@@ -118,8 +140,11 @@ void find_splits(struct rewriter *rewriter) {
     for (node_id id = graph->count - 1; id >= 0; id--) {
         const struct node *node = &graph->nodes[id];
         rewriter->is_split[id] = rewriter->uses[id] && needs_split(graph, id);
-        if (rewriter->is_split[id])
-            rewriter->is_two_part[node->operands[row_side(graph, node)]] = true;
+        if (rewriter->is_split[id]) {
+            const int side = row_side(graph, node);
+            rewriter->is_two_part[node->operands[side]] = true;
+            mark_selected_elements(graph, node->operands[!side], 0, rewriter->is_met);
+        }
         rewriter->is_careful[id] |= rewriter->is_two_part[id];
         for (int i = 0;
              rewriter->is_careful[id] && !node_is_reduction(node) && i < node_arity(node); i++)
@@ -184,7 +209,7 @@ static node_id first_element(const struct graph *graph, const struct product *pr
 }
 
 // The data is multiplied by its weights in f64, and by per-row factors after the sum. A product
-// with another use stays whole, since both uses must see the same rounding.
+// that a two-part value meets stays whole, since both must see the same rounding.
 node_id rewrite_careful_sum(struct rewriter *rewriter, node_id id) {
     struct graph *graph = rewriter->graph;
     const struct node *node = source_node(rewriter, id);
@@ -194,7 +219,7 @@ node_id rewrite_careful_sum(struct rewriter *rewriter, node_id id) {
         node->primitive != PRIMITIVE_SUM || node_is_comparison(source_node(rewriter, term)))
         return NO_NODE;
     struct product weights =
-        product_of_term(rewriter->source, term, (struct whole_values){NO_NODE, rewriter->uses});
+        product_of_term(rewriter->source, term, (struct whole_values){NO_NODE, rewriter->is_met});
     const node_id data = first_element(rewriter->source, &weights);
     if (data == NO_NODE)
         return graph_binary(graph, PRIMITIVE_WIDE_DOT, rewriter->map[term],

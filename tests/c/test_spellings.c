@@ -52,6 +52,30 @@ static void a_mean_keeps_its_precision_beside_gaps_and_in_comparisons(tilerow_co
     CHECK_VALUES(call.outputs[0], 0, VALUES(2));
 }
 
+static void care_for_precision_breaks_no_tie_and_no_exact_result(tilerow_context *context) {
+    const tilerow_op *ties =
+        compile("def f(x, w):\n"
+                "    same = (x / 3 <= max(x) / 3) * (x + 0.1 <= max(x) + 0.1)\n"
+                "    top = x - mean(x) >= max(x) - mean(x)\n"
+                "    height = sqrt(max(abs(x))**2 - x * x)\n"
+                "    return same, top, height, x == sum(x * w) / sum(w), x * w");
+    op_call call =
+        run_rows(context, ties, row_of(VALUES(0.025, 0.05, 0.1)), row_of(VALUES(1, 1, 1)));
+    CHECK_VALUES(call.outputs[0], 0, VALUES(1));
+    CHECK_VALUES(call.outputs[1], 0, VALUES(0, 0, 1));
+    CHECK_VALUES(call.outputs[2], 1e-7, VALUES(sqrt(0.009375), sqrt(0.0075), 0));
+    call = run_rows(context, ties, row_of(VALUES(0.1, 0.1, 0.1)), row_of(VALUES(0.3, 0.2, 0.7)));
+    CHECK_VALUES(call.outputs[3], 0, VALUES(1));
+
+    const tilerow_op *exact = compile("def f(x, y):\n"
+                                      "    spread = sum(y) * sum(y * x * x) - sum(y * x)**2\n"
+                                      "    return spread, (x - y) - (mean(x) - mean(y))");
+    call = run_rows(context, exact, row_of(VALUES(1, 2, 4)), row_of(VALUES(1, 1, -2)));
+    CHECK_VALUES(call.outputs[0], 0, VALUES(-25));
+    call = run_rows(context, exact, row_of(VALUES(1e7, -1e7, 0.75)), row_of(VALUES(1e7, -1e7, 0)));
+    CHECK_VALUES(call.outputs[1], 1e-7, VALUES(-0.25, -0.25, 0.5));
+}
+
 static void a_softmax_is_right_however_it_is_spelled(tilerow_context *context) {
     const tilerow_op *op = compile("def f(x):\n"
                                    "    below = x - logsumexp(x)\n"
@@ -87,6 +111,7 @@ int main(int argc, char **argv) {
     const test tests[] = {
         TEST_ON_EACH_ISA(a_mean_is_centred_however_it_is_spelled),
         TEST_ON_EACH_ISA(a_mean_keeps_its_precision_beside_gaps_and_in_comparisons),
+        TEST_ON_EACH_ISA(care_for_precision_breaks_no_tie_and_no_exact_result),
         TEST_ON_EACH_ISA(a_softmax_is_right_however_it_is_spelled),
         TEST_ON_EACH_ISA(an_overflow_or_a_rewrite_makes_no_nan),
     };

@@ -60,6 +60,11 @@ def sweeps(text):
         ("exp(log_softmax(x))", "softmax(x)"),
         ("x - log(sum(exp(x - max(x)))) - max(x)", "log_softmax(x)"),
         ("log(sum(exp(x)))", "logsumexp(x)"),
+        ("log(sum(exp(9 * x / max(x))))", "logsumexp(9 * x / max(x))"),
+        (
+            "log(mean(exp(x)))",
+            "where(abs(max(x)) == inf, max(x), max(x) + log(mean(exp(x - max(x)))))",
+        ),
     ],
 )
 def test_spellings_of_one_formula_have_one_canonical_form(spelling, plain):
@@ -86,7 +91,13 @@ def written_out(text):
 
 @pytest.mark.parametrize(
     "formula",
-    ["x - mean(y)", "x + mean(x)", "x - 2 * mean(x)", "x + 12582912 - 12582912 - mean(x)"],
+    [
+        "x - mean(y)",
+        "x + mean(x)",
+        "x - 2 * mean(x)",
+        "x + 12582912 - 12582912 - mean(x)",
+        "x - y - mean(x)",
+    ],
 )
 def test_what_is_no_centring_stays_as_written(formula):
     assert "less its mean or maximum" not in rewrites(formula)
@@ -197,9 +208,35 @@ def test_an_unknown_stage_is_refused_with_the_known_ones():
     assert ", ".join(STAGES) in message
 
 
-def test_a_hopeless_formula_gets_a_warning_and_still_compiles():
-    Path("f.row").write_text("def f(x):\n    return mean(x**3) - 3 * mean(x**2) * mean(x)\n")
+@pytest.mark.parametrize(
+    ("formula", "place"),
+    [
+        ("mean(x**3) - 3 * mean(x**2) * mean(x) + 2 * mean(x) ** 3", "+ 2"),
+        ("sum(x * x) / 1000 - (sum(x) / 1000) ** 2", "- ("),
+        ("mean(x * x) - mean(abs(x)) ** 2", "- mean"),
+        ("sum(m) * sum(m * x * x) - sum(m * x) ** 2", "- sum"),
+        ("sum(x * x) * sum(y * y) - sum(x * y) ** 2", "- sum"),
+    ],
+)
+def test_a_hopeless_formula_gets_a_warning_and_still_compiles(formula, place):
+    line = f"def f(x, m, y): return {formula}"
+    Path("f.row").write_text(line)
     done = tilerow("emit", "f.row", "--stage", "graph")
-    assert done.stderr.startswith(b"f.row:2:23: warning: these terms cancel")
-    assert done.stderr.endswith(b"\n" + b" " * 22 + b"^\n")
-    assert done.stdout.startswith(b"def f(x):")
+    assert done.stderr.decode().startswith(f"f.row:1:{line.index(place) + 1}: warning: these terms")
+    assert done.stderr.decode().endswith(f"{line}\n{' ' * line.index(place)}^\n")
+    assert done.stdout.startswith(b"def f(x, m, y):")
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "mean(layer_norm(x) ** 4) - 3 * mean(layer_norm(x) ** 2) ** 2",
+        "mean(x**4) - 3 * mean(x**2) ** 2",
+        "sum(x * y) - sum(x) * sum(y)",
+        "sum(x * x) - sum(y * y)",
+        "mean(x) - sum(x * m) / sum(m)",
+    ],
+)
+def test_a_difference_that_keeps_its_digits_gets_no_warning(formula):
+    Path("f.row").write_text(f"def f(x, m, y): return {formula}")
+    assert tilerow("emit", "f.row", "--stage", "graph").stderr == b""

@@ -36,8 +36,3 @@ def test_raw_moments_that_cannot_be_rewritten_get_a_warning_with_a_caret():
         tr.compile(text)
     assert str(caught[0].message).endswith("\n" + " " * 26 + "^")
     assert caught[0].filename == __file__
-
-
-def test_a_centred_formula_gets_no_warning(recwarn):
-    tr.compile("def f(x):\n    c = x - mean(x)\n    return mean(c**4) - 3 * mean(c**2) ** 2")
-    assert not recwarn

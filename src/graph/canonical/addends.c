@@ -11,6 +11,16 @@ static bool is_open_sum(const struct graph *graph, node_id id) {
     return graph_is(graph, id, PRIMITIVE_ADD) || graph_is(graph, id, PRIMITIVE_NEGATE);
 }
 
+// x - y is exact where the two are close, which is what it is mostly written for.
+static bool is_paired_difference(const struct graph *graph, node_id id) {
+    bool is_paired = graph_is(graph, id, PRIMITIVE_SUBTRACT);
+    for (int i = 0; is_paired && i < 2; i++) {
+        const node_id operand = graph_operand(graph, id, i);
+        is_paired = graph->nodes[operand].kind == TILEROW_FULL && !is_open_sum(graph, operand);
+    }
+    return is_paired;
+}
+
 static bool has_repeat(const struct addends *addends) {
     for (int a = 0; a < addends->count; a++)
         for (int b = 0; b < a; b++)
@@ -25,7 +35,8 @@ struct addends addends_of(const struct graph *graph, node_id id) {
     for (int parent = 0; parent < addends.count; parent++) {
         const struct addend sum = addends.items[parent];
         const struct node *node = &graph->nodes[sum.id];
-        if (!is_open_sum(graph, sum.id) || addends.count + node_arity(node) > MOST_ADDENDS)
+        if (!is_open_sum(graph, sum.id) || (parent > 0 && is_paired_difference(graph, sum.id)) ||
+            addends.count + node_arity(node) > MOST_ADDENDS)
             continue;
         for (int i = 0; i < node_arity(node); i++) {
             const bool flips = node->primitive != PRIMITIVE_ADD && i == node_arity(node) - 1;

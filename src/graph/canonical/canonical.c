@@ -9,7 +9,7 @@ static node_id without_negation(const struct graph *graph, node_id id) {
     return graph_is(graph, id, PRIMITIVE_NEGATE) ? graph_operand(graph, id, 0) : id;
 }
 
-// A negation goes into the sum that uses it, and out of a product of elements.
+// A negation goes into the sum or the exp that uses it, and two in a product cancel.
 static node_id respell_signs(struct graph *graph, node_id id) {
     const struct node node = graph->nodes[id];
     const node_id a = without_negation(graph, node.operands[0]);

@@ -8,8 +8,4 @@
 struct graph *graph_canonical(struct arena *arena, const struct graph *source,
                               struct rewrite_log *log);
 
-// In a canonical graph, a difference of raw moments that is still there, such as
-// mean(x**3) - 3 * mean(x**2) * mean(x). NO_NODE if there is none.
-node_id graph_find_cancelling_moments(const struct graph *graph);
-
 #endif

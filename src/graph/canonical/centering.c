@@ -7,7 +7,8 @@ node_id find_total(struct graph *graph, const struct product *product,
         return graph_leaf(graph, PRIMITIVE_WIDTH);
     for (int i = 0; i < product->count; i++) {
         const node_id id = product->factors[i].id;
-        if (id != NO_NODE && is_total_of(graph, id, weights, whole))
+        if (product->factors[i].use == FACTOR_DIVIDES && id != NO_NODE &&
+            is_total_of(graph, id, weights, whole))
             return id;
     }
     return NO_NODE;

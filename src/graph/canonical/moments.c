@@ -1,6 +1,5 @@
 // Differences of raw moments, such as mean(x * x) - mean(x) ** 2. On a row far from 0, their terms
 // agree in every digit that a float has.
-#include "graph/canonical/canonical.h"
 #include "graph/canonical/rules.h"
 
 // A product, in which the terms of the sums have been taken apart too.
@@ -63,9 +62,7 @@ static struct addend merge_sums(struct graph *graph, const struct moments *joint
     if (scale.is_negative == other_scale.is_negative || !find_quotient(&with_both, &with_b, &a) ||
         !find_quotient(&with_both, &with_a, &b) || !product_remove_all(&weights, &a))
         return NO_ADDEND;
-    node_id total = find_total(graph, &other_scale, &weights, NO_NODE);
-    if (total == NO_NODE)
-        total = find_total(graph, &scale, &weights, NO_NODE);
+    const node_id total = find_total(graph, &other_scale, &weights, NO_NODE);
     if (total == NO_NODE)
         return NO_ADDEND;
     product_add(graph, &other_scale, factor_of(total, FACTOR_MULTIPLIES));
@@ -95,58 +92,4 @@ struct addend merge_moments(struct graph *graph, struct addend joint, struct add
             for (int second = first + 1; merged.id == NO_NODE && second < two.count; second++)
                 merged = merge_sums(graph, &one, both, &two, first, second);
     return merged;
-}
-
-// ---- Those that are left
-
-// Whether the term has a factor that may lie far from 0: one that nothing has been taken from.
-static bool is_raw(const struct graph *graph, const struct product *term) {
-    for (int i = 0; i < term->count; i++)
-        if (factor_primitive(graph, term->factors[i]) == PRIMITIVE_SUBTRACT)
-            return false;
-    return true;
-}
-
-// Whether one has a sum of a product, and the other multiplies two sums of its parts.
-static bool do_cancel(const struct graph *graph, const struct moments *joint,
-                      const struct moments *separate) {
-    for (int both = 0; both < joint->count; both++) {
-        int parts = 0;
-        struct product unmatched = joint->terms[both];
-        for (int i = 0; i < separate->count; i++) {
-            const struct product *part = &separate->terms[i];
-            struct product quotient;
-            if (!is_raw(graph, part) || !find_quotient(&joint->terms[both], part, &quotient))
-                continue;
-            parts++;
-            for (int j = 0; j < part->count; j++)
-                product_remove(&unmatched, part->factors[j]);
-        }
-        if (parts >= 2 && unmatched.count == 0)
-            return joint->rest.is_negative != separate->rest.is_negative;
-    }
-    return false;
-}
-
-static bool has_cancelling_moments(const struct graph *graph, node_id id) {
-    const struct addends addends = addends_of(graph, id);
-    for (int a = 1; a < addends.count; a++) {
-        const struct moments joint = moments_of(graph, addends.items[a]);
-        for (int b = 1; joint.count > 0 && b < addends.count; b++) {
-            const struct moments separate = moments_of(graph, addends.items[b]);
-            if (are_per_row(graph, addends.items[a], addends.items[b]) &&
-                do_cancel(graph, &joint, &separate))
-                return true;
-        }
-    }
-    return false;
-}
-
-node_id graph_find_cancelling_moments(const struct graph *graph) {
-    const int *uses = graph_count_uses(graph->arena, graph, NULL);
-    for (node_id id = 0; id < graph->count; id++)
-        if (uses[id] && primitives[graph->nodes[id].primitive].precedence == PRECEDENCE_SUM &&
-            has_cancelling_moments(graph, id))
-            return id;
-    return NO_NODE;
 }

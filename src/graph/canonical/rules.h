@@ -48,7 +48,8 @@ struct addend merge_with_logsumexp(struct graph *graph, struct addend element, s
 
 // ---- centering.c
 
-// The total of these weights: the width, or one of the product's own factors. Else NO_NODE.
+// The total of these weights: the width, or else one that the product divides by, so that a total
+// of 0 spoils the formula as written too. NO_NODE if there is none.
 node_id find_total(struct graph *graph, const struct product *product,
                    const struct product *weights, node_id whole);
 

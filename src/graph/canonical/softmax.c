@@ -54,18 +54,20 @@ struct addend merge_with_logsumexp(struct graph *graph, struct addend element,
     return NO_ADDEND;
 }
 
-static bool involves_peak(const struct graph *graph, node_id id, int depth) {
+static bool subtracts_peak(const struct graph *graph, node_id id, bool is_subtracted, int depth) {
     const struct node *node = &graph->nodes[id];
-    for (int i = 0; depth > 0 && !node_is_reduction(node) && i < node_arity(node); i++)
-        if (involves_peak(graph, node->operands[i], depth - 1))
+    for (int i = 0; depth > 0 && !node_is_reduction(node) && i < node_arity(node); i++) {
+        const bool subtracts = node->primitive == PRIMITIVE_SUBTRACT && i == 1;
+        if (subtracts_peak(graph, node->operands[i], is_subtracted || subtracts, depth - 1))
             return true;
-    return node->primitive == PRIMITIVE_MAX;
+    }
+    return node->primitive == PRIMITIVE_MAX && is_subtracted;
 }
 
 // exp(v), where v has not had a maximum subtracted, as it has in exp((x - max(x)) / t).
 static bool is_bare_exp(const struct graph *graph, node_id id) {
     enum { DEEPEST_LOOK = 4 };
-    return graph_is(graph, id, PRIMITIVE_EXP) && !involves_peak(graph, id, DEEPEST_LOOK);
+    return graph_is(graph, id, PRIMITIVE_EXP) && !subtracts_peak(graph, id, false, DEEPEST_LOOK);
 }
 
 struct odds {
@@ -146,17 +148,28 @@ static node_id respell_log_of_softmax(struct graph *graph, node_id softmax) {
     return NO_NODE;
 }
 
+// log(sum(exp(v))), or the same of the mean.
+static node_id respell_log_of_sum(struct graph *graph, node_id argument) {
+    const node_id count = graph_operand(graph, argument, 1);
+    const bool is_mean =
+        graph_is(graph, argument, PRIMITIVE_DIVIDE) && graph_is(graph, count, PRIMITIVE_WIDTH);
+    const node_id sum = is_mean ? graph_operand(graph, argument, 0) : argument;
+    if (!graph_is(graph, sum, PRIMITIVE_SUM) || !is_bare_exp(graph, graph_operand(graph, sum, 0)))
+        return NO_NODE;
+    const struct odds odds = odds_for(graph, graph_operand(graph, sum, 0));
+    const node_id share =
+        is_mean ? graph_binary(graph, PRIMITIVE_DIVIDE, odds.sum, count) : odds.sum;
+    const node_id logarithm = graph_unary(graph, PRIMITIVE_LOG, share);
+    const node_id total = graph_binary(graph, PRIMITIVE_ADD, odds.peak, logarithm);
+    return graph_where(graph, is_infinite(graph, odds.peak), odds.peak, total);
+}
+
 node_id respell_logarithm(struct graph *graph, node_id id) {
     if (!graph_is(graph, id, PRIMITIVE_LOG))
         return NO_NODE;
     const node_id argument = graph_operand(graph, id, 0);
-    const node_id inner = graph_operand(graph, argument, 0);
     if (graph_is(graph, argument, PRIMITIVE_EXP))
-        return inner;
-    if (!graph_is(graph, argument, PRIMITIVE_SUM) || !is_bare_exp(graph, inner))
-        return respell_log_of_softmax(graph, argument);
-    const struct odds odds = odds_for(graph, inner);
-    const node_id logarithm = graph_unary(graph, PRIMITIVE_LOG, odds.sum);
-    const node_id total = graph_binary(graph, PRIMITIVE_ADD, odds.peak, logarithm);
-    return graph_where(graph, is_infinite(graph, odds.peak), odds.peak, total);
+        return graph_operand(graph, argument, 0);
+    const node_id of_sum = respell_log_of_sum(graph, argument);
+    return of_sum != NO_NODE ? of_sum : respell_log_of_softmax(graph, argument);
 }
