@@ -64,7 +64,7 @@ def test_op_text_just_within_the_limits_is_emitted(case, target):
     assert succeed("emit", "op.row", "--target", target, preexec_fn=cap)
 
 
-@pytest.mark.parametrize(("statement", "count"), [("x = tanh(x)", 4000), ("x = layer_norm(x)", 20)])
+@pytest.mark.parametrize(("statement", "count"), [("x = tanh(x)", 4000), ("x = layer_norm(x)", 30)])
 def test_an_op_that_would_stall_the_c_compiler_runs_on_the_evaluator(statement, count):
     Path("op.row").write_text(op(*[statement] * count))
     saved("x.npy", np.zeros(4, np.float32))

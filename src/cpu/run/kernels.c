@@ -11,8 +11,8 @@
 #include <string.h>
 
 enum {
-    // Some forty times a built-in op's code. The C compiler's time grows faster than the size.
-    LARGEST_SOURCE_BYTES = 300000,
+    // A chain of some twenty norms. The C compiler's time grows faster than the size.
+    LARGEST_SOURCE_BYTES = 500000,
     // Each exp or the like is one short line of that source, but is inlined several times over.
     MOST_COSTLY_VALUES = 256
 };

@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Some forty times a built-in op's own code. NVRTC's time grows faster than the size.
-enum { LARGEST_SOURCE_BYTES = 300000 };
+// A chain of some thirty masked means. NVRTC's time grows faster than the size.
+enum { LARGEST_SOURCE_BYTES = 750000 };
 
 // Code is never unloaded, so ops that come and go must not load the same code again.
 struct module {
