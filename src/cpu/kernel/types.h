@@ -9,7 +9,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// Without optimization, as under a sanitizer, inlining would only compile each helper many times.
+#if defined(__OPTIMIZE__)
 #define KERNEL_INLINE static inline __attribute__((always_inline, unused))
+#else
+#define KERNEL_INLINE static inline __attribute__((unused))
+#endif
 #define KERNEL_OUTLINE static __attribute__((noinline, unused))
 
 typedef float vf __attribute__((vector_size(VECTOR_BYTES)));
