@@ -142,3 +142,5 @@ def _unary(name: str, doc: str) -> Callable[[Any], Any]:
 
 
 UNARY_FUNCTIONS = {name: _unary(name, doc) for name, doc in _core.unary_functions()}
+# Where pickle looks for them.
+globals().update(UNARY_FUNCTIONS)

@@ -262,11 +262,6 @@ void node_list_add(struct arena *arena, struct node_list *list, node_id id) {
     ARENA_APPEND(arena, list->ids, list->count, id);
 }
 
-void node_list_add_all(struct arena *arena, struct node_list *list, const struct node_list *more) {
-    for (int i = 0; i < more->count; i++)
-        node_list_add(arena, list, more->ids[i]);
-}
-
 bool node_list_has(const struct node_list *list, node_id id) {
     for (int i = 0; i < list->count; i++)
         if (list->ids[i] == id)

@@ -148,7 +148,6 @@ struct graph *graph_fix_parameters(struct arena *arena, const struct graph *grap
                                    const double *const *fixed, size_t fixed_count);
 
 void node_list_add(struct arena *arena, struct node_list *list, node_id id);
-void node_list_add_all(struct arena *arena, struct node_list *list, const struct node_list *more);
 bool node_list_has(const struct node_list *list, node_id id);
 
 #endif

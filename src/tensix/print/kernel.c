@@ -189,7 +189,7 @@ static void print_includes(struct text *out, struct usage *usage, enum role role
             text_line(out, "#include \"api/%s\"", usage->headers[i]);
 }
 
-// Each line of package/helpers.inc that defines a function which the kernel calls.
+// Each line of files/helpers.inc that defines a function which the kernel calls.
 static void print_helpers(struct text *out, const char *body) {
     struct text helpers = {.arena = out->arena};
     const char *line = fixed_file("helpers.inc");
