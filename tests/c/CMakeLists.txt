@@ -99,11 +99,6 @@ endif()
 add_c_test(spellings)
 add_c_test(user_numerics)
 add_c_test(user_ops)
-if(TILEROW_SANITIZE)
-    # A user's kernel is not instrumented, so a sanitizer sees the same code on every instruction set.
-    set_property(TEST spellings user_numerics user_ops APPEND PROPERTY
-                 ENVIRONMENT "TILEROW_TEST_ISAS=evaluator portable")
-endif()
 
 register_test(accuracy_long_part test_accuracy long_part)
 add_c_test(four_gibibytes)
