@@ -180,7 +180,7 @@ static void ops_that_come_and_go_load_their_code_once(void) {
 
 static void an_op_too_large_to_compile_is_refused(void) {
     const char *text = "def f(x):\n";
-    for (int i = 0; i < 44; i++)
+    for (int i = 0; i < 64; i++)
         text = format_text("%s    x = centralize(x + %d)\n", text, i);
     CHECK_ERROR(run_text(format_text("%s    return x", text)), TILEROW_ERROR_UNSUPPORTED,
                 "too long");
