@@ -278,8 +278,8 @@ typedef struct tilerow_parameter_info {
 } tilerow_parameter_info;
 
 typedef struct tilerow_result_info {
-    const char *name;  // of the variable returned, else "result0", "result1", ...; never repeated
-    tilerow_kind kind; // TILEROW_FULL or TILEROW_PER_ROW
+    const char *name; // of the variable returned, else "result0", "result1", ...; never repeated
+    tilerow_kind kind;
 } tilerow_result_info;
 
 typedef struct tilerow_op_info {
@@ -298,8 +298,16 @@ typedef struct tilerow_op_info {
 // The description lives as long as the op.
 TILEROW_API tilerow_status tilerow_op_describe(const tilerow_op *op, const tilerow_op_info **info);
 
+// Derives an op's gradient, which is an op like any other, and may outlive `op`. It has the op's
+// parameters, and then a keyword-only d_RESULT for each result. Its results are d_PARAMETER for the
+// `wrt_count` names in `wrt`, in the parameters' order. With no names, they are for every parameter
+// that is not a scalar. Each has its parameter's kind, whatever shape the argument is given in.
+TILEROW_API tilerow_status tilerow_op_gradient(const tilerow_op *op, const char *const *wrt,
+                                               size_t wrt_count, tilerow_op **gradient);
+
 // Runs an op, under the rules of the built-in ones. `arguments` follow the parameters' order; one
-// that is NULL, or beyond `argument_count`, takes its default. There is one output for each result.
+// that is NULL, or beyond `argument_count`, takes its default. There is one output for each result,
+// in the shape of its kind.
 TILEROW_API tilerow_status tilerow_op_run(const tilerow_context *context, const tilerow_op *op,
                                           const tilerow_tensor *const *arguments,
                                           size_t argument_count,
