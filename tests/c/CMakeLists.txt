@@ -6,10 +6,15 @@ add_compile_options(-O0)
 
 add_library(test_support STATIC
     support/calls.c
+    support/gradients.c
     support/harness.c
     support/hosts.c
     support/numbers.c
+    support/tally.c
     support/tensors.c
+    accuracy/gradient_judge.c
+    accuracy/gradient_reference.c
+    accuracy/gradient_table.c
     accuracy/judge.c
     accuracy/reference.c
     accuracy/rows.c
@@ -55,15 +60,24 @@ foreach(type f32 bf16 f16 f64)
     register_test(accuracy_${type} test_accuracy for_${type})
 endforeach()
 
+add_test_program(gradient_accuracy)
+register_test(gradient_accuracy_covers_every_op test_gradient_accuracy covers)
+foreach(type f32 bf16 f16 f64)
+    register_test(gradient_accuracy_${type} test_gradient_accuracy for_${type})
+endforeach()
+
 add_c_test(arguments)
 add_c_test(bad_arguments)
 add_c_test(blocks)
+add_c_test(column_sum)
+add_c_test(column_sum_bits)
 add_c_test(context)
 add_c_test(convert)
 add_c_test(environment)
 add_c_test(every_instruction_set)
 add_c_test(field_cases)
 add_c_test(float_mode)
+add_c_test(gradient_ops)
 add_c_test(judge)
 add_c_test(kernel_cache)
 add_c_test(language)
@@ -83,13 +97,15 @@ foreach(name loops_broken model_faults model_numbers model_traffic tensix_broken
     register_test(${name} test_${name})
 endforeach()
 
-# The linker sends the library's requests for memory through this one.
-add_executable(test_no_memory test_no_memory.c support/scarce_memory.c ${tilerow_objects})
-target_link_libraries(test_no_memory PRIVATE test_support ${CMAKE_DL_LIBS})
-foreach(name malloc calloc realloc aligned_alloc strdup free pthread_create posix_spawn)
-    target_link_options(test_no_memory PRIVATE LINKER:--wrap=${name})
+# The linker sends the library's requests for memory through these.
+foreach(test gradient_no_memory no_memory)
+    add_executable(test_${test} test_${test}.c support/scarce_memory.c ${tilerow_objects})
+    target_link_libraries(test_${test} PRIVATE test_support ${CMAKE_DL_LIBS})
+    foreach(name malloc calloc realloc aligned_alloc strdup free pthread_create posix_spawn)
+        target_link_options(test_${test} PRIVATE LINKER:--wrap=${name})
+    endforeach()
+    register_test(${test} test_${test})
 endforeach()
-register_test(no_memory test_no_memory)
 
 if(CMAKE_CROSSCOMPILING)
     # These run no kernel, and are slow under an emulator.
@@ -101,8 +117,10 @@ add_c_test(user_numerics)
 add_c_test(user_ops)
 
 register_test(accuracy_long_part test_accuracy long_part)
+register_test(gradient_accuracy_first_use test_gradient_accuracy first_use)
 add_c_test(four_gibibytes)
-set_tests_properties(accuracy_long_part four_gibibytes PROPERTIES LABELS slow)
+set_tests_properties(accuracy_long_part gradient_accuracy_first_use four_gibibytes
+    PROPERTIES LABELS slow)
 
 find_program(TILEROW_TEST_CXX NAMES c++ g++ clang++)
 add_test(NAME header_as_cpp

@@ -80,8 +80,7 @@ static exact_row read_row(const judge *room, const reference *op, op_call call, 
     };
 }
 
-static double fraction_of_bound(tilerow_dtype type, uint64_t bits, long double exact,
-                                double bound) {
+double fraction_of_bound(tilerow_dtype type, uint64_t bits, long double exact, double bound) {
     double error = error_before_rounding(type, bits, exact);
     // A bf16 result below 2^-126 may be 0.
     if (type == TILEROW_BF16 && (bits & 0x7fff) == 0 && fabsl(exact) - bound < 0x1p-126)

@@ -15,6 +15,9 @@ typedef struct verdict {
     long double exact;
 } verdict;
 
+// The share of `bound` that a stored element uses, after one rounding to its type is allowed for.
+double fraction_of_bound(tilerow_dtype type, uint64_t bits, long double exact, double bound);
+
 // Room for the reference of one row. It lasts until its scope closes, and serves any op.
 typedef struct judge {
     double *x;

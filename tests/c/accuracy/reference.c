@@ -62,8 +62,7 @@ static double extreme(const exact_row *row, double sign) {
     return best;
 }
 
-// As expl, but good to 1e-16 and many times as fast. Below the cut, the answer is under 1e-300.
-static long double quick_exp(long double power) {
+long double quick_exp(long double power) {
     if (power < -700)
         return 0;
     double head = (double)power;

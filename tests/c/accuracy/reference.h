@@ -33,4 +33,7 @@ typedef struct reference {
 
 extern const reference references[REFERENCE_COUNT];
 
+// As expl, but good to 1e-16 and many times as fast. It gives 0 where the answer is under 1e-300.
+long double quick_exp(long double power);
+
 #endif

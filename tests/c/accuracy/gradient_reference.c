@@ -1,0 +1,265 @@
+// The built-in ops' gradients, by the textbook formulas, in long double. A centred or normalized
+// value is only promised to within a share of its row's RMS, so it counts as at least that large.
+#include "gradient_reference.h"
+
+#include <math.h>
+
+// ---- Arithmetic on values and their sizes
+
+static sized exactly(long double value) {
+    return (sized){value, fabsl(value)};
+}
+
+static sized plus(sized a, sized b) {
+    return (sized){a.value + b.value, a.size + b.size};
+}
+
+static sized minus(sized a, sized b) {
+    return (sized){a.value - b.value, a.size + b.size};
+}
+
+static sized times(sized a, sized b) {
+    return (sized){a.value * b.value, a.size * b.size};
+}
+
+static sized scaled(sized a, long double factor) {
+    return times(a, exactly(factor));
+}
+
+// Pairwise. `b` may be NULL, for ones.
+static sized dot(const sized *a, const sized *b, int64_t count) {
+    if (count > 16) {
+        int64_t half = count / 2;
+        return plus(dot(a, b, half), dot(a + half, b ? b + half : NULL, count - half));
+    }
+    sized sum = {0, 0};
+    for (int64_t i = 0; i < count; i++)
+        sum = plus(sum, b ? times(a[i], b[i]) : a[i]);
+    return sum;
+}
+
+// ---- Values of the forward pass
+
+static long double share(const gradient_row *row) {
+    return 1 / (long double)row->width;
+}
+
+static void load(const gradient_row *row, const double *source, sized *values) {
+    for (int64_t i = 0; i < row->width; i++)
+        values[i] = exactly(source[i]);
+}
+
+// The second round takes out the rounding error of the first mean.
+static void center(const gradient_row *row, sized *values) {
+    for (int round = 0; round < 2; round++) {
+        long double mean = dot(values, NULL, row->width).value / (long double)row->width;
+        for (int64_t i = 0; i < row->width; i++)
+            values[i].value -= mean;
+    }
+}
+
+static long double sum_of_squares(const gradient_row *row, const sized *values) {
+    return dot(values, values, row->width).value;
+}
+
+static void normalize(const gradient_row *row, sized *values, long double factor) {
+    long double rms = sqrtl(sum_of_squares(row, values) * share(row));
+    for (int64_t i = 0; i < row->width; i++) {
+        long double magnitude = fabsl(values[i].value);
+        values[i] = scaled((sized){values[i].value, magnitude > rms ? magnitude : rms}, factor);
+    }
+}
+
+// `sign` is 1 for the largest value, and -1 for the smallest.
+static double extreme(const gradient_row *row, double sign) {
+    double best = row->x[0];
+    for (int64_t i = 1; i < row->width; i++)
+        if (sign * row->x[i] > sign * best)
+            best = row->x[i];
+    return best;
+}
+
+static void load_probabilities(const gradient_row *row, sized *values) {
+    long double peak = extreme(row, 1);
+    for (int64_t i = 0; i < row->width; i++)
+        values[i] = exactly(quick_exp(row->x[i] - peak));
+    normalize(row, values, 1 / dot(values, NULL, row->width).value);
+}
+
+// ---- Reductions
+
+static void fill(const gradient_row *row, sized *values, long double value) {
+    for (int64_t i = 0; i < row->width; i++)
+        values[i] = exactly(value);
+}
+
+static void expect_sum(const gradient_row *row, const gradient_sums *sums) {
+    fill(row, sums->d_x, row->incoming[0][0]);
+}
+
+static void expect_mean(const gradient_row *row, const gradient_sums *sums) {
+    fill(row, sums->d_x, row->incoming[0][0] * share(row));
+}
+
+// Ties share the gradient evenly.
+static void expect_extreme(const gradient_row *row, const gradient_sums *sums, double sign) {
+    double best = extreme(row, sign);
+    long double ties = 0;
+    for (int64_t i = 0; i < row->width; i++)
+        ties += row->x[i] == best;
+    for (int64_t i = 0; i < row->width; i++)
+        sums->d_x[i] = exactly(row->x[i] == best ? row->incoming[0][0] / ties : 0);
+}
+
+static void expect_max(const gradient_row *row, const gradient_sums *sums) {
+    expect_extreme(row, sums, 1);
+}
+
+static void expect_min(const gradient_row *row, const gradient_sums *sums) {
+    expect_extreme(row, sums, -1);
+}
+
+static long double degrees_of_freedom(const gradient_row *row) {
+    return (long double)row->width - row->correction;
+}
+
+static void load_variance_gradient(const gradient_row *row, long double incoming, sized *values) {
+    load(row, row->x, values);
+    center(row, values);
+    normalize(row, values, 2 * incoming / degrees_of_freedom(row));
+}
+
+static void expect_variance(const gradient_row *row, const gradient_sums *sums) {
+    load_variance_gradient(row, row->incoming[0][0], sums->d_x);
+}
+
+// On a constant row the square root's slope is infinite, and the other factor is 0.
+static void expect_std(const gradient_row *row, const gradient_sums *sums) {
+    load(row, row->x, sums->d_x);
+    center(row, sums->d_x);
+    long double root = sqrtl(sum_of_squares(row, sums->d_x) * degrees_of_freedom(row));
+    normalize(row, sums->d_x, root == 0 ? 0 : row->incoming[0][0] / root);
+}
+
+static void expect_mean_variance(const gradient_row *row, const gradient_sums *sums) {
+    load_variance_gradient(row, row->incoming[1][0], sums->d_x);
+    for (int64_t i = 0; i < row->width; i++)
+        sums->d_x[i] = plus(sums->d_x[i], exactly(row->incoming[0][0] * share(row)));
+}
+
+// ---- Norms
+
+static void expect_centralize(const gradient_row *row, const gradient_sums *sums) {
+    load(row, row->incoming[0], sums->d_x);
+    sized mean = scaled(dot(sums->d_x, NULL, row->width), share(row));
+    for (int64_t i = 0; i < row->width; i++)
+        sums->d_x[i] = minus(sums->d_x[i], mean);
+}
+
+// With n the normalized row, and g the incoming gradient times the weight, d_x is
+// (g - mean(g) - n * mean(g * n)) / deviation. With no centring there is no mean(g).
+static void expect_norm(const gradient_row *row, const gradient_sums *sums, bool is_centered) {
+    sized *n = sums->scratch;
+    sized *g = sums->d_x;
+    load(row, row->x, n);
+    if (is_centered)
+        center(row, n);
+    long double factor = 1 / sqrtl(sum_of_squares(row, n) * share(row) + row->eps);
+    normalize(row, n, factor);
+    for (int64_t i = 0; i < row->width; i++) {
+        sized incoming = exactly(row->incoming[0][i]);
+        sums->d_weight[i] = plus(sums->d_weight[i], times(incoming, n[i]));
+        sums->d_bias[i] = plus(sums->d_bias[i], incoming);
+        g[i] = scaled(incoming, row->weight[i]);
+    }
+    sized mean = scaled(dot(g, NULL, row->width), is_centered ? share(row) : 0);
+    sized along = scaled(dot(g, n, row->width), share(row));
+    for (int64_t i = 0; i < row->width; i++)
+        sums->d_x[i] = scaled(minus(minus(g[i], mean), times(n[i], along)), factor);
+}
+
+static void expect_layer_norm(const gradient_row *row, const gradient_sums *sums) {
+    expect_norm(row, sums, true);
+}
+
+static void expect_rms_norm(const gradient_row *row, const gradient_sums *sums) {
+    expect_norm(row, sums, false);
+}
+
+static void add_gradient_of_total(const gradient_row *row, const gradient_sums *sums) {
+    for (int64_t i = 0; i < row->width; i++)
+        sums->d_x[i] = plus(sums->d_x[i], exactly(row->incoming[1][i]));
+}
+
+static void expect_add_layer_norm(const gradient_row *row, const gradient_sums *sums) {
+    expect_layer_norm(row, sums);
+    add_gradient_of_total(row, sums);
+}
+
+static void expect_add_rms_norm(const gradient_row *row, const gradient_sums *sums) {
+    expect_rms_norm(row, sums);
+    add_gradient_of_total(row, sums);
+}
+
+// A row shorter than eps is only scaled. One whose length is within its error of eps is at a kink.
+static void expect_l2_normalize(const gradient_row *row, const gradient_sums *sums) {
+    sized *n = sums->scratch;
+    sized *g = sums->d_x;
+    load(row, row->x, n);
+    load(row, row->incoming[0], g);
+    long double length = sqrtl(sum_of_squares(row, n));
+    bool is_at_kink = fabsl(length - row->eps) <= 1e-6L * length;
+    long double factor = is_at_kink ? NAN : 1 / fmaxl(length, row->eps);
+    normalize(row, n, factor);
+    sized along = scaled(dot(g, n, row->width), length > row->eps);
+    for (int64_t i = 0; i < row->width; i++)
+        sums->d_x[i] = scaled(minus(g[i], times(n[i], along)), factor);
+}
+
+// ---- Softmaxes
+
+static void expect_softmax(const gradient_row *row, const gradient_sums *sums) {
+    sized *p = sums->scratch;
+    sized *g = sums->d_x;
+    load_probabilities(row, p);
+    load(row, row->incoming[0], g);
+    sized average = dot(g, p, row->width);
+    for (int64_t i = 0; i < row->width; i++)
+        sums->d_x[i] = times(p[i], minus(g[i], average));
+}
+
+static void expect_log_softmax(const gradient_row *row, const gradient_sums *sums) {
+    sized *p = sums->scratch;
+    sized *g = sums->d_x;
+    load_probabilities(row, p);
+    load(row, row->incoming[0], g);
+    sized total = dot(g, NULL, row->width);
+    for (int64_t i = 0; i < row->width; i++)
+        sums->d_x[i] = minus(g[i], times(p[i], total));
+}
+
+static void expect_logsumexp(const gradient_row *row, const gradient_sums *sums) {
+    load_probabilities(row, sums->d_x);
+    for (int64_t i = 0; i < row->width; i++)
+        sums->d_x[i] = scaled(sums->d_x[i], row->incoming[0][0]);
+}
+
+const gradient_reference gradient_references[REFERENCE_COUNT] = {
+    {"add_layer_norm", expect_add_layer_norm},
+    {"add_rms_norm", expect_add_rms_norm},
+    {"centralize", expect_centralize},
+    {"l2_normalize", expect_l2_normalize},
+    {"layer_norm", expect_layer_norm},
+    {"log_softmax", expect_log_softmax},
+    {"logsumexp", expect_logsumexp},
+    {"max", expect_max},
+    {"mean", expect_mean},
+    {"mean_variance", expect_mean_variance},
+    {"min", expect_min},
+    {"rms_norm", expect_rms_norm},
+    {"softmax", expect_softmax},
+    {"standardize", expect_layer_norm},
+    {"std", expect_std},
+    {"sum", expect_sum},
+    {"variance", expect_variance},
+};
