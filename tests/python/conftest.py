@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 pytest.register_assert_rewrite("support", "random_programs", "respellings", "tensix_support")
+pytest.register_assert_rewrite("gradient_checks")
 
 
 @pytest.fixture(scope="session", autouse=True)
