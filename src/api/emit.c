@@ -2,6 +2,7 @@
 #include "cpu/emit/emit.h"
 #include "api/op.h"
 #include "gpu/emit/emit.h"
+#include "graph/canonical/canonical.h"
 #include "graph/listing.h"
 #include "schedule/pipeline.h"
 
@@ -9,7 +10,7 @@
 #include <string.h>
 
 struct emit_request {
-    const struct graph *graph;
+    const tilerow_op *op;
     tilerow_target target;
     tilerow_dtype dtype;
     const double *const *fixed;
@@ -26,11 +27,17 @@ char *copy_for_caller(struct arena *arena, const char *text) {
 }
 
 static const char *print_kernel(struct arena *arena, const struct emit_request *request) {
+    const struct graph *graph = request->op->totals.rows;
+    if (request->op->totals.finish)
+        arena_fail(arena, TILEROW_ERROR_UNSUPPORTED,
+                   "%s: cannot be emitted as one kernel, where each PerColumn or Scalar result has "
+                   "to be a column_sum of its own; return the sums, and do the rest in your code",
+                   graph->info->name);
     if (request->target == TILEROW_TARGET_C)
-        return emit_standalone_file(arena, request->graph, request->dtype, request->fixed,
+        return emit_standalone_file(arena, graph, request->dtype, request->fixed,
                                     request->fixed_count);
-    return gpu_emit_standalone_file(arena, request->graph, request->target, request->dtype,
-                                    request->fixed, request->fixed_count);
+    return gpu_emit_standalone_file(arena, graph, request->target, request->dtype, request->fixed,
+                                    request->fixed_count);
 }
 
 static const char *print_loops(struct arena *arena, const struct graph *graph,
@@ -45,9 +52,20 @@ static const char *print_loops(struct arena *arena, const struct graph *graph,
     return loops_print(gpu_loops(arena, graph, &variant));
 }
 
+static const char *print_graph(struct arena *arena, const struct graph *graph) {
+    struct listing listing =
+        listing_start(arena, graph_canonical(arena, graph, &(struct rewrite_log){0}), NULL);
+    listing_define(&listing);
+    return text_string(&listing.out);
+}
+
 static const char *print_stage(struct arena *arena, const struct emit_request *request) {
+    const bool is_whole = request->stage == TILEROW_STAGE_GRAPH;
     const struct graph *graph =
-        graph_fix_parameters(arena, request->graph, request->fixed, request->fixed_count);
+        graph_fix_parameters(arena, is_whole ? request->op->graph : request->op->totals.rows,
+                             request->fixed, request->fixed_count);
+    if (is_whole)
+        return print_graph(arena, graph);
     if (request->stage == TILEROW_STAGE_LOOPS)
         return print_loops(arena, graph, request);
     const struct stages stages =
@@ -55,11 +73,7 @@ static const char *print_stage(struct arena *arena, const struct emit_request *r
                      request->dtype == TILEROW_F64 ? PRECISION_DOUBLE : PRECISION_SINGLE);
     if (request->stage == TILEROW_STAGE_SCHEDULE)
         return schedule_print(stages.schedule);
-    if (request->stage == TILEROW_STAGE_NUMERICS)
-        return numerics_print(stages.numerics, &stages.log);
-    struct listing listing = listing_start(arena, stages.canonical, NULL);
-    listing_define(&listing);
-    return text_string(&listing.out);
+    return numerics_print(stages.numerics, &stages.log);
 }
 
 static void emit(struct arena *arena, void *argument) {
@@ -103,8 +117,8 @@ tilerow_status tilerow_op_emit(const tilerow_op *op, tilerow_target target, tile
                                const double *const *fixed, size_t fixed_count, char **text) {
     if (!op || !text)
         return fail(TILEROW_ERROR_TYPE, "tilerow_op_emit: %s is NULL", op ? "text" : "op");
-    return check_and_emit(
-        op, &(struct emit_request){op->graph, target, dtype, fixed, fixed_count, text, 0});
+    return check_and_emit(op,
+                          &(struct emit_request){op, target, dtype, fixed, fixed_count, text, 0});
 }
 
 tilerow_status tilerow_op_emit_stage(const tilerow_op *op, tilerow_stage stage,
@@ -116,7 +130,7 @@ tilerow_status tilerow_op_emit_stage(const tilerow_op *op, tilerow_stage stage,
         return fail(TILEROW_ERROR_VALUE, "%s: there is no stage %d", op->graph->info->name,
                     (int)stage);
     return check_and_emit(
-        op, &(struct emit_request){op->graph, target, dtype, fixed, fixed_count, text, stage});
+        op, &(struct emit_request){op, target, dtype, fixed, fixed_count, text, stage});
 }
 
 void tilerow_free(void *memory) {

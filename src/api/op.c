@@ -21,10 +21,9 @@ struct op_request {
 // A pass computes again what earlier ones did, so a chain of reductions gives every target code
 // that grows with the square of its length. The count is of the formula as written, so that no new
 // rewrite can take an op past the limit.
-static void check_size_of_passes(struct arena *arena, const struct op_request *request) {
-    const struct schedule *schedule = schedule_passes(
-        arena,
-        &(struct numerics){.graph = graph_fix_parameters(arena, request->op->graph, NULL, 0)});
+static void check_size_of_passes(struct arena *arena, const struct op_request *request,
+                                 struct graph graph) {
+    const struct schedule *schedule = schedule_passes(arena, &(struct numerics){.graph = &graph});
     int values = 0;
     for (int i = 0; i < schedule->pass_count; i++)
         values += schedule->passes[i].elements.count + schedule->passes[i].broadcasts.count;
@@ -43,12 +42,18 @@ static void build_op(struct arena *arena, void *argument) {
                     ? lower_text(arena, request->file_name, request->text, request->length,
                                  request->op_name)
                     : lower_builtin(arena, request->builtin);
-    check_size_of_passes(arena, request);
-    op->single_evaluator = evaluator_create(arena, op->graph, PRECISION_SINGLE);
-    op->double_evaluator = evaluator_create(arena, op->graph, PRECISION_DOUBLE);
-    op->cpu_kernels = cpu_kernels_create(arena, op->graph, request->builtin);
+    op->totals = graph_split_totals(arena, op->graph);
+    const struct graph *rows = op->totals.rows;
+    check_size_of_passes(arena, request, *rows);
+    if (op->totals.finish) {
+        check_size_of_passes(arena, request, *op->totals.finish);
+        op->finish_evaluator = evaluator_create(arena, op->totals.finish, PRECISION_DOUBLE);
+    }
+    op->single_evaluator = evaluator_create(arena, rows, PRECISION_SINGLE);
+    op->double_evaluator = evaluator_create(arena, rows, PRECISION_DOUBLE);
+    op->cpu_kernels = cpu_kernels_create(arena, rows, request->builtin);
     op->cuda_kernels = ARENA_NEW(arena, struct cuda_kernels, 1);
-    op->cuda_kernels->graph = op->graph;
+    op->cuda_kernels->graph = rows;
 }
 
 static void destroy_op(tilerow_op *op) {

@@ -4,10 +4,14 @@
 
 #include "cpu/run/kernels.h"
 #include "evaluator/evaluator.h"
+#include "graph/totals.h"
 
 struct tilerow_op {
     struct arena arena; // not touched once the op is made
     const struct graph *graph;
+    struct totals totals;
+    struct evaluator finish_evaluator; // if `totals` has a finish
+    // These run `totals.rows`.
     struct evaluator single_evaluator;
     struct evaluator double_evaluator;
     struct cpu_kernels *cpu_kernels;

@@ -2,11 +2,13 @@
 #include "cpu/run/run.h"
 #include "api/context.h"
 #include "api/op.h"
+#include "api/totals.h"
 #include "call/check.h"
 #include "gpu/run/run.h"
 #include "host/float_mode.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static _Thread_local struct {
     tilerow_isa isa;
@@ -46,6 +48,27 @@ static tilerow_status run_on_cpu(const tilerow_op *op, const struct layout *layo
                                                                 : &op->single_evaluator);
 }
 
+// The finish is one row, and too little work to be worth a kernel.
+static tilerow_status run_on_cpu_and_finish(const tilerow_op *op, const struct layout *layout,
+                                            const struct settings *settings) {
+    const size_t scratch_bytes = evaluator_scratch_bytes(&op->finish_evaluator);
+    char *memory = malloc(scratch_bytes + totals_sum_bytes(&op->totals, layout));
+    if (!memory)
+        return fail_out_of_memory();
+    struct layout part;
+    totals_rows_layout(&op->totals, layout, memory + scratch_bytes, &part);
+    const tilerow_status status = run_on_cpu(op, &part, settings);
+    totals_finish_layout(&op->totals, layout, memory + scratch_bytes, &part);
+    struct row_view views[MAX_TENSORS];
+    for (int i = 0; i < part.count; i++)
+        views[i] =
+            (struct row_view){part.views[i].data, part.views[i].column_step, part.views[i].format};
+    if (status == TILEROW_OK)
+        evaluator_run_row(&op->finish_evaluator, views, part.width, memory);
+    free(memory);
+    return status;
+}
+
 static tilerow_status run_on_device(const tilerow_op *op, const struct layout *layout,
                                     const tilerow_context *context) {
     const char *warning = "";
@@ -74,12 +97,12 @@ tilerow_status tilerow_op_run_axis(const tilerow_context *context, const tilerow
         status = context_settings(context, &settings);
     if (status != TILEROW_OK)
         return status;
-    if (layout.rows == 0) {
+    if (layout.rows == 0 && !layout_has_totals(&layout)) {
         record_run(settings.isa, "");
         return TILEROW_OK;
     }
     const float_mode callers_mode = float_mode_enter();
-    status = run_on_cpu(op, &layout, &settings);
+    status = (op->totals.finish ? run_on_cpu_and_finish : run_on_cpu)(op, &layout, &settings);
     float_mode_leave(callers_mode);
     return status;
 }

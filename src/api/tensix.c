@@ -43,6 +43,13 @@ static tilerow_status check_request(const struct request *request) {
     if (request->format != TILEROW_REPORT_TEXT && request->format != TILEROW_REPORT_JSON)
         return fail(TILEROW_ERROR_VALUE, "%s: there is no report format %d", name,
                     (int)request->format);
+    const tilerow_op_info *info = request->op->graph->info;
+    for (size_t i = 0; i < info->result_count; i++)
+        if (!kind_has_rows(info->results[i]->kind))
+            return fail(TILEROW_ERROR_UNSUPPORTED,
+                        "%s: its result %s is %s, but a tile program has no column_sum, and gives "
+                        "only full and PerRow results",
+                        name, info->results[i]->name, kind_name(info->results[i]->kind));
     return TILEROW_OK;
 }
 

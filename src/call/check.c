@@ -180,8 +180,8 @@ static tilerow_status refuse_shape(const struct checker *checker, int index,
     tilerow_kind kind = layout->views[index].kind;
     struct label shape = shape_of(tensor->rank, tensor->shape);
     if (kind == TILEROW_SCALAR)
-        return REFUSE(checker, index, TILEROW_ERROR_VALUE, "has shape %s, but must be one number",
-                      shape.text);
+        return REFUSE(checker, index, TILEROW_ERROR_VALUE, "has shape %s, but must be one number%s",
+                      shape.text, index < layout->input_count ? "" : ", of shape []");
     if (kind == TILEROW_PER_COLUMN && tensor->rank == 1)
         return REFUSE(checker, index, TILEROW_ERROR_VALUE,
                       "has %" PRId64 " elements, but the rows of %s have %" PRId64,
@@ -223,7 +223,7 @@ static tilerow_status bind_view(const struct checker *checker, int index) {
         }
         if (tensor->shape[own] != size && (is_output || tensor->shape[own] != 1))
             return refuse_shape(checker, index, wanted);
-        if (tensor->shape[own] > 1 && layout->rows > 0)
+        if (tensor->shape[own] > 1 && (layout->rows > 0 || !has_rows))
             *(axis == checker->axis ? &view->column_step : &view->steps[axis]) =
                 tensor->strides[own] * format_size(tensor->dtype);
     }
@@ -258,9 +258,15 @@ static tilerow_status check_operand(struct checker *checker, int index) {
     return status == TILEROW_OK ? bind_view(checker, index) : status;
 }
 
-static bool is_same_view(const struct layout *layout, const struct view *a, const struct view *b) {
+// Totals are made after the last row, and may read an input that a row's result has replaced.
+static bool may_replace(const struct layout *layout, const struct view *a, const struct view *b) {
     return a->data == b->data && a->format == b->format && a->column_step == b->column_step &&
-           memcmp(a->steps, b->steps, (size_t)layout->rank * sizeof *a->steps) == 0;
+           memcmp(a->steps, b->steps, (size_t)layout->rank * sizeof *a->steps) == 0 &&
+           (a->kind == b->kind || !layout_has_totals(layout));
+}
+
+static bool has_elements(const struct checker *checker, int index) {
+    return checker->tensors[index] && checker->extents[index].low != checker->extents[index].high;
 }
 
 static tilerow_status check_overlaps(const struct checker *checker, int output) {
@@ -272,8 +278,8 @@ static tilerow_status check_overlaps(const struct checker *checker, int output) 
                       shape_of(tensor->rank, tensor->strides).text);
     for (int other = 0; other < output; other++) {
         const bool is_input = other < layout->input_count;
-        if (!checker->tensors[other] ||
-            (is_input && is_same_view(layout, &layout->views[output], &layout->views[other])))
+        if (!has_elements(checker, other) ||
+            (is_input && may_replace(layout, &layout->views[output], &layout->views[other])))
             continue;
         if (tensors_overlap(tensor, checker->extents[output], checker->tensors[other],
                             checker->extents[other]))
@@ -313,8 +319,8 @@ tilerow_status check_call(const struct call *call, struct layout *layout) {
     int checked = 0;
     for (; checked < layout->count && status == TILEROW_OK; checked++)
         status = check_operand(&checker, checked);
-    for (int i = 0; i < checked && status == TILEROW_OK && layout->rows > 0; i++)
-        if (i >= layout->input_count && checker.tensors[i])
+    for (int i = 0; i < checked && status == TILEROW_OK; i++)
+        if (i >= layout->input_count && has_elements(&checker, i))
             status = check_overlaps(&checker, i);
     if (status == TILEROW_OK && layout->rows > 0)
         layout_simplify(layout);

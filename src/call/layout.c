@@ -26,8 +26,16 @@ static bool axes_join(const struct layout *layout, int outer, int inner) {
     return true;
 }
 
+bool layout_has_totals(const struct layout *layout) {
+    for (int i = layout->input_count; i < layout->count; i++)
+        if (!(layout->views[i].kind & TILEROW_PER_ROW))
+            return true;
+    return false;
+}
+
 void layout_simplify(struct layout *layout) {
-    sort_axes(layout);
+    if (!layout_has_totals(layout))
+        sort_axes(layout);
     int rank = 0;
     for (int axis = 0; axis < layout->rank; axis++) {
         int64_t size = layout->shape[axis];

@@ -30,7 +30,11 @@ struct layout {
     struct view views[MAX_TENSORS]; // the inputs, then the outputs
 };
 
-// Orders the axes by the first view's steps, and joins those that every view can cross in one step.
+// Whether an output is PerColumn or Scalar. Such a call has work to do even with no rows.
+bool layout_has_totals(const struct layout *layout);
+
+// Joins the axes that every view can cross in one step. It first orders them by the first view's
+// steps, unless there are totals, whose bits depend on the order of the rows.
 void layout_simplify(struct layout *layout);
 
 // Rows that lie one step apart, from row `first` on.

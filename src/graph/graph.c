@@ -126,6 +126,16 @@ static node_id simplify_power(struct graph *graph, node_id base, node_id exponen
     return NO_NODE;
 }
 
+static node_id simplify_chain(struct graph *graph, const node_id *operands) {
+    for (int side = 0; side < 2; side++) {
+        const struct node *node = &graph->nodes[operands[side]];
+        if (node->primitive == PRIMITIVE_CONSTANT && isfinite(node->number))
+            return node->number == 0 ? graph_constant(graph, 0)
+                                     : graph_apply(graph, PRIMITIVE_MULTIPLY, operands);
+    }
+    return operands[0] == operands[1] ? graph_apply(graph, PRIMITIVE_MULTIPLY, operands) : NO_NODE;
+}
+
 static node_id simplify_arithmetic(struct graph *graph, enum primitive primitive,
                                    const node_id *operands) {
     const struct node first = graph->nodes[operands[0]];
@@ -138,6 +148,8 @@ static node_id simplify_arithmetic(struct graph *graph, enum primitive primitive
         if (graph_is_constant(graph, operands[0], 1))
             return operands[1];
         return graph_is_constant(graph, operands[1], 1) ? operands[0] : NO_NODE;
+    case PRIMITIVE_CHAIN:
+        return simplify_chain(graph, operands);
     case PRIMITIVE_DIVIDE:
         return graph_is_constant(graph, operands[1], 1) ? operands[0] : NO_NODE;
     case PRIMITIVE_POWER:
@@ -167,6 +179,9 @@ static node_id simplify_reduction(struct graph *graph, enum primitive primitive,
 }
 
 node_id graph_apply(struct graph *graph, enum primitive primitive, const node_id *operands) {
+    if (primitives[primitive].class == CLASS_TOTAL)
+        return graph_intern(
+            graph, (struct node){primitive, .kind = TILEROW_PER_COLUMN, .operands = {operands[0]}});
     bool reduces = primitives[primitive].class == CLASS_REDUCTION;
     node_id simpler = reduces ? simplify_reduction(graph, primitive, operands[0])
                               : fold_constants(graph, primitive, operands);

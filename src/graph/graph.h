@@ -57,6 +57,10 @@ static inline bool kind_has_columns(tilerow_kind kind) {
     return kind & TILEROW_PER_COLUMN;
 }
 
+static inline bool kind_has_rows(tilerow_kind kind) {
+    return kind & TILEROW_PER_ROW;
+}
+
 // "Scalar", "PerRow", "PerColumn" or "full".
 const char *kind_name(tilerow_kind kind);
 
@@ -98,6 +102,27 @@ static inline int graph_result_count(const struct graph *graph) {
 
 static inline bool graph_result_is_full(const struct graph *graph, int result) {
     return graph->info->results[result]->kind == TILEROW_FULL;
+}
+
+static inline bool graph_result_is_per_row(const struct graph *graph, int result) {
+    return graph->info->results[result]->kind == TILEROW_PER_ROW;
+}
+
+// In the graph that a target gets, it is a sum across rows, and its node is the term of one row.
+static inline bool graph_result_is_summed(const struct graph *graph, int result) {
+    return graph->info->results[result]->kind == TILEROW_PER_COLUMN;
+}
+
+// Whether it is full or summed, and so comes from the store pass.
+static inline bool graph_result_has_columns(const struct graph *graph, int result) {
+    return kind_has_columns(graph->info->results[result]->kind);
+}
+
+static inline int graph_summed_count(const struct graph *graph) {
+    int count = 0;
+    for (int i = 0; i < graph_result_count(graph); i++)
+        count += graph_result_is_summed(graph, i);
+    return count;
 }
 
 // Tensors are numbered through the parameters, and then the results.

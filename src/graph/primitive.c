@@ -22,6 +22,10 @@ static double multiply(double a, double b) {
     return a * b;
 }
 
+static double chain(double a, double b) {
+    return a == 0 || b == 0 ? 0 : a * b;
+}
+
 static double divide(double a, double b) {
     return a / b;
 }

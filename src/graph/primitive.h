@@ -20,7 +20,8 @@ enum primitive_class {
     CLASS_ARITHMETIC,
     CLASS_SELECTION, // gives one of its last two operands
     CLASS_COMPARISON,
-    CLASS_REDUCTION
+    CLASS_REDUCTION,
+    CLASS_TOTAL // a sum across rows
 };
 
 // Where a primitive's exact result is 0. The guard tells true zeros from underflows by this.

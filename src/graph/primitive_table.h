@@ -41,6 +41,10 @@ PRIMITIVE(PRIMITIVE_MAXIMUM, "maximum", CLASS_SELECTION, 2,
           .doc = "the larger of two values, or NaN if either is",
           .of_two = maximum, .is_exact = true, .keeps_zero = true)
 
+// The numerics replace it with a product, so no target has it.
+PRIMITIVE(PRIMITIVE_CHAIN, "chain", CLASS_ARITHMETIC, 2,
+          .doc = "x * y, but 0 if either is 0, whatever the other one holds",
+          .of_two = chain, .commutative = true)
 PRIMITIVE(PRIMITIVE_ABS, "abs", CLASS_ARITHMETIC, 1, .doc = "|x|",
           .of_one = fabs, .is_exact = true, .never_negative = true, .keeps_zero = true,
           .zero = ZERO_WITH_FIRST)
@@ -70,6 +74,10 @@ PRIMITIVE(PRIMITIVE_MAX, "max", CLASS_REDUCTION, 1, .doc = "the largest value of
           .combine = PRIMITIVE_MAXIMUM, .is_exact = true)
 PRIMITIVE(PRIMITIVE_MIN, "min", CLASS_REDUCTION, 1, .doc = "the smallest value of a row",
           .combine = PRIMITIVE_MINIMUM, .is_exact = true)
+
+// No target has it either: see graph/totals.h. Its value here is that for one row.
+PRIMITIVE(PRIMITIVE_COLUMN_SUM, "column_sum", CLASS_TOTAL, 1,
+          .doc = "the sum of each column over all rows", .of_one = identity)
 
 // ---- Only the compiler makes the rest.
 

@@ -13,6 +13,7 @@
 struct value {
     node_id node;
     tilerow_kind kind;
+    bool is_total; // it is made from a column_sum, and so is known only after the last row
 };
 
 struct lowering {
@@ -68,17 +69,26 @@ static void pop_arguments(struct lowering *lowering, const struct term *call, st
         out[call->arguments[i].position] = *stack_at(lowering, lowering->height + i);
 }
 
-static struct value apply(struct lowering *lowering, enum primitive primitive,
-                          const struct value *operands) {
+static struct value apply(struct lowering *lowering, const struct frame *frame,
+                          const struct term *term, const struct value *operands) {
+    const struct primitive_info *info = &primitives[term->primitive];
     node_id nodes[MAX_OPERANDS] = {0};
-    tilerow_kind kind = TILEROW_SCALAR;
-    for (int i = 0; i < primitives[primitive].arity; i++) {
+    struct value value = {.kind = TILEROW_SCALAR};
+    for (int i = 0; i < info->arity; i++) {
         nodes[i] = operands[i].node;
-        kind = kind_join(kind, operands[i].kind);
+        value.kind = kind_join(value.kind, operands[i].kind);
+        value.is_total |= operands[i].is_total;
     }
-    if (primitives[primitive].class == CLASS_REDUCTION)
-        kind = TILEROW_PER_ROW;
-    return (struct value){graph_apply(lowering->graph, primitive, nodes), kind};
+    if (value.is_total && kind_has_rows(value.kind))
+        error_in(frame, term->span,
+                 "a column_sum is known only after the last row, so it cannot meet a full or "
+                 "PerRow value; return it, and pass it to a second op");
+    if (info->class == CLASS_REDUCTION)
+        value.kind = value.is_total ? TILEROW_SCALAR : TILEROW_PER_ROW;
+    if (info->class == CLASS_TOTAL)
+        value = (struct value){.kind = TILEROW_PER_COLUMN, .is_total = true};
+    value.node = graph_apply(lowering->graph, term->primitive, nodes);
+    return value;
 }
 
 static void run_operator(struct lowering *lowering, const struct frame *frame,
@@ -88,7 +98,7 @@ static void run_operator(struct lowering *lowering, const struct frame *frame,
     lowering->height -= arity;
     for (int i = 0; i < arity; i++)
         operands[term->swapped ? arity - 1 - i : i] = *stack_at(lowering, lowering->height + i);
-    const struct value value = apply(lowering, term->primitive, operands);
+    const struct value value = apply(lowering, frame, term, operands);
     const struct term *call = leave_built_ins(&frame);
     graph_inherit(lowering->graph, value.node,
                   &(struct node){.span = call ? call->span : term->span});
@@ -106,11 +116,15 @@ static void call_primitive(struct lowering *lowering, const struct frame *frame,
                  arena_print(graph->arena,
                              "%s() needs a full or PerColumn value, but was given a %s value",
                              call->name, kind_name(operands[0].kind)));
+    if (class == CLASS_TOTAL && operands[0].kind != TILEROW_FULL)
+        error_in(frame, call->arguments[0].span,
+                 arena_print(graph->arena, "%s() needs a full value, but was given a %s value",
+                             call->name, kind_name(operands[0].kind)));
     if (class == CLASS_LEAF) {
         node_id leaf = graph_leaf(graph, call->primitive);
-        push(lowering, (struct value){leaf, graph->nodes[leaf].kind});
+        push(lowering, (struct value){leaf, .kind = graph->nodes[leaf].kind});
     } else {
-        push(lowering, apply(lowering, call->primitive, operands));
+        push(lowering, apply(lowering, frame, call, operands));
     }
 }
 
@@ -131,7 +145,7 @@ static void call_definition(struct lowering *lowering, const struct frame *frame
         const struct parameter *parameter = &callee->parameters[i];
         if (arguments[i].node == NO_NODE)
             arguments[i] = (struct value){graph_constant(lowering->graph, parameter->default_value),
-                                          parameter->kind};
+                                          .kind = parameter->kind};
         push(lowering, arguments[i]);
     }
     run_definition(lowering, &inner);
@@ -141,7 +155,7 @@ static void run_term(struct lowering *lowering, const struct frame *frame,
                      const struct term *term) {
     struct graph *graph = lowering->graph;
     if (term->kind == TERM_NUMBER)
-        push(lowering, (struct value){graph_constant(graph, term->number), TILEROW_SCALAR});
+        push(lowering, (struct value){graph_constant(graph, term->number), .kind = TILEROW_SCALAR});
     else if (term->kind == TERM_VARIABLE)
         push(lowering, *stack_at(lowering, frame->variables + term->slot));
     else if (term->kind == TERM_OPERATOR)
@@ -246,10 +260,6 @@ static void describe_results(struct arena *arena, const struct definition *defin
         name_table_set(&taken, infos[i].name = arena_print(arena, "result%d", i), i);
     for (int i = 0; i < count; i++) {
         const struct term *term = returned_term(definition, i);
-        if (values[i].kind != TILEROW_FULL && values[i].kind != TILEROW_PER_ROW)
-            source_error(definition->source, term->span,
-                         "a result must be a full or PerRow value, but this is a %s value",
-                         kind_name(values[i].kind));
         if (term->kind == TERM_VARIABLE && name_table_find(&taken, term->name) == NAME_NOT_FOUND)
             name_table_set(&taken, infos[i].name = term->name, i);
         infos[i].kind = values[i].kind;
@@ -293,7 +303,7 @@ static struct graph *lower_definition(struct arena *arena, const struct definiti
     tilerow_op_info *info = describe(arena, definition);
     struct lowering lowering = {.graph = graph_create(arena, info)};
     for (int i = 0; i < definition->parameter_count; i++)
-        push(&lowering, (struct value){i, definition->parameters[i].kind});
+        push(&lowering, (struct value){i, .kind = definition->parameters[i].kind});
     run_definition(&lowering, &(struct frame){.definition = definition});
     describe_results(arena, definition, lowering.stack, info);
     check_reduction_count(lowering.graph, definition);

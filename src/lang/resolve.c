@@ -45,6 +45,12 @@ static struct name_table visible_functions(const struct resolver *resolver) {
     return names;
 }
 
+static bool is_number_name(const char *name, double *number) {
+    const bool is_infinity = strcmp(name, "inf") == 0;
+    *number = is_infinity ? HUGE_VAL : (double)NAN;
+    return is_infinity || strcmp(name, "nan") == 0;
+}
+
 static void resolve_variable(struct resolver *resolver, struct term *term) {
     term->slot = name_table_find(&resolver->assigned, term->name);
     if (term->slot != NAME_NOT_FOUND)
@@ -52,8 +58,9 @@ static void resolve_variable(struct resolver *resolver, struct term *term) {
     if (name_table_find(&resolver->locals, term->name) != NAME_NOT_FOUND)
         source_error(resolver->source, term->span, "'%s' is used before it is assigned",
                      term->name);
-    if (strcmp(term->name, "inf") == 0) {
-        *term = (struct term){.kind = TERM_NUMBER, .span = term->span, .number = HUGE_VAL};
+    double number = 0;
+    if (is_number_name(term->name, &number)) {
+        *term = (struct term){.kind = TERM_NUMBER, .span = term->span, .number = number};
         return;
     }
     struct name_table functions = visible_functions(resolver);
@@ -197,8 +204,8 @@ static double evaluate_default(const struct resolver *resolver, struct expressio
         const struct term *term = &expression.terms[i];
         if (term->kind == TERM_NUMBER) {
             stack[height++] = term->number;
-        } else if (term->kind == TERM_VARIABLE && strcmp(term->name, "inf") == 0) {
-            stack[height++] = HUGE_VAL;
+        } else if (term->kind == TERM_VARIABLE && is_number_name(term->name, &stack[height])) {
+            height++;
         } else if (term->kind == TERM_OPERATOR &&
                    primitives[term->primitive].class == CLASS_ARITHMETIC) {
             height -= primitives[term->primitive].arity;

@@ -55,15 +55,15 @@ static bool *new_flags(const struct checker *checker) {
     return ARENA_NEW(checker->graph->arena, bool, checker->graph->count);
 }
 
-static void store_results(struct checker *checker, const bool *there, bool full) {
+static void store_results(struct checker *checker, const bool *there, bool has_columns) {
     const struct graph *graph = checker->graph;
     require(checker, checker->is_guarded || !checker->program->redo, NO_NODE,
             "stores before its guard");
     for (int i = 0; i < graph_result_count(graph); i++) {
-        if (graph_result_is_full(graph, i) != full)
+        if (graph_result_has_columns(graph, i) != has_columns)
             continue;
         require_value(checker, there, graph->results[i],
-                      full ? checker->program->element_type : TYPE_F64);
+                      has_columns ? checker->program->element_type : TYPE_F64);
         checker->stores[i]++;
     }
     checker->has_stored = true;

@@ -31,13 +31,6 @@ static void mark_operands(const struct node *node, bool *flags) {
         flags[node->operands[i]] = true;
 }
 
-static void mark_roots(const struct graph *graph, const struct pass *pass, bool *flags) {
-    for (int i = 0; i < pass->reductions.count; i++)
-        mark_operands(&graph->nodes[pass->reductions.ids[i]], flags);
-    for (int i = 0; pass->kind == PASS_STORE && i < graph_result_count(graph); i++)
-        flags[graph->results[i]] |= graph_result_is_full(graph, i);
-}
-
 // A buffer or a register holds the elements' own type, so a comparison is made again.
 static bool can_be_kept(const struct keeper *keeper, const struct node *node) {
     return node_is_element(node) && node->type == keeper->schedule->numerics->element_type;
@@ -74,7 +67,7 @@ static const bool *find_frontier(const struct keeper *keeper) {
     bool *frontier = new_flags(keeper);
     for (int i = 0; i < schedule->pass_count; i++)
         if (schedule->passes[i].kind != PASS_PROBE)
-            mark_roots(graph, &schedule->passes[i], frontier);
+            pass_mark_roots(graph, &schedule->passes[i], frontier);
     for (node_id id = graph->count - 1; id >= 0; id--) {
         const struct node *node = &graph->nodes[id];
         const bool is_early = !is_late[id] && can_be_kept(keeper, node);
@@ -159,7 +152,7 @@ static struct plan make_plan(const struct keeper *keeper, const bool *frontier, 
         if (pass->kind != PASS_STORE && pass->reductions.count == 0)
             continue;
         bool *needed = new_flags(keeper);
-        mark_roots(keeper->graph, pass, needed);
+        pass_mark_roots(keeper->graph, pass, needed);
         const struct sweep outline = {i + 1, pass->kind, .reductions = pass->reductions};
         struct sweep *sweep = add_sweep(keeper, &plan, outline, needed);
         if (keeps_dear && pass->kind == PASS_REDUCE)

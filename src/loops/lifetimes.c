@@ -40,7 +40,7 @@ static void track_block(const struct tracker *tracker, const struct block *block
             use(tracker, statement, statement->guards[i].excuse);
         }
         for (int i = 0; statement->kind == STATEMENT_STORE && i < graph_result_count(graph); i++)
-            if (!graph_result_is_full(graph, i))
+            if (graph_result_is_per_row(graph, i))
                 use(tracker, statement, graph->results[i]);
         track_block(tracker, &statement->body);
     }

@@ -69,7 +69,7 @@ struct block {
     int count;
 };
 
-// Nothing is stored for a rejected row, but by the redo.
+// Nothing is stored or added for a rejected row, but by the redo.
 struct statement {
     enum statement_kind kind;
     struct node_list values; // per row
@@ -131,6 +131,12 @@ static inline bool keeping_replays(enum keeping keeping) {
 static inline bool sweep_stores(const struct loop_program *program, const struct sweep *sweep,
                                 int result) {
     return sweep->kind == PASS_STORE && graph_result_is_full(program->graph, result);
+}
+
+// Whether it adds the row's terms to this result, which is a sum across rows.
+static inline bool sweep_adds(const struct loop_program *program, const struct sweep *sweep,
+                              int result) {
+    return sweep->kind == PASS_STORE && graph_result_is_summed(program->graph, result);
 }
 
 static inline tilerow_dtype input_format(const struct loop_program *program, node_id parameter) {

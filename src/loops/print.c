@@ -21,7 +21,7 @@ void sweep_describe(struct text *out, const struct loop_program *program,
     for (int i = 0; i < sweep->reductions.count; i++)
         text_line(out, "//     %s", formula_of(out->arena, graph, sweep->reductions.ids[i]));
     for (int i = 0; i < graph_result_count(graph); i++)
-        if (sweep_stores(program, sweep, i))
+        if (sweep_stores(program, sweep, i) || sweep_adds(program, sweep, i))
             text_line(out, "//     %s", formula_of(out->arena, graph, graph->results[i]));
 }
 
@@ -49,13 +49,19 @@ static void print_kept(const struct printer *printer, const char *verb,
     }
 }
 
-static void print_results(const struct printer *printer, bool full) {
+static void print_results(const struct printer *printer, bool has_columns) {
     const struct graph *graph = printer->program->graph;
-    for (int i = 0; i < graph_result_count(graph); i++)
-        if (graph_result_is_full(graph, i) == full)
-            text_line(printer->out, "store %s%s = %s", graph->info->results[i]->name,
-                      format_suffix(printer, result_format(printer->program, i)),
-                      listing_value(&printer->listing, graph->results[i]));
+    for (int i = 0; i < graph_result_count(graph); i++) {
+        if (graph_result_has_columns(graph, i) != has_columns)
+            continue;
+        const char *name = graph->info->results[i]->name;
+        const char *value = listing_value(&printer->listing, graph->results[i]);
+        if (graph_result_is_summed(graph, i))
+            text_line(printer->out, "%s += %s", name, value);
+        else
+            text_line(printer->out, "store %s%s = %s", name,
+                      format_suffix(printer, result_format(printer->program, i)), value);
+    }
 }
 
 static void print_sweep(struct printer *printer, const struct sweep *sweep) {

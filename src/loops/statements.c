@@ -104,7 +104,7 @@ static const struct pass *find_pass(const struct schedule *schedule, enum pass_k
 
 static bool has_per_row_result(const struct graph *graph) {
     for (int i = 0; i < graph_result_count(graph); i++)
-        if (!graph_result_is_full(graph, i))
+        if (graph_result_is_per_row(graph, i))
             return true;
     return false;
 }

@@ -56,9 +56,9 @@ static node_id add_typed(const struct typing *typing, struct node node) {
 
 static void type_roots(const struct typing *typing, struct numerics *numerics) {
     for (int i = 0; i < graph_result_count(typing->source); i++) {
-        const bool is_full = graph_result_is_full(typing->source, i);
+        const bool has_columns = graph_result_has_columns(typing->source, i);
         typing->graph->results[i] = value_as(typing, typing->source->results[i],
-                                             is_full ? numerics->element_type : TYPE_F64);
+                                             has_columns ? numerics->element_type : TYPE_F64);
     }
     for (int i = 0; i < numerics->recentering_count; i++) {
         struct recentering *recentering = &numerics->recenterings[i];

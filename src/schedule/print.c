@@ -11,12 +11,13 @@ const char *pass_purpose(enum pass_kind kind) {
     return purposes[kind];
 }
 
-static void print_results(struct listing *listing, bool full) {
+static void print_results(struct listing *listing, bool has_columns) {
     const struct graph *graph = listing->graph;
     for (int i = 0; i < graph_result_count(graph); i++)
-        if (graph_result_is_full(graph, i) == full)
-            text_line(&listing->out, "store %s = %s", graph->info->results[i]->name,
-                      listing_value(listing, graph->results[i]));
+        if (graph_result_has_columns(graph, i) == has_columns)
+            text_line(&listing->out,
+                      graph_result_is_summed(graph, i) ? "%s += %s" : "store %s = %s",
+                      graph->info->results[i]->name, listing_value(listing, graph->results[i]));
 }
 
 const char *schedule_print(const struct schedule *schedule) {

@@ -31,17 +31,21 @@ static int find_ready_steps(struct scheduler *scheduler) {
     return step_count;
 }
 
-// Marks what a pass needs for its reductions or results.
-static bool *mark_needed(const struct scheduler *scheduler, const struct pass *pass) {
-    const struct graph *graph = scheduler->graph;
-    bool *needed = ARENA_NEW(scheduler->arena, bool, graph->count);
+void pass_mark_roots(const struct graph *graph, const struct pass *pass, bool *needed) {
     for (int i = 0; i < pass->reductions.count; i++) {
         const struct node *reduction = &graph->nodes[pass->reductions.ids[i]];
         for (int j = 0; j < node_arity(reduction); j++)
             needed[reduction->operands[j]] = true;
     }
     for (int i = 0; pass->kind == PASS_STORE && i < graph_result_count(graph); i++)
-        needed[graph->results[i]] |= graph_result_is_full(graph, i);
+        needed[graph->results[i]] |= graph_result_has_columns(graph, i);
+}
+
+// Marks all that a pass needs, down to the inputs.
+static bool *mark_needed(const struct scheduler *scheduler, const struct pass *pass) {
+    const struct graph *graph = scheduler->graph;
+    bool *needed = ARENA_NEW(scheduler->arena, bool, graph->count);
+    pass_mark_roots(graph, pass, needed);
     for (node_id id = graph->count - 1; id >= 0; id--) {
         const struct node *node = &graph->nodes[id];
         if (needed[id] && node_is_element(node))
@@ -125,10 +129,10 @@ struct schedule *schedule_passes(struct arena *arena, const struct numerics *num
     struct pass probe = gather_probe(&scheduler, uses, all_uses);
     if (probe.reductions.count + probe.row_values.count > 0)
         add_pass(&scheduler, probe);
-    bool has_full_result = false;
+    bool stores = false;
     for (int i = 0; i < graph_result_count(graph); i++)
-        has_full_result |= graph_result_is_full(graph, i);
-    if (has_full_result)
+        stores |= graph_result_has_columns(graph, i);
+    if (stores)
         add_pass(&scheduler, (struct pass){.kind = PASS_STORE});
     return schedule;
 }

@@ -8,7 +8,7 @@ enum pass_kind {
     PASS_SAMPLE, // over the first SAMPLE_WIDTH elements only
     PASS_REDUCE,
     PASS_PROBE, // for the guards' excuses, so only for a suspect row
-    PASS_STORE  // of the full results; last, since an output may be an input
+    PASS_STORE  // of the full and summed results; last, since an output may be an input
 };
 
 // Values are listed in the graph's order.
@@ -29,6 +29,9 @@ struct schedule {
 };
 
 struct schedule *schedule_passes(struct arena *arena, const struct numerics *numerics);
+
+// Sets the flags of the values that a pass reduces or stores.
+void pass_mark_roots(const struct graph *graph, const struct pass *pass, bool *needed);
 
 // The passes, as text.
 const char *schedule_print(const struct schedule *schedule);
