@@ -127,6 +127,8 @@ gpu-check: ## On a machine with a GPU: the cases, compute-sanitizer and the benc
 	$(ON_GPU) -m bench.gpu
 	$(SANITIZE) --tool memcheck $(BUILD)/tests/gpu/gpu_kernels
 	$(SANITIZE) --tool racecheck $(BUILD)/tests/gpu/gpu_kernels each_class
+	$(SANITIZE) --tool memcheck $(BUILD)/tests/gpu/gpu_sums
+	$(SANITIZE) --tool racecheck $(BUILD)/tests/gpu/gpu_sums each_
 
 lint: python $(VENV)/has-lint $(VENV)/has-frameworks ## clang-format, clang-tidy, ruff and mypy.
 	$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)

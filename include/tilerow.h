@@ -133,6 +133,13 @@ TILEROW_API const char *tilerow_isa_name(tilerow_isa isa);
 typedef void (*tilerow_task)(void *argument, size_t index);
 typedef void (*tilerow_parallel_for)(void *host, size_t count, tilerow_task task, void *argument);
 
+// A host's allocator of device memory, in the order of a stream, like cudaMallocAsync and
+// cudaFreeAsync. The first gives memory on a 16-byte bound, or NULL if it has none. The second is
+// called while work that uses the memory is still queued on the stream. Both are called during an
+// op's call, on its thread, with the device's primary context current.
+typedef void *(*tilerow_allocate)(void *host, size_t bytes, tilerow_device device, void *stream);
+typedef void (*tilerow_release)(void *host, void *memory, tilerow_device device, void *stream);
+
 // A new context starts from the environment too, not from the default context.
 TILEROW_API tilerow_status tilerow_context_create(tilerow_context **context);
 TILEROW_API void tilerow_context_free(tilerow_context *context);
@@ -152,8 +159,15 @@ TILEROW_API tilerow_status tilerow_context_get_isa(const tilerow_context *contex
 // default stream. CPU ops ignore it. Threads that use different streams need a context each.
 TILEROW_API tilerow_status tilerow_context_set_stream(tilerow_context *context, void *stream);
 
-// Runs ops on the host's threads in place of the library's pool; NULL goes back to the pool. Unlike
-// the other setters, this one must not be called while an op is running on the context.
+// Where ops with column sums get their workspace on a device; no other op takes any. With both
+// NULL, as at first, it is the driver's stream-ordered pool. Must not be called while an op is
+// running on the context.
+TILEROW_API tilerow_status tilerow_context_set_allocator(tilerow_context *context,
+                                                         tilerow_allocate allocate,
+                                                         tilerow_release release, void *host);
+
+// Runs ops on the host's threads in place of the library's pool; NULL goes back to the pool. Like
+// the allocator, it must not be set while an op is running on the context.
 TILEROW_API tilerow_status tilerow_context_set_parallel_for(tilerow_context *context,
                                                             tilerow_parallel_for loop, void *host);
 

@@ -2,18 +2,65 @@
 // a stream, and names the stream that the array's library is working on.
 #include "extension.h"
 
-tilerow_status run_on_stream(const struct kernel_object *kernel, const struct views *views,
-                             int axis, void *stream) {
+// The array's library, as the context's allocator.
+struct lender {
+    PyObject *allocate;
+    PyObject *loans;         // a list, which keeps the memory until all the work is queued
+    PyThreadState *released; // the caller's
+};
+
+static void *borrow(void *host, size_t bytes, tilerow_device device, void *stream) {
+    (void)device;
+    (void)stream;
+    struct lender *lender = host;
+    unsigned long long address = 0;
+    PyObject *owner = NULL;
+    PyEval_RestoreThread(lender->released);
+    PyObject *loan = PyObject_CallFunction(lender->allocate, "K", (unsigned long long)bytes);
+    const bool is_lent = loan && PyArg_ParseTuple(loan, "KO", &address, &owner) &&
+                         PyList_Append(lender->loans, owner) == 0;
+    Py_XDECREF(loan);
+    lender->released = PyEval_SaveThread();
+    return is_lent ? (void *)(uintptr_t)address : NULL;
+}
+
+static void keep_until_the_end(void *host, void *memory, tilerow_device device, void *stream) {
+    (void)host;
+    (void)memory;
+    (void)device;
+    (void)stream;
+}
+
+static tilerow_status run_in_new_context(const struct kernel_object *kernel,
+                                         const struct views *views, int axis, void *stream,
+                                         struct lender *lender) {
     tilerow_context *context = NULL;
     tilerow_status status = tilerow_context_create(&context);
     if (status == TILEROW_OK)
         status = tilerow_context_set_stream(context, stream);
+    if (status == TILEROW_OK && lender->allocate)
+        status = tilerow_context_set_allocator(context, borrow, keep_until_the_end, lender);
     if (status == TILEROW_OK)
         status = tilerow_op_run_axis(context, kernel->op, axis, views->inputs,
                                      kernel->info->parameter_count, views->outputs,
                                      kernel->info->result_count);
     tilerow_context_free(context);
     return status;
+}
+
+bool run_on_stream(const struct kernel_object *kernel, const struct views *views, int axis,
+                   void *stream, PyObject *allocate) {
+    struct lender lender = {allocate, allocate ? PyList_New(0) : NULL, NULL};
+    if (allocate && !lender.loans)
+        return false;
+    lender.released = PyEval_SaveThread();
+    const tilerow_status status = run_in_new_context(kernel, views, axis, stream, &lender);
+    PyEval_RestoreThread(lender.released);
+    // The library's own exception is kept, since callers catch PyTorch's OutOfMemoryError by name.
+    if (status != TILEROW_OK && !PyErr_Occurred())
+        raise_status(status);
+    Py_XDECREF(lender.loans);
+    return status == TILEROW_OK;
 }
 
 bool cuda_view(tilerow_tensor *tensor, PyObject *description) {

@@ -106,9 +106,9 @@ PyObject *kernel_call_plain(PyObject *self, PyObject *const *arguments, Py_ssize
 // Views a tilerow._cuda.DeviceView.
 bool cuda_view(tilerow_tensor *tensor, PyObject *description);
 
-// Needs no GIL, and raises nothing.
-tilerow_status run_on_stream(const struct kernel_object *kernel, const struct views *views,
-                             int axis, void *stream);
+// Drops the GIL meanwhile. `allocate` is NULL, or as Kernel.run takes it.
+bool run_on_stream(const struct kernel_object *kernel, const struct views *views, int axis,
+                   void *stream, PyObject *allocate);
 
 // ---- tensix.c
 

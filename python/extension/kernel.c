@@ -108,29 +108,33 @@ static bool is_on_cuda(const struct views *views) {
     return views->inputs[0] && views->inputs[0]->device.kind == TILEROW_DEVICE_CUDA;
 }
 
+static bool pass_on_warning(void) {
+    const char *warning = tilerow_last_warning();
+    return !*warning || PyErr_WarnFormat(PyExc_RuntimeWarning, 2, "%s", warning) == 0;
+}
+
 static bool run_views(const struct kernel_object *kernel, const struct views *views, int axis,
-                      void *stream) {
-    // Even a tiny call may have to wait for a compiler, unless it is built in and on the CPU.
-    const bool is_ready = kernel->built_in && !is_on_cuda(views);
+                      void *stream, PyObject *allocate) {
+    if (is_on_cuda(views))
+        return run_on_stream(kernel, views, axis, stream, allocate) && pass_on_warning();
+    // Even a tiny call may have to wait for a compiler, unless it is built in.
+    const bool is_ready = kernel->built_in;
     PyThreadState *released = is_ready && is_tiny(views->inputs[0]) ? NULL : PyEval_SaveThread();
-    tilerow_status status = is_on_cuda(views)
-                                ? run_on_stream(kernel, views, axis, stream)
-                                : tilerow_op_run_axis(NULL, kernel->op, axis, views->inputs,
-                                                      kernel->info->parameter_count, views->outputs,
-                                                      kernel->info->result_count);
+    tilerow_status status =
+        tilerow_op_run_axis(NULL, kernel->op, axis, views->inputs, kernel->info->parameter_count,
+                            views->outputs, kernel->info->result_count);
     if (released)
         PyEval_RestoreThread(released);
     if (status != TILEROW_OK)
         return raise_status(status) != NULL;
-    const char *warning = is_ready ? "" : tilerow_last_warning();
-    return !*warning || PyErr_WarnFormat(PyExc_RuntimeWarning, 2, "%s", warning) == 0;
+    return is_ready || pass_on_warning();
 }
 
 bool kernel_run_views(const struct kernel_object *kernel, const struct views *views, int axis) {
     void *stream = NULL;
     if (is_on_cuda(views) && !torch_current_stream(views->inputs[0]->device.index, &stream))
         return false;
-    return run_views(kernel, views, axis, stream);
+    return run_views(kernel, views, axis, stream, NULL);
 }
 
 // Views a tuple's items, and counts the operands that may need to be released.
@@ -170,15 +174,17 @@ static PyObject *kernel_run(PyObject *self, PyObject *const *arguments, Py_ssize
     const struct kernel_object *kernel = (struct kernel_object *)self;
     int axis = 0;
     unsigned long long stream = 0;
-    if (count != 3 && count != 4)
-        return PyErr_Format(PyExc_TypeError, "run takes inputs, outputs, axis and maybe a stream");
+    if (count < 3 || count > 5)
+        return PyErr_Format(PyExc_TypeError,
+                            "run takes inputs, outputs, axis, and maybe a stream and an allocator");
     if (!PyArg_Parse(arguments[2], "i", &axis) ||
-        (count == 4 && !PyArg_Parse(arguments[3], "K", &stream)))
+        (count > 3 && !PyArg_Parse(arguments[3], "K", &stream)))
         return NULL;
+    PyObject *allocate = count > 4 && arguments[4] != Py_None ? arguments[4] : NULL;
     struct views views = {0};
     size_t used = 0;
     bool ran = kernel_view_call(kernel, arguments[0], arguments[1], &views, &used) &&
-               run_views(kernel, &views, axis, (void *)(uintptr_t)stream);
+               run_views(kernel, &views, axis, (void *)(uintptr_t)stream, allocate);
     views_release(&views, used);
     return ran ? Py_NewRef(Py_None) : NULL;
 }

@@ -1,3 +1,4 @@
+from collections import abc
 from typing import Any, final
 
 version: str
@@ -35,9 +36,19 @@ class Kernel:
         """The nodes (primitive, kind, operands, number), parameters first; and the results."""
 
     def run(
-        self, inputs: tuple[Any, ...], outputs: tuple[Any, ...], axis: int, stream: int = 0, /
+        self,
+        inputs: tuple[Any, ...],
+        outputs: tuple[Any, ...],
+        axis: int,
+        stream: int = 0,
+        allocate: abc.Callable[[int], tuple[int, object]] | None = None,
+        /,
     ) -> None:
-        """Run on floats, float ndarrays, DLPack producers and DeviceViews. None is a default."""
+        """Run on floats, float ndarrays, DLPack producers and DeviceViews. None is a default.
+
+        `allocate` takes a size in bytes, and gives the address and the owner of device memory for
+        the stream. The owner is dropped once the work is queued.
+        """
 
     def call_plain(self, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> Any:
         """Make a whole call on plain arrays or tensors; or return None, having done nothing."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import sys
 from typing import Any
 
@@ -53,6 +54,11 @@ def _load_nvrtc(cupy: Any) -> None:
         cupy.cuda.nvrtc.getVersion()
 
 
+def _workspace(cupy: Any, size: int) -> tuple[int, object]:
+    memory = cupy.cuda.alloc(size)
+    return memory.ptr, memory
+
+
 def _run(cupy: Any, call: Call) -> Any:
     op = call.op
     labels = [f"{op.name}: {parameter.name}" for parameter in op.parameters]
@@ -67,6 +73,7 @@ def _run(cupy: Any, call: Call) -> Any:
         tuple(_view(target, f"{op.name}: out") for target in targets),
         call.axis,
         cupy.cuda.get_current_stream().ptr,
+        functools.partial(_workspace, cupy),
     )
     shaped = [x.squeeze(call.axis) if call.drops_axis(i) else x for i, x in enumerate(targets)]
     return call.returned(

@@ -15,6 +15,7 @@ struct tilerow_context {
     _Atomic int threads;
     _Atomic int isa;
     void *_Atomic stream;
+    struct cuda_allocator allocator;
     tilerow_parallel_for host_loop;
     void *host;
     struct defaults {
@@ -137,6 +138,15 @@ tilerow_status tilerow_context_set_stream(tilerow_context *context, void *stream
     return TILEROW_OK;
 }
 
+tilerow_status tilerow_context_set_allocator(tilerow_context *context, tilerow_allocate allocate,
+                                             tilerow_release release, void *host) {
+    if (!allocate != !release)
+        return fail(TILEROW_ERROR_TYPE, "tilerow_context_set_allocator: %s is NULL, but %s is not",
+                    allocate ? "release" : "allocate", allocate ? "allocate" : "release");
+    or_default(context)->allocator = (struct cuda_allocator){allocate, release, host};
+    return TILEROW_OK;
+}
+
 tilerow_status tilerow_context_set_parallel_for(tilerow_context *context, tilerow_parallel_for loop,
                                                 void *host) {
     or_default(context)->host_loop = loop;
@@ -152,6 +162,7 @@ tilerow_status context_settings(const tilerow_context *context, struct settings 
     return status == TILEROW_OK ? tilerow_context_get_isa(context, &settings->isa) : status;
 }
 
-void *context_stream(const tilerow_context *context) {
-    return (context ? context : &default_context)->stream;
+struct cuda_queue context_queue(const tilerow_context *context) {
+    context = context ? context : &default_context;
+    return (struct cuda_queue){.stream = context->stream, .allocator = context->allocator};
 }

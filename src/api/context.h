@@ -2,9 +2,10 @@
 #ifndef TILEROW_API_CONTEXT_H
 #define TILEROW_API_CONTEXT_H
 
+#include "gpu/run/queue.h"
 #include "host/settings.h"
 
 tilerow_status context_settings(const tilerow_context *context, struct settings *settings);
-void *context_stream(const tilerow_context *context);
+struct cuda_queue context_queue(const tilerow_context *context);
 
 #endif

@@ -48,6 +48,8 @@ static void build_op(struct arena *arena, void *argument) {
     if (op->totals.finish) {
         check_size_of_passes(arena, request, *op->totals.finish);
         op->finish_evaluator = evaluator_create(arena, op->totals.finish, PRECISION_DOUBLE);
+        op->cuda_finish_kernels = ARENA_NEW(arena, struct cuda_kernels, 1);
+        op->cuda_finish_kernels->graph = op->totals.finish;
     }
     op->single_evaluator = evaluator_create(arena, rows, PRECISION_SINGLE);
     op->double_evaluator = evaluator_create(arena, rows, PRECISION_DOUBLE);
@@ -59,6 +61,7 @@ static void build_op(struct arena *arena, void *argument) {
 static void destroy_op(tilerow_op *op) {
     cpu_kernels_release(op->cpu_kernels);
     cuda_kernels_release(op->cuda_kernels);
+    cuda_kernels_release(op->cuda_finish_kernels);
     arena_free(&op->arena);
     free(op);
 }

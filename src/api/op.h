@@ -10,7 +10,9 @@ struct tilerow_op {
     struct arena arena; // not touched once the op is made
     const struct graph *graph;
     struct totals totals;
-    struct evaluator finish_evaluator; // if `totals` has a finish
+    // These run `totals.finish`, if there is one.
+    struct evaluator finish_evaluator;
+    struct cuda_kernels *cuda_finish_kernels;
     // These run `totals.rows`.
     struct evaluator single_evaluator;
     struct evaluator double_evaluator;

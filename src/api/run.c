@@ -1,10 +1,9 @@
 // The path of every call: check it, find what can run it, and run it.
 #include "cpu/run/run.h"
 #include "api/context.h"
-#include "api/op.h"
+#include "api/device.h"
 #include "api/totals.h"
 #include "call/check.h"
-#include "gpu/run/run.h"
 #include "host/float_mode.h"
 
 #include <stdio.h>
@@ -73,9 +72,7 @@ static tilerow_status run_on_device(const tilerow_op *op, const struct layout *l
                                     const tilerow_context *context) {
     const char *warning = "";
     const float_mode callers_mode = float_mode_enter();
-    const tilerow_status status =
-        layout->rows > 0 ? run_on_cuda(op->cuda_kernels, layout, context_stream(context), &warning)
-                         : TILEROW_OK;
+    const tilerow_status status = queue_on_device(op, layout, context, &warning);
     float_mode_leave(callers_mode);
     record_run(TILEROW_ISA_AUTO, warning);
     return status;

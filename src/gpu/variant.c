@@ -9,7 +9,12 @@ int gpu_lanes(int first_format) {
     return GPU_CHUNK_BYTES / (int)format_size(first_format);
 }
 
-// A chunk takes a register for each lane once it is f32, or else its bytes in each full input.
+int gpu_real_bytes(const struct gpu_variant *variant) {
+    return variant->precision == PRECISION_SINGLE ? sizeof(float) : sizeof(double);
+}
+
+// A chunk takes a register for each lane once it is f32, or else its bytes in each full input; and
+// one more for each lane of each column sum.
 int gpu_usual_chunks(const struct graph *graph, int first_format) {
     int registers = 0;
     for (node_id id = 0; id < graph_parameter_count(graph); id++)
@@ -17,17 +22,25 @@ int gpu_usual_chunks(const struct graph *graph, int first_format) {
             registers += GPU_CHUNK_BYTES / REGISTER_BYTES;
     if (registers < gpu_lanes(first_format))
         registers = gpu_lanes(first_format);
+    registers += graph_summed_count(graph) * gpu_lanes(first_format);
     // f64 arithmetic, its exp above all, needs many registers of its own.
     if (first_format == FORMAT_F64)
         registers *= 2;
+    // Column sums leave a thread few chunks to spread a row's reductions over, so their kernels
+    // spend at every width what others spend on the widest rows.
+    const int budget = (graph_summed_count(graph) > 0 ? 2 : 1) * GPU_USUAL_REGISTERS;
     int chunks = 1;
-    while (2 * chunks * registers <= GPU_USUAL_REGISTERS)
+    while (2 * chunks * registers <= budget)
         chunks *= 2;
     return chunks;
 }
 
-int gpu_input_registers(const struct graph *graph, const struct gpu_variant *variant) {
-    int bytes = 0;
+int gpu_most_chunks(const struct graph *graph, int first_format) {
+    return (graph_summed_count(graph) > 0 ? 1 : 2) * gpu_usual_chunks(graph, first_format);
+}
+
+int gpu_held_registers(const struct graph *graph, const struct gpu_variant *variant) {
+    int bytes = graph_summed_count(graph) * gpu_real_bytes(variant);
     for (node_id id = 0; id < graph_parameter_count(graph); id++)
         if (graph->nodes[id].kind == TILEROW_FULL && !variant->is_uniform[id])
             bytes += (int)format_size(variant->formats[id]);
@@ -54,6 +67,12 @@ struct gpu_variant gpu_general_variant(tilerow_dtype dtype) {
     return (struct gpu_variant){.first_format = (uint8_t)dtype,
                                 .precision =
                                     dtype == TILEROW_F64 ? PRECISION_DOUBLE : PRECISION_SINGLE};
+}
+
+struct gpu_variant gpu_join_variant(void) {
+    struct gpu_variant variant = gpu_general_variant(TILEROW_F64);
+    variant.is_join = true;
+    return variant;
 }
 
 struct gpu_variant gpu_usual_variant(const struct graph *graph, tilerow_dtype dtype) {

@@ -13,6 +13,7 @@
 struct gpu_variant {
     uint8_t first_format;
     uint8_t precision;
+    bool is_join;        // not the op's own kernel, but the one that finishes its column sums
     bool has_outer_axes; // whether rows may be numbered by more than one axis
     bool is_dense;
     // The rest is for dense kernels. Tensors are numbered inputs first.
@@ -29,14 +30,21 @@ const struct loop_program *gpu_loops(struct arena *arena, const struct graph *gr
 struct gpu_variant gpu_general_variant(tilerow_dtype dtype);
 struct gpu_variant gpu_usual_variant(const struct graph *graph, tilerow_dtype dtype);
 
+struct gpu_variant gpu_join_variant(void);
+
 // The elements in a chunk.
 int gpu_lanes(int first_format);
 
-// The chunks that a thread takes of all but the widest rows.
-int gpu_usual_chunks(const struct graph *graph, int first_format);
+// The bytes in the type that elements are computed in.
+int gpu_real_bytes(const struct gpu_variant *variant);
 
-// What a thread would hold of the inputs, in 32-bit registers for each chunk.
-int gpu_input_registers(const struct graph *graph, const struct gpu_variant *variant);
+// The chunks that a thread takes of all but the widest rows, and of the widest that it holds.
+int gpu_usual_chunks(const struct graph *graph, int first_format);
+int gpu_most_chunks(const struct graph *graph, int first_format);
+
+// What a thread would hold of the inputs and of the column sums, in 32-bit registers for each
+// chunk.
+int gpu_held_registers(const struct graph *graph, const struct gpu_variant *variant);
 
 // The registers that a thread spends on its usual chunks. With twice as many, or with wider types
 // than the first argument's, it may go up to the second figure.

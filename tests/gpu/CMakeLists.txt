@@ -24,16 +24,17 @@ target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_D
 
 # ---- Programs that run on whichever driver they find
 
-add_library(on_device OBJECT on_device.c)
+add_library(on_device OBJECT on_device.c layouts.c)
 target_link_libraries(on_device PUBLIC test_support cuda_headers ${CMAKE_DL_LIBS})
 foreach(name op_run op_run_axis rms_norm isa_name context_get_isa last_isa)
     target_link_options(on_device INTERFACE LINKER:--wrap=tilerow_${name})
 endforeach()
 
 add_custom_target(gpu_device_tests)
-foreach(source test_kernels test_table ../c/test_arguments ../c/test_field_cases ../c/test_four_gibibytes
-        ../c/test_primitives ../c/test_same_bits ../c/test_special_values ../c/test_spellings
-        ../c/test_user_numerics ../c/test_user_ops)
+foreach(source test_kernels test_sums test_table ../c/test_arguments ../c/test_column_sum
+        ../c/test_column_sum_bits ../c/test_field_cases ../c/test_four_gibibytes ../c/test_primitives
+        ../c/test_same_bits ../c/test_special_values ../c/test_spellings ../c/test_user_numerics
+        ../c/test_user_ops)
     string(REGEX REPLACE ".*test_" "gpu_" program ${source})
     add_executable(${program} ${source}.c)
     target_link_libraries(${program} PRIVATE on_device)
@@ -71,6 +72,7 @@ set(same_bits_parts the_batch position alignment strides transposition the_axis)
 function(add_thorough_tests where label)
     foreach(type f32 bf16 f16 f64)
         add_gpu_test(${where} ${label} table for_${type})
+        add_gpu_test(${where} ${label} table gradients_in_${type})
     endforeach()
     foreach(part ${same_bits_parts})
         add_gpu_test(${where} ${label} same_bits ${part})
@@ -78,10 +80,11 @@ function(add_thorough_tests where label)
     add_gpu_test(${where} ${label} special_values)
     add_gpu_test(${where} ${label} primitives)
     add_gpu_test(${where} ${label} arguments)
+    add_gpu_test(${where} ${label} column_sum_bits)
 endfunction()
 
 function(add_usual_tests where label)
-    foreach(program field_cases kernels spellings user_ops)
+    foreach(program column_sum field_cases kernels spellings sums user_ops)
         add_gpu_test(${where} "${label}" ${program})
     endforeach()
     foreach(part ${numerics_parts})
@@ -122,6 +125,10 @@ add_executable(gpu_launch test_launch.c)
 target_link_libraries(gpu_launch PRIVATE test_support driver_double cuda_headers)
 add_gpu_test(warps "" launch)
 
+add_executable(gpu_workspace test_workspace.c)
+target_link_libraries(gpu_workspace PRIVATE test_support driver_double cuda_headers)
+add_gpu_test(warps "" workspace memory)
+
 add_executable(gpu_compiles test_nvrtc.c ${tilerow_objects})
 target_link_libraries(gpu_compiles PRIVATE
     test_support driver_double cuda_headers tilerow_internal ${CMAKE_DL_LIBS})
@@ -139,10 +146,13 @@ add_gpu_test(nvrtc "" compiles usual_part)
 add_gpu_test(pocl "" emitted_opencl)
 add_gpu_test(pocl "" field_cases)
 add_gpu_test(pocl "" kernels a_norm)
+add_gpu_test(pocl "" sums each_shape)
 add_gpu_test(pocl "" table two_ops)
+add_gpu_test(warps "" workspace a_graph)
 add_usual_tests(warps "")
-# This one also tries the copies that a real device needs.
-set_property(TEST gpu_warps_field_cases APPEND PROPERTY ENVIRONMENT COPY_TO_DEVICE=1)
+# These also try the copies that a real device needs.
+set_property(TEST gpu_warps_column_sum gpu_warps_field_cases
+    APPEND PROPERTY ENVIRONMENT COPY_TO_DEVICE=1)
 
 add_gpu_test(pocl sweep spellings)
 add_gpu_test(nvrtc sweep compiles sweep)

@@ -101,8 +101,8 @@ static void upload(span *each, tilerow_tensor *tensors, const tilerow_tensor *co
     REQUIRE(driver.allocate(&each->copy, (size_t)place_of(each, each->high)) == CUDA_SUCCESS);
     REQUIRE(driver.upload(place_of(each, each->low), each->low, bytes) == CUDA_SUCCESS);
     for (size_t i = 0; i < count; i++)
-        if (originals[i] && originals[i]->rank > 0 && (char *)originals[i]->data >= each->low &&
-            (char *)originals[i]->data < each->high)
+        if (originals[i] && tensors[i].device.kind == TILEROW_DEVICE_CUDA &&
+            (char *)originals[i]->data >= each->low && (char *)originals[i]->data < each->high)
             tensors[i].data = (void *)(uintptr_t)place_of(each, originals[i]->data);
 }
 
@@ -121,13 +121,13 @@ tilerow_status __wrap_tilerow_op_run_axis(const tilerow_context *context, const 
     const size_t count = argument_count + output_count;
     const tilerow_tensor *originals[MOST_COPIES];
     const tilerow_tensor *moved[MOST_COPIES];
-    tilerow_tensor tensors[MOST_COPIES];
+    tilerow_tensor tensors[MOST_COPIES] = {0};
     span spans[MOST_COPIES];
     size_t span_count = 0;
     REQUIRE(count <= MOST_COPIES && driver.set_context(driver.context) == CUDA_SUCCESS);
     for (size_t i = 0; i < count; i++) {
         moved[i] = originals[i] = i < argument_count ? arguments[i] : outputs[i - argument_count];
-        if (!originals[i] || originals[i]->rank == 0)
+        if (!originals[i] || (originals[i]->rank == 0 && i < argument_count))
             continue;
         tensors[i] = *originals[i];
         tensors[i].device = (tilerow_device){TILEROW_DEVICE_CUDA, 0};

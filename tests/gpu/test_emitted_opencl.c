@@ -30,7 +30,38 @@ static void a_users_op_runs_from_its_file(void) {
     CHECK_VALUES(peaks, 0, VALUES(4.5));
 }
 
+// Two groups of two teams take nine rows in three turns.
+static void column_sums_take_a_workspace_and_a_join(void) {
+    if (!opencl_is_available()) {
+        skip("opencl", "PoCL is not installed (Debian's pocl-opencl-icd)");
+        return;
+    }
+    const tilerow_op *op = compile("def totals(x): return column_sum(x - min(x)), x + 1");
+    char *text = NULL;
+    CHECK_OK(tilerow_op_emit(op, TILEROW_TARGET_OPENCL, TILEROW_F32, NULL, 0, &text));
+    defer(tilerow_free, text);
+    CHECK(has_word(text, "needs G * R * 96 * ceil(width / 8) bytes"));
+
+    const int64_t rows = 9;
+    const int64_t teams = 4;
+    const int64_t width = 10;
+    const tilerow_tensor x = matrix_of(TILEROW_F32, rows, width, VALUES(3, 1, 4, 1, 5));
+    const tilerow_tensor sums = new_vector(TILEROW_F32, width);
+    const tilerow_tensor full = new_like(x);
+    const tilerow_tensor workspace = new_vector(TILEROW_F64, 768 / 8);
+    opencl_argument arguments[] = {{&rows, 8, false},      {&width, 8, false},
+                                   {x.data, 360, true},    {sums.data, 40, true},
+                                   {full.data, 360, true}, {workspace.data, 768, true}};
+    opencl_run(opencl_build(text, "tilerow_totals_f32"), arguments, COUNT(arguments), 2, 2, 2);
+    arguments[0].value = &teams;
+    opencl_run(opencl_build(text, "tilerow_totals_f32_join"), arguments, COUNT(arguments), 3, 256,
+               1);
+    CHECK_VALUES(sums, 0, VALUES(18, 0, 27, 0, 36));
+    CHECK_VALUES(full, 0, VALUES(4, 2, 5, 2, 6));
+}
+
 int main(int argc, char **argv) {
-    const test tests[] = {TEST(a_users_op_runs_from_its_file)};
+    const test tests[] = {TEST(a_users_op_runs_from_its_file),
+                          TEST(column_sums_take_a_workspace_and_a_join)};
     return run_tests(tests, COUNT(tests), argc, argv);
 }

@@ -2,31 +2,12 @@
 // ones, and rows that share a warp but not a path.
 #include "accuracy/judge.h"
 #include "accuracy/rows.h"
+#include "layouts.h"
 
 #include <string.h>
 
-static tilerow_tensor at_an_odd_byte(tilerow_tensor model) {
-    tilerow_tensor room = new_vector(type_of(&model), element_count(&model) + 1);
-    return tilerow_dense((char *)room.data + 1, type_of(&model), model.rank, model.shape);
-}
-
-static tilerow_tensor backwards(tilerow_tensor model) {
-    const int last = model.rank - 1;
-    return slice(new_like(model), last, model.shape[last] - 1, model.shape[last], -1);
-}
-
-static tilerow_tensor copied(tilerow_tensor source, tilerow_tensor target) {
-    copy_elements(source, target);
-    return target;
-}
-
 static void check_in_layout(const op_call *done, tilerow_tensor (*arrange)(tilerow_tensor)) {
-    op_call call = *done;
-    for (size_t i = 0; i < call.info->parameter_count; i++)
-        if (call.arguments[i].rank > 0)
-            call.arguments[i] = copied(call.arguments[i], arrange(call.arguments[i]));
-    for (size_t i = 0; i < call.info->result_count; i++)
-        call.outputs[i] = arrange(call.outputs[i]);
+    op_call call = in_layout(*done, arrange);
     if (width_of(&call.outputs[0]) == width_of(&call.arguments[0]))
         call.outputs[0] = call.arguments[0];
     CHECK_SAME_RESULTS(NULL, call, done);

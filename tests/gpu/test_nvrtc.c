@@ -1,6 +1,6 @@
 // The real NVRTC, on the kernels that calls really ask for. This looks inside the library, for
 // NVRTC's log: it must have no warning, and a spilled register is one.
-#include "support/calls.h"
+#include "support/gradients.h"
 #undef PRINTF_LIKE // the library has its own
 
 #include "api/op.h"
@@ -40,15 +40,19 @@ static void compile_call(struct arena *arena, void *argument) {
     CHECK(!nvrtc.makes_ptx && image.length > 0);
 }
 
-static void check_kernel(const char *name, tilerow_dtype type, int64_t width, int architecture) {
+static void check_op(const tilerow_op *op, tilerow_dtype type, int64_t width, int architecture) {
     const size_t scope = open_scope();
     struct arena arena = {0};
-    name_case("%s, %s, width %lld, sm_%d", name, format_of(type)->name, (long long)width,
-              architecture);
-    job work = {sample_call(builtin(name), type, 1, width), architecture};
+    name_case("%s, %s, width %lld, sm_%d", info_of(op)->name, format_of(type)->name,
+              (long long)width, architecture);
+    job work = {sample_call(op, type, 1, width), architecture};
     CHECK_OK(arena_run(&arena, compile_call, &work));
     arena_free(&arena);
     close_scope(scope);
+}
+
+static void check_kernel(const char *name, tilerow_dtype type, int64_t width, int architecture) {
+    check_op(builtin(name), type, width, architecture);
 }
 
 // Each op meets both architectures and both classes.
@@ -63,6 +67,25 @@ static void usual_part_compiles_the_other_kernels_and_types(void) {
     check_kernel("softmax", TILEROW_F16, GENERAL, 75);
     check_kernel("rms_norm", TILEROW_F32, STREAMED, 90);
     check_kernel("log_softmax", TILEROW_F64, WIDE / 4, 80);
+}
+
+static void usual_part_compiles_the_gradients_of_the_norms(void) {
+    check_op(gradient_of(builtin("layer_norm")), TILEROW_BF16, 4096, 90);
+    check_op(gradient_of(builtin("layer_norm")), TILEROW_F32, 4096, 80);
+    check_op(gradient_of(builtin("rms_norm")), TILEROW_BF16, 8192, 80);
+    check_op(gradient_of(builtin("add_rms_norm")), TILEROW_F32, USUAL, 90);
+    check_op(gradient_of(builtin("softmax")), TILEROW_BF16, USUAL, 90);
+}
+
+static void sweep_of_gradients(void) {
+    for (size_t i = 0; tilerow_builtin_name(i); i++) {
+        const tilerow_op *gradient = gradient_of(builtin(tilerow_builtin_name(i)));
+        for (int architecture = 80; architecture <= 90; architecture += 10) {
+            check_op(gradient, TILEROW_F32, USUAL, architecture);
+            check_op(gradient, TILEROW_BF16, USUAL, architecture);
+        }
+        check_op(gradient, TILEROW_BF16, STREAMED, 90);
+    }
 }
 
 static void sweep(tilerow_dtype type, const int64_t *widths, size_t count) {
@@ -101,6 +124,9 @@ int main(int argc, char **argv) {
     const test tests[] = {TEST(usual_part_compiles_every_op_for_sm_80_and_sm_90),
                           TEST(usual_part_gives_each_device_a_cubin_or_else_ptx),
                           TEST(usual_part_compiles_the_other_kernels_and_types),
-                          TEST(sweep_of_bf16), TEST(sweep_of_f32)};
+                          TEST(usual_part_compiles_the_gradients_of_the_norms),
+                          TEST(sweep_of_gradients),
+                          TEST(sweep_of_bf16),
+                          TEST(sweep_of_f32)};
     return run_tests(tests, COUNT(tests), argc, argv);
 }

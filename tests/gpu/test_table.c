@@ -1,5 +1,5 @@
-// The whole table of accuracy cases, on the device.
-#include "accuracy/table.h"
+// The whole tables of accuracy cases, for the ops and for their gradients, on the device.
+#include "accuracy/gradient_table.h"
 
 static tilerow_status run_on_device(const void *unused, const op_call *call) {
     (void)unused;
@@ -27,6 +27,26 @@ static void results_for_f64_are_within_their_bounds(void) {
     check_table(TILEROW_F64, NULL);
 }
 
+static void check_gradients(tilerow_dtype type) {
+    check_gradient_table(type, &(back_end){"cuda", run_on_device, NULL, false, NULL}, 1);
+}
+
+static void gradients_in_f32_are_within_their_bounds(void) {
+    check_gradients(TILEROW_F32);
+}
+
+static void gradients_in_bf16_are_within_their_bounds(void) {
+    check_gradients(TILEROW_BF16);
+}
+
+static void gradients_in_f16_are_within_their_bounds(void) {
+    check_gradients(TILEROW_F16);
+}
+
+static void gradients_in_f64_are_within_their_bounds(void) {
+    check_gradients(TILEROW_F64);
+}
+
 // For where each kernel takes seconds to compile.
 static void results_of_two_ops_are_within_their_bounds(void) {
     check_table(TILEROW_F32, "layer_norm softmax");
@@ -38,6 +58,10 @@ int main(int argc, char **argv) {
         TEST(results_for_bf16_are_within_their_bounds),
         TEST(results_for_f16_are_within_their_bounds),
         TEST(results_for_f64_are_within_their_bounds),
+        TEST(gradients_in_f32_are_within_their_bounds),
+        TEST(gradients_in_bf16_are_within_their_bounds),
+        TEST(gradients_in_f16_are_within_their_bounds),
+        TEST(gradients_in_f64_are_within_their_bounds),
         TEST(results_of_two_ops_are_within_their_bounds),
     };
     return run_tests(tests, COUNT(tests), argc, argv);

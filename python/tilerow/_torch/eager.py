@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 import torch
@@ -32,6 +33,12 @@ def _for_extension(x: Tensor) -> Tensor | DeviceView:
     return DeviceView(x.data_ptr(), dtype, x.get_device(), tuple(x.shape), x.stride())
 
 
+def _workspace(device: torch.device, size: int) -> tuple[int, object]:
+    """PyTorch's allocator knows the current stream, and the pool of a graph that it captures."""
+    memory = torch.empty(size, dtype=torch.uint8, device=device)
+    return memory.data_ptr(), memory
+
+
 def run_into(op: Compiled, inputs: Sequence[Tensor], outputs: Sequence[Tensor], axis: int) -> None:
     # An older PyTorch exports no tensor that requires a gradient.
     views = tuple(x.detach().resolve_neg() for x in inputs)
@@ -40,6 +47,7 @@ def run_into(op: Compiled, inputs: Sequence[Tensor], outputs: Sequence[Tensor], 
         tuple(_for_extension(x.detach()) for x in outputs),
         axis,
         torch.cuda.current_stream(views[0].device).cuda_stream if views[0].is_cuda else 0,
+        functools.partial(_workspace, views[0].device) if views[0].is_cuda else None,
     )
 
 

@@ -1,4 +1,4 @@
-// Prints the function that takes one row through the loop program.
+// Prints the function that takes a team's rows through the loop program.
 //
 // Reductions need all the threads that share a warp, whichever rows they have. So no thread leaves
 // early, and a rare path is taken by all of them if any_row needs it, but changes only that row.
@@ -100,13 +100,16 @@ void gpu_emit_body(struct text *out, const struct graph *graph, const struct gpu
                    const char *name) {
     const struct loop_program *program = gpu_loops(out->arena, graph, variant);
     const struct gpu_emitter emitter = {out, out->arena, program, program->graph, variant};
+    const bool has_sums = graph_summed_count(graph) > 0;
+    const char *first_row = has_sums ? "first_row" : "call->first_row";
     if (program->redo)
         gpu_emit_redo(&emitter, name);
 
     text_line(out, "INLINE void %s(const struct gpu_call *call, struct team *team) {", name);
-    text_line(out, "const bool is_present = call->first_row + team_number() < call->rows;");
-    text_line(out,
-              "const i64 row = is_present ? call->first_row + team_number() : call->rows - 1;");
+    if (has_sums)
+        gpu_open_turns(&emitter);
+    text_line(out, "const bool is_present = %s + team_number() < call->rows;", first_row);
+    text_line(out, "const i64 row = is_present ? %s + team_number() : call->rows - 1;", first_row);
     if (program->sweep_count > 0)
         text_line(out, variant->held_chunks > 0
                            ? "const int width = is_present ? (int)call->width : 0;"
@@ -117,5 +120,7 @@ void gpu_emit_body(struct text *out, const struct graph *graph, const struct gpu
     gpu_emit_row_values(&emitter, &program->invariants, false);
     text_blank_line(out);
     emit_block(&emitter, &program->body, name, false);
+    if (has_sums)
+        gpu_close_turns(&emitter);
     text_line(out, "}\n");
 }

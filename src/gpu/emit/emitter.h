@@ -40,11 +40,28 @@ void gpu_emit_row_results(const struct gpu_emitter *emitter, const char *conditi
 
 // ---- sweep.c
 
+// Opens a loop over a thread's held chunks, as far as the column `end`.
+void gpu_open_held_loop(const struct gpu_emitter *emitter, const char *end);
+
 // Declares what is kept in registers, and reads the inputs that are.
 void gpu_emit_holding(const struct gpu_emitter *emitter);
 
 // Sets the sweep's reductions, which have been declared.
 void gpu_emit_sweep(const struct gpu_emitter *emitter, const struct sweep *sweep);
+
+// ---- sums.c
+
+// Which of the op's column sums a result is.
+int gpu_sum_of_result(const struct graph *graph, int result);
+
+// The loop in which a team takes its rows. Within it, `first_row` is that of the first team.
+void gpu_open_turns(const struct gpu_emitter *emitter);
+void gpu_close_turns(const struct gpu_emitter *emitter);
+
+// For the sweep that stores: before a chunk's lanes, for a lane, and after the lanes.
+void gpu_emit_chain_loads(const struct gpu_emitter *emitter);
+void gpu_emit_chain_add(const struct gpu_emitter *emitter, int result);
+void gpu_emit_chain_stores(const struct gpu_emitter *emitter);
 
 // ---- redo.c
 
@@ -52,8 +69,26 @@ void gpu_emit_redo(const struct gpu_emitter *kernel, const char *name);
 
 // ---- body.c
 
-// Prints `void name(const struct gpu_call *, struct team *)`, which does one row.
+// Prints `void name(const struct gpu_call *, struct team *)`, which does a team's rows:
+// just one, unless the op has column sums.
 void gpu_emit_body(struct text *out, const struct graph *graph, const struct gpu_variant *variant,
                    const char *name);
+
+// ---- file.c
+
+// One of the headers in gpu/kernel/, with those that it includes.
+void gpu_emit_header(struct text *out, const char *name);
+
+// The macros that those headers need, and the headers that follow a prelude.
+void gpu_emit_settings(struct text *out, const struct graph *graph,
+                       const struct gpu_variant *variant);
+void gpu_emit_kernel_headers(struct text *out, const struct graph *graph);
+
+// Between these two, the caller defines `call` unless that is a parameter. The first returns the
+// statement that does the kernel's work, which the second takes.
+const char *gpu_open_kernel(struct text *out, const struct graph *graph,
+                            const struct gpu_variant *variant, const char *name,
+                            const char *parameters);
+void gpu_close_kernel(struct text *out, const char *work);
 
 #endif

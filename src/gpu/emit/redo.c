@@ -39,7 +39,11 @@ static void emit_loop(const struct gpu_emitter *emitter, const struct sweep *swe
                   gpu_spell_number(emitter->arena, start, TYPE_F64));
     }
     text_line(out, "NO_UNROLL");
-    text_line(out, "for (i64 column = team_member(); column < width; column += team_size()) {");
+    // A thread may add only to the totals of its own chunks.
+    text_line(out, "for (i64 column = %s) {",
+              sweep->kind == PASS_STORE && graph_summed_count(graph) > 0
+                  ? "team_member() * LANES; column < width; column = next_own_column(column)"
+                  : "team_member(); column < width; column += team_size()");
     for (int i = 0; i < sweep->elements.count; i++)
         emit_element(emitter, sweep->elements.ids[i]);
     for (int i = 0; i < reductions->count; i++) {
@@ -48,10 +52,14 @@ static void emit_loop(const struct gpu_emitter *emitter, const struct sweep *swe
         text_line(out, "%s = combine_f64(%s, %s, %s);", name, gpu_spell_combine(node), name,
                   gpu_spell_value(emitter, node->operands[0]));
     }
-    for (int i = 0; i < graph_result_count(graph); i++)
+    for (int i = 0; i < graph_result_count(graph); i++) {
+        const char *value = gpu_spell_value(emitter, graph->results[i]);
         if (sweep_stores(emitter->program, sweep, i))
-            text_line(out, "store_element(out%d_strip, column, %s);", i,
-                      gpu_spell_value(emitter, graph->results[i]));
+            text_line(out, "store_element(out%d_strip, column, %s);", i, value);
+        else if (sweep_adds(emitter->program, sweep, i))
+            text_line(out, "add_to_total(totals_of(call, %d), column, %s);",
+                      gpu_sum_of_result(graph, i), value);
+    }
     text_line(out, "}");
     for (int i = 0; i < reductions->count; i++) {
         const char *name = gpu_spell_name(emitter, reductions->ids[i]);

@@ -36,7 +36,7 @@ void gpu_emit_row_results(const struct gpu_emitter *emitter, const char *conditi
     text_line(out, "team_wait(); // a result may replace an input that the whole team reads");
     text_line(out, "if (%s && team_member() == 0) {", condition);
     for (int i = 0; i < graph_result_count(graph); i++)
-        if (!graph_result_is_full(graph, i))
+        if (graph_result_is_per_row(graph, i))
             text_line(out, "store_element(%s, 0, %s);",
                       gpu_spell_strip(emitter, graph_parameter_count(graph) + i),
                       gpu_spell_value(emitter, graph->results[i]));

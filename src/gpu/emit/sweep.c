@@ -14,7 +14,7 @@ static bool is_sum(const struct node *reduction) {
     return primitives[reduction->primitive].combine == PRIMITIVE_ADD;
 }
 
-static void open_held_loop(const struct gpu_emitter *emitter, const char *end) {
+void gpu_open_held_loop(const struct gpu_emitter *emitter, const char *end) {
     text_line(emitter->out, "UNROLL");
     text_line(emitter->out, "for (int held = 0; held < %d; held++) {",
               emitter->variant->held_chunks);
@@ -38,7 +38,7 @@ void gpu_emit_holding(const struct gpu_emitter *emitter) {
         text_line(out, "const struct strip %s_source = %s;", name,
                   gpu_spell_strip(emitter, held->ids[i]));
     }
-    open_held_loop(emitter, "width");
+    gpu_open_held_loop(emitter, "width");
     for (int i = 0; i < held->count; i++) {
         const char *name = gpu_spell_name(emitter, held->ids[i]);
         text_line(out, "%s_held[held] = load_packed(%s_source, column, true);", name, name);
@@ -74,7 +74,7 @@ static void open_chunk_loop(const struct gpu_emitter *emitter, const struct swee
         end = "(rejected ? width : 0)";
     }
     if (emitter->variant->held_chunks > 0 && sweep->kind != PASS_PROBE) {
-        open_held_loop(emitter, end);
+        gpu_open_held_loop(emitter, end);
         return;
     }
     const bool is_hot = sweep->kind == PASS_REDUCE && emitter->variant->is_dense;
@@ -150,10 +150,13 @@ static void emit_lanes(const struct gpu_emitter *emitter, const struct sweep *sw
     }
     for (int i = 0; i < sweep->reductions.count; i++)
         emit_accumulation(emitter, sweep->reductions.ids[i]);
-    for (int i = 0; i < graph_result_count(graph); i++)
+    for (int i = 0; i < graph_result_count(graph); i++) {
         if (sweep_stores(emitter->program, sweep, i))
             text_line(out, "out%d.lane[lane] = %s;", i,
                       gpu_spell_value(emitter, graph->results[i]));
+        else if (sweep_adds(emitter->program, sweep, i))
+            gpu_emit_chain_add(emitter, i);
+    }
     text_line(out, "}");
 }
 
@@ -202,7 +205,11 @@ void gpu_emit_sweep(const struct gpu_emitter *emitter, const struct sweep *sweep
     for (int i = 0; i < result_count; i++)
         if (sweep_stores(emitter->program, sweep, i))
             text_line(out, "struct chunk out%d;", i);
+    if (sweep->kind == PASS_STORE)
+        gpu_emit_chain_loads(emitter);
     emit_lanes(emitter, sweep);
+    if (sweep->kind == PASS_STORE)
+        gpu_emit_chain_stores(emitter);
     emit_for_reductions(emitter, sweep,
                         (struct patterns){.sum = "total_add(&$0_own, $0_part[0], $0_part[1]);"});
     for (int i = 0; i < result_count; i++)

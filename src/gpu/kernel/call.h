@@ -30,7 +30,7 @@ struct gpu_call {
     i64 width;
     i64 rank;
     i64 shape[GPU_ROW_AXES];
-    struct gpu_tensor tensors[GPU_TENSOR_COUNT]; // the inputs, then the outputs
+    struct gpu_tensor tensors[GPU_TENSOR_COUNT]; // the inputs, the outputs, and any workspace
 };
 
 #endif

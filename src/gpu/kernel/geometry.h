@@ -12,7 +12,7 @@ enum {
     GPU_SMALLEST_TEAM = 4,
     // The block that teams of at most a warp share.
     GPU_SHARED_BLOCK = 128,
-    // Beyond this, threads take twice the chunks, so that several blocks still fit on an SM.
+    // Beyond this, threads may take more chunks, so that several blocks still fit on an SM.
     GPU_LARGEST_USUAL_TEAM = 256,
     // This leaves each thread 128 registers. MOST_WARPS in team_cuda.h has to match it.
     GPU_LARGEST_TEAM = 512
@@ -25,14 +25,16 @@ struct gpu_geometry {
     int chunks; // the most that a thread has; 0 if they are too many to hold in registers
 };
 
-// `lanes` is the elements in a chunk.
-static inline struct gpu_geometry gpu_geometry_for(long long width, int lanes, int usual_chunks) {
+// `lanes` is the elements in a chunk. A thread takes `most_chunks` of the widest rows that are
+// held.
+static inline struct gpu_geometry gpu_geometry_for(long long width, int lanes, int usual_chunks,
+                                                   int most_chunks) {
     const long long count = (width - 1) / lanes + 1;
     struct gpu_geometry geometry = {GPU_LARGEST_TEAM, 1, 0};
-    if (count > 2LL * usual_chunks * GPU_LARGEST_TEAM)
+    if (count > 1LL * most_chunks * GPU_LARGEST_TEAM)
         return geometry;
     geometry.chunks =
-        count > 1LL * usual_chunks * GPU_LARGEST_USUAL_TEAM ? 2 * usual_chunks : usual_chunks;
+        count > 1LL * usual_chunks * GPU_LARGEST_USUAL_TEAM ? most_chunks : usual_chunks;
     const int needed = ((int)count - 1) / geometry.chunks + 1;
     if (needed > GPU_WARP) {
         geometry.team = (needed + GPU_WARP - 1) / GPU_WARP * GPU_WARP;

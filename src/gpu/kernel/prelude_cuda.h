@@ -11,6 +11,8 @@
 #define UNROLL _Pragma("unroll")
 #define UNROLL_PARTLY _Pragma("unroll 4")
 #define NO_UNROLL _Pragma("unroll 1")
+#define SHARED __shared__
+#define IN_SHARED // what a pointer to that memory is qualified with
 #define AT(type, address) ((type *)__cvta_global_to_generic(address))
 
 // A row that is read only once should not push the weights out of the cache.

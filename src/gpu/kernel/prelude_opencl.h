@@ -13,6 +13,8 @@
 #define UNROLL
 #define UNROLL_PARTLY
 #define NO_UNROLL
+#define SHARED __local
+#define IN_SHARED __local
 #define AT(type, address) ((__global type *)(address))
 
 INLINE uint4 load_16_bytes(u64 address, bool once) {
@@ -110,6 +112,10 @@ INLINE int team_member(void) {
 
 INLINE i64 team_number(void) {
     return (i64)(get_group_id(0) * get_local_size(1) + get_local_id(1));
+}
+
+INLINE i64 team_count(void) {
+    return (i64)(get_num_groups(0) * get_local_size(1));
 }
 
 INLINE void team_wait(void) {

@@ -31,6 +31,10 @@ INLINE i64 team_number(void) {
     return (i64)blockIdx.x * blockDim.y + threadIdx.y;
 }
 
+INLINE i64 team_count(void) {
+    return (i64)gridDim.x * blockDim.y;
+}
+
 INLINE void team_wait(void) {
     if (team_size() > 32)
         __syncthreads();

@@ -34,6 +34,9 @@ struct cuda_driver {
     int (*launch)(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                   void *stream, void **parameters, void **extra);
+    // NULL in a driver from before CUDA 11.2.
+    int (*allocate)(uint64_t *address, size_t bytes, void *stream);
+    int (*release)(uint64_t address, void *stream);
 };
 
 static const struct symbol symbols[] = {
@@ -51,6 +54,10 @@ static const struct symbol symbols[] = {
     {"cuModuleLoadData", offsetof(struct cuda_driver, load_module)},
     {"cuModuleGetFunction", offsetof(struct cuda_driver, function)},
     {"cuLaunchKernel", offsetof(struct cuda_driver, launch)}};
+
+static const struct symbol memory_symbols[] = {
+    {"cuMemFreeAsync", offsetof(struct cuda_driver, release)},
+    {"cuMemAllocAsync", offsetof(struct cuda_driver, allocate)}};
 
 // Both are set without a lock, which fork could leave held.
 static struct cuda_driver *_Atomic opened_driver;
@@ -80,6 +87,7 @@ static tilerow_status start_driver(struct cuda_driver *driver) {
     const char *missing = bind_symbols(library, symbols, COUNT_OF(symbols), driver);
     if (missing)
         return fail(TILEROW_ERROR_DEVICE, "the CUDA driver is too old: it lacks %s", missing);
+    bind_symbols(library, memory_symbols, COUNT_OF(memory_symbols), driver);
     return check(driver, driver->init(0), "start");
 }
 
@@ -168,6 +176,22 @@ tilerow_status cuda_load(const struct cuda_device *device, const void *image, co
     int error = driver->load_module(&module, image);
     error = error ? error : driver->function(function, module, name);
     return check(driver, error, "load the kernel");
+}
+
+tilerow_status cuda_allocate(const struct cuda_device *device, size_t bytes, void *stream,
+                             void **memory) {
+    const struct cuda_driver *driver = device->driver;
+    uint64_t address = 0;
+    if (!driver->allocate)
+        return fail(TILEROW_ERROR_DEVICE, "the CUDA driver is too old: it lacks cuMemAllocAsync, "
+                                          "so the context needs an allocator");
+    const int error = driver->allocate(&address, bytes, stream);
+    *memory = error ? NULL : (void *)(uintptr_t)address;
+    return check(driver, error, "allocate a workspace");
+}
+
+void cuda_release(const struct cuda_device *device, void *memory, void *stream) {
+    device->driver->release((uintptr_t)memory, stream);
 }
 
 tilerow_status cuda_launch(const struct cuda_device *device, void *function, unsigned blocks,

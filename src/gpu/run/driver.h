@@ -27,6 +27,11 @@ void cuda_leave(const struct cuda_device *device, bool pushed);
 tilerow_status cuda_load(const struct cuda_device *device, const void *image, const char *name,
                          void **function);
 
+// Both are queued on the stream, and do not wait. In a capture, the memory belongs to the graph.
+tilerow_status cuda_allocate(const struct cuda_device *device, size_t bytes, void *stream,
+                             void **memory);
+void cuda_release(const struct cuda_device *device, void *memory, void *stream);
+
 // Queues a kernel that has one parameter, and does not wait for it.
 tilerow_status cuda_launch(const struct cuda_device *device, void *function, unsigned blocks,
                            unsigned block_x, unsigned block_y, void *stream, void *parameter);

@@ -6,16 +6,26 @@
 #include "call/layout.h"
 #include "gpu/variant.h"
 
-#define GPU_TENSOR_COUNT MAX_TENSORS
+#define GPU_TENSOR_COUNT (MAX_TENSORS + 1)
 #include "gpu/kernel/call.h"
 #include "gpu/kernel/geometry.h"
+
+// Up to this width, the join's blocks fit in one grid. A wider call is planned no further.
+enum { GPU_WIDEST_SUMS = 1 << 28 };
 
 struct gpu_plan {
     struct gpu_variant variant;
     struct gpu_geometry geometry;
     struct gpu_call call; // set only as far as the op has tensors
+    // For an op with column sums; else 0.
+    int sums;
+    int64_t teams;
+    size_t workspace_bytes; // its address is still to be put in the call
 };
 
 void plan_gpu_call(const struct graph *graph, const struct layout *layout, struct gpu_plan *plan);
+
+// Turns the call of an op with column sums into that of the kernel that joins its teams' totals.
+void plan_gpu_join(const struct layout *layout, struct gpu_plan *plan);
 
 #endif

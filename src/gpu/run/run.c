@@ -1,44 +1,74 @@
-// Once its kernel is loaded, a call only launches it: it takes no memory and waits for nothing, so
-// a stream capture can record it.
+// Once its kernels are loaded, a call waits for nothing, and takes memory only in its stream's
+// order. So a stream capture can record it.
 #include "gpu/run/run.h"
 
-#include "gpu/run/plan.h"
+#include "gpu/kernel/workspace.h"
 
 enum { LARGEST_GRID = INT32_MAX };
 
-static tilerow_status launch(const struct cuda_device *device, void *function,
-                             struct gpu_plan *plan, void *stream) {
-    const struct gpu_geometry *geometry = &plan->geometry;
-    struct gpu_call *call = &plan->call;
+tilerow_status cuda_job_prepare(struct cuda_job *job, const struct cuda_queue *queue,
+                                struct cuda_kernels *kernels, const struct layout *layout) {
+    job->layout = layout;
+    job->kernel = NULL;
+    job->join = NULL;
+    job->warning = "";
+    plan_gpu_call(kernels->graph, layout, &job->plan);
+    if (job->plan.sums > 0 && layout->width > GPU_WIDEST_SUMS)
+        return fail(TILEROW_ERROR_UNSUPPORTED,
+                    "the rows have %lld elements, but a GPU sums at most %d columns",
+                    (long long)layout->width, GPU_WIDEST_SUMS);
+    tilerow_status status = TILEROW_OK;
+    if (layout->rows > 0)
+        status = cuda_find_kernel(kernels, queue->device, &job->plan.variant, &job->kernel);
+    if (status == TILEROW_OK && job->plan.sums > 0) {
+        const struct gpu_variant join = gpu_join_variant();
+        status = cuda_find_kernel(kernels, queue->device, &join, &job->join);
+    }
+    if (job->kernel)
+        job->warning = job->kernel->warning;
+    return status;
+}
+
+static tilerow_status launch(struct cuda_job *job, const struct cuda_queue *queue, int64_t blocks) {
+    const struct gpu_geometry *geometry = &job->plan.geometry;
+    return cuda_launch(queue->device, job->kernel->function, (unsigned)blocks,
+                       (unsigned)geometry->team, (unsigned)geometry->rows, queue->stream,
+                       &job->plan.call);
+}
+
+static tilerow_status launch_a_team_for_each_row(struct cuda_job *job,
+                                                 const struct cuda_queue *queue) {
+    const int rows_per_block = job->plan.geometry.rows;
+    struct gpu_call *call = &job->plan.call;
     tilerow_status status = TILEROW_OK;
     while (call->first_row < call->rows && status == TILEROW_OK) {
-        int64_t blocks = (call->rows - call->first_row - 1) / geometry->rows + 1;
-        blocks = blocks < LARGEST_GRID ? blocks : LARGEST_GRID;
-        status = cuda_launch(device, function, (unsigned)blocks, (unsigned)geometry->team,
-                             (unsigned)geometry->rows, stream, call);
-        call->first_row += blocks * geometry->rows;
+        const int64_t blocks =
+            gpu_least((call->rows - call->first_row - 1) / rows_per_block + 1, LARGEST_GRID);
+        status = launch(job, queue, blocks);
+        call->first_row += blocks * rows_per_block;
     }
     return status;
 }
 
-tilerow_status run_on_cuda(struct cuda_kernels *kernels, const struct layout *layout, void *stream,
-                           const char **warning) {
-    struct gpu_plan plan;
-    const struct cuda_device *device = NULL;
-    const struct cuda_kernel *kernel = NULL;
-    bool pushed = false;
-    plan_gpu_call(kernels->graph, layout, &plan);
-    tilerow_status status = cuda_find_device(layout->device.index, &device);
-    if (status == TILEROW_OK)
-        status = cuda_enter(device, &pushed);
-    if (status == TILEROW_OK)
-        status = cuda_find_kernel(kernels, device, &plan.variant, &kernel);
+static tilerow_status launch_with_sums(struct cuda_job *job, const struct cuda_queue *queue) {
+    struct gpu_plan *plan = &job->plan;
+    void *workspace = NULL;
+    tilerow_status status = TILEROW_OK;
+    if (job->kernel)
+        status = cuda_queue_allocate(queue, plan->workspace_bytes, &workspace);
+    plan->call.tensors[job->layout->count].address = (uintptr_t)workspace;
+    if (status == TILEROW_OK && job->kernel)
+        status = launch(job, queue, plan->teams / plan->geometry.rows);
     if (status == TILEROW_OK) {
-        *warning = kernel->warning;
-        status = launch(device, kernel->function, &plan, stream);
+        const int64_t blocks = gpu_join_blocks(plan->teams, plan->call.width, plan->sums);
+        plan_gpu_join(job->layout, plan);
+        status = cuda_launch(queue->device, job->join->function, (unsigned)blocks, GPU_JOIN_THREADS,
+                             1, queue->stream, &plan->call);
     }
-    cuda_leave(device, pushed);
-    if (status != TILEROW_OK)
-        return fail(status, "%s: %s", kernels->graph->info->name, tilerow_last_error());
-    return TILEROW_OK;
+    cuda_queue_release(queue, workspace);
+    return status;
+}
+
+tilerow_status cuda_job_run(struct cuda_job *job, const struct cuda_queue *queue) {
+    return job->join ? launch_with_sums(job, queue) : launch_a_team_for_each_row(job, queue);
 }

@@ -65,6 +65,39 @@ def test_gradients_match_pytorchs(x):
     torch.testing.assert_close(found, wanted, rtol=1e-5, atol=1e-5)
 
 
+def gradients_of_layer_norm(x, weight, seed):
+    inputs = x.double().requires_grad_(), weight.double().requires_grad_()
+    return [each.float() for each in torch.autograd.grad(layer_norm_of(*inputs), inputs, seed)]
+
+
+@pytest.mark.parametrize("shape", [(100_000, 8), (8192, 768), (4096, 4096), (300, 20001)])
+def test_a_weights_gradient_is_right_and_has_the_same_bits_each_time(shape):
+    x, seed = torch.randn(2, *shape, device=DEVICE)
+    weight = torch.randn(shape[1], device=DEVICE, requires_grad=True)
+    y = tr.layer_norm(x, weight)
+    first, second = (torch.autograd.grad(y, weight, seed, retain_graph=True)[0] for _ in range(2))
+    wanted = gradients_of_layer_norm(x, weight.detach(), seed.double())[1]
+    torch.testing.assert_close(first, wanted, rtol=0, atol=2e-6 * shape[0])
+    assert torch.equal(first, second)
+
+
+def test_a_warm_gradient_takes_its_workspace_from_the_graph_that_captures_it(x):
+    gradient = tr.gradient(tr.layer_norm, wrt=("x", "weight"))
+    weight, seed = x[0].clone(), torch.randn_like(x)
+    incoming = {gradient.parameters[-1].name: seed}
+    gradient(x, weight, **incoming)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        found = gradient(x, weight, **incoming)
+    for _ in range(2):
+        seed.normal_()
+        graph.replay()
+        for got, wanted in zip(
+            found, gradients_of_layer_norm(x, weight, seed.double()), strict=True
+        ):
+            torch.testing.assert_close(got.reshape(wanted.shape), wanted, rtol=1e-5, atol=1e-5)
+
+
 @pytest.mark.parametrize("mode", ["default", "reduce-overhead"])
 def test_torch_compile_sees_one_graph(x, mode):
     compiled = torch.compile(lambda x: tr.layer_norm(x + 1) * 2, fullgraph=True, mode=mode)
@@ -89,16 +122,34 @@ def test_cupy_arrays_come_back_as_cupy_arrays(x):
     torch.testing.assert_close(torch.from_dlpack(y), layer_norm_of(x))
 
 
-def test_an_emitted_file_gives_the_librarys_bits(tmp_path):
+def build_emitted(op, folder):
     command = Path(os.environ["TILEROW_BUILD_DIR"]) / "tilerow"
-    source, library = tmp_path / "softmax.cu", tmp_path / "softmax.so"
-    subprocess.run([command, "emit", "softmax", "--target", "cuda", "-o", source], check=True)
+    source, library = folder / "op.cu", folder / "op.so"
+    subprocess.run([command, "emit", op, "--target", "cuda", "-o", source], check=True)
     flags = ["-arch=native", "-shared", "-Xcompiler=-fPIC"]
     subprocess.run(["nvcc", *flags, source, "-o", library], check=True)
-    launch = ctypes.CDLL(str(library)).tilerow_softmax_f32
+    return ctypes.CDLL(str(library))
+
+
+def test_an_emitted_file_gives_the_librarys_bits(tmp_path):
+    launch = build_emitted("softmax", tmp_path).tilerow_softmax_f32
     launch.argtypes = [ctypes.c_longlong] * 2 + [ctypes.c_void_p] * 3
     for width in (64, 1001, 4096, 32768, 65536):
         x = torch.randn(5, width, device=DEVICE)
         y = torch.empty_like(x)
         assert launch(5, width, x.data_ptr(), y.data_ptr(), None) == 0
         assert torch.equal(y, tr.softmax(x))
+
+
+def test_an_emitted_file_sums_columns_in_the_workspace_that_it_asks_for(tmp_path):
+    (tmp_path / "totals.row").write_text("def totals(x): return column_sum(x)\n")
+    library = build_emitted(tmp_path / "totals.row", tmp_path)
+    launch, sizer = library.tilerow_totals_f32, library.tilerow_totals_f32_workspace_bytes
+    launch.argtypes = [ctypes.c_longlong] * 2 + [ctypes.c_void_p] * 4
+    sizer.argtypes, sizer.restype = [ctypes.c_longlong] * 2, ctypes.c_size_t
+    for rows, width in ((0, 64), (100_000, 8), (3000, 1001), (3000, 4096), (5, 65536)):
+        x = torch.randint(-8, 8, (rows, width), device=DEVICE).float()
+        sums = torch.empty(width, device=DEVICE)
+        workspace = torch.empty(sizer(rows, width), dtype=torch.uint8, device=DEVICE)
+        assert launch(rows, width, x.data_ptr(), sums.data_ptr(), workspace.data_ptr(), None) == 0
+        assert torch.equal(sums, x.sum(0))

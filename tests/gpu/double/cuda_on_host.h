@@ -11,9 +11,14 @@ static const warps_host *host;
 #define threadIdx (host->thread)
 #define blockIdx (host->block)
 #define blockDim (host->block_size)
+#define gridDim (host->grid_size)
 
 struct alignas(16) uint4 {
     unsigned x, y, z, w;
+};
+
+struct alignas(16) double2 {
+    double x, y;
 };
 
 template <typename to, typename from> static inline to same_bits(from value) {

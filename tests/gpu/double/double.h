@@ -24,10 +24,13 @@ typedef struct double_state {
     const char *failing;
     CUresult error;
     bool skips_kernels; // launches are checked and noted, but nothing runs
+    bool is_capturing;  // launches are kept for cuda_double_replay, and only it runs them
 
     _Atomic int loads;
     _Atomic int pushes;
     _Atomic int launches;
+    _Atomic int allocations; // in a stream's order, as are the releases
+    _Atomic int releases;
     bool loaded_ptx;
     double_launch recent[DOUBLE_REMEMBERED_LAUNCHES]; // launch n is at n % that many
 } double_state;
@@ -36,6 +39,7 @@ typedef struct double_state {
 double_state *cuda_double(void);
 bool cuda_double_can_run(void);
 CUstream cuda_double_last_stream(void); // for Python
+void cuda_double_replay(void);
 
 // The double of NVRTC gives this, then an architecture, a newline and the source, as its "cubin".
 #define DOUBLE_IMAGE_PREFIX "// source for sm_"

@@ -13,7 +13,9 @@
 #include "opencl.h"
 #include "warps.h"
 
-#define GPU_TENSOR_COUNT 48
+#include "graph/limits.h"
+
+#define GPU_TENSOR_COUNT (MAX_TENSORS + 1)
 #include "gpu/kernel/call.h"
 
 enum { DEEPEST_STACK = 8, MOST_THREADS = 1024, ALLOCATION_ALIGNMENT = 256, WARP = 32 };
@@ -33,6 +35,15 @@ struct CUmod_st {
     void *kernel;
 };
 
+// A graph has its own copy of each launch's parameter.
+typedef struct captured_launch {
+    CUmodule module;
+    struct gpu_call call;
+    double_launch launch;
+} captured_launch;
+
+static captured_launch captured[DOUBLE_REMEMBERED_LAUNCHES];
+static int captured_count;
 static double_state state = {.architectures = {90, 80, 90}, .driver_version = CUDA_VERSION};
 static struct CUctx_st contexts[DOUBLE_DEVICES];
 static struct CUmod_st *_Atomic modules; // keeps them reachable, for leak checkers
@@ -184,6 +195,20 @@ CUresult cuMemFree(CUdeviceptr dptr) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream) {
+    (void)hStream;
+    const CUresult result = fails(__func__) ? state.error : cuMemAlloc(dptr, bytesize);
+    state.allocations += result == CUDA_SUCCESS;
+    return result;
+}
+
+// What is allocated during a capture belongs to the graph.
+CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
+    (void)hStream;
+    expect(current() && dptr && ++state.releases <= state.allocations, "memory from the pool");
+    return state.is_capturing ? CUDA_SUCCESS : cuMemFree(dptr);
+}
+
 CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount) {
     current();
     memcpy((void *)(uintptr_t)dstDevice, srcHost, ByteCount);
@@ -217,6 +242,7 @@ static void take_cubin(CUmodule module, const void *image, int architecture) {
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     if (fails(__func__))
         return state.error;
+    expect(!state.is_capturing, "no code to be loaded during a capture");
     const int architecture = state.architectures[current() - contexts];
     CUmodule made = calloc(1, sizeof *made);
     expect(made, "memory");
@@ -269,7 +295,7 @@ static void run_source(CUmodule module, const struct gpu_call *call, const doubl
     const long count = number_after(module->source, "#define GPU_TENSOR_COUNT ");
     expect(launch->block[0] * launch->block[1] <= number_after(module->source, "\nKERNEL("),
            "a block within the kernel's launch bounds");
-    if (!strstr(module->name, "_general"))
+    if (!strstr(module->name, "_general") && !strstr(module->name, "tilerow_join_"))
         check_dense_tensors(call, count, number_after(module->source, "#define LANES "));
     const size_t size =
         offsetof(struct gpu_call, tensors) + (size_t)count * sizeof(struct gpu_tensor);
@@ -302,7 +328,16 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                             gridDimX, {blockDimX, blockDimY},      call->first_row};
     memcpy(launch.kernel, module->name, sizeof launch.kernel);
     state.recent[state.launches++ % DOUBLE_REMEMBERED_LAUNCHES] = launch;
-    if (module->source)
+    if (state.is_capturing) {
+        expect(module->source && captured_count < DOUBLE_REMEMBERED_LAUNCHES, "a smaller graph");
+        captured[captured_count++] = (captured_launch){module, *call, launch};
+    } else if (module->source) {
         run_source(module, call, &launch);
+    }
     return CUDA_SUCCESS;
+}
+
+void cuda_double_replay(void) {
+    for (const captured_launch *each = captured; each < captured + captured_count; each++)
+        run_source(each->module, &each->call, &each->launch);
 }

@@ -161,6 +161,7 @@ void warps_run(void *kernel, const void *call, unsigned blocks, unsigned block_x
     memcpy(&entry, &kernel, sizeof entry);
     parameter = call;
     host = (warps_host){.block_size = {block_x, block_y, 1},
+                        .grid_size = {blocks, 1, 1},
                         .meet = meet,
                         .widen_f16 = f32_from_f16,
                         .narrow_to_f16 = f16_from_f32};

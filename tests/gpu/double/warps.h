@@ -14,6 +14,7 @@ typedef struct warps_host {
     triple thread;
     triple block;
     triple block_size;
+    triple grid_size;
     unsigned long long (*meet)(enum meeting kind, int distance, unsigned long long value);
     float (*widen_f16)(unsigned short bits);
     unsigned short (*narrow_to_f16)(float value);

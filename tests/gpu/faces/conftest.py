@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from stand_ins import STREAM, CupyArray
+from stand_ins import STREAM, CupyArray, DeviceMemory
 
 pytest.register_assert_rewrite("support", "random_programs", "respellings")
 
@@ -59,6 +59,7 @@ def cupy(driver, monkeypatch):
         expand_dims=lambda x, axis: CupyArray(np.expand_dims(x.host, axis), x.device.id),
         cuda=SimpleNamespace(
             Device=on_device,
+            alloc=DeviceMemory,
             get_current_stream=lambda: SimpleNamespace(ptr=STREAM + devices[-1]),
             nvrtc=SimpleNamespace(getVersion=lambda: (13, 0)),
         ),

@@ -2,7 +2,17 @@
 
 from types import SimpleNamespace
 
+import numpy as np
+
 STREAM = 0x7000
+
+
+class DeviceMemory:
+    """As cupy.cuda.alloc gives it. It holds NaNs at first."""
+
+    def __init__(self, size):
+        self.host = np.full(size, 0xFF, np.uint8)
+        self.ptr = self.host.ctypes.data
 
 
 class OnCuda:

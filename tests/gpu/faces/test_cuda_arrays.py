@@ -1,13 +1,14 @@
 """Stand-ins for CuPy and PyTorch, whose real selves need a real driver. Their memory is NumPy's."""
 
 import ctypes
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import tilerow as tr
-from stand_ins import STREAM, CupyArray, OnCuda
+from stand_ins import STREAM, CupyArray, DeviceMemory, OnCuda
 from tilerow import _core
 
 
@@ -64,6 +65,40 @@ def test_nothing_moves_between_devices_unasked(x):
         tr.rms_norm(CupyArray(x), out=x)
     with pytest.raises(TypeError, match="must be a PyTorch tensor or a CuPy array"):
         tr.rms_norm(OnCuda(x))
+
+
+@tr.op
+def totals(x):
+    sums = tr.column_sum(x)
+    return sums, tr.sum(sums * sums)
+
+
+def test_column_sums_borrow_cupys_memory_for_the_call_alone(cupy, x):
+    loans = []
+
+    def alloc(size):
+        loans.append(weakref.ref(memory := DeviceMemory(size)))
+        return memory
+
+    cupy.cuda.alloc = alloc
+    sums, squares = totals(CupyArray(x))
+    exact = x.sum(0, dtype=float)
+    np.testing.assert_allclose(sums.host.ravel(), exact, rtol=1e-6)
+    np.testing.assert_allclose(squares.host, exact @ exact, rtol=1e-6)
+    assert loans
+    assert not any(loan() for loan in loans)
+
+
+def test_an_allocators_own_exception_reaches_the_caller(cupy, x):
+    class OutOfMemoryError(MemoryError):
+        pass
+
+    def alloc(size):
+        raise OutOfMemoryError(size)
+
+    cupy.cuda.alloc = alloc
+    with pytest.raises(OutOfMemoryError):
+        totals(CupyArray(x))
 
 
 # ---- The extension's short way for PyTorch, through DLPack's table of C functions

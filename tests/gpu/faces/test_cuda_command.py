@@ -53,6 +53,7 @@ def test_a_full_device_is_a_failure_that_writes_nothing(tilerow):
     [
         (["every_kind.row", "--dtype", "f32"], "sm_90"),
         (["rms_norm", "--dtype", "bf16", "weight=1", "eps=1e-5"], "sm_80"),
+        (["layer_norm", "--gradient", "--dtype", "bf16"], "sm_90"),
     ],
 )
 def test_an_emitted_file_builds_with_no_warning_or_spill(tilerow, tmp_path, words, architecture):
