@@ -32,7 +32,9 @@ struct kernel_types variant_types(const struct graph *graph, enum variant varian
     struct kernel_types types = {.precision = (uint8_t)info->precision};
     for (int i = 0; i < graph_tensor_count(graph); i++) {
         const tilerow_kind kind = graph_tensor_kind(graph, i);
-        if (kind_has_columns(kind))
+        if (kind == TILEROW_PER_COLUMN && i >= graph_parameter_count(graph))
+            types.formats[i] = info->full == TILEROW_F64 ? TILEROW_F64 : TILEROW_F32;
+        else if (kind_has_columns(kind))
             types.formats[i] = (uint8_t)(kind == TILEROW_FULL ? info->full : info->column);
     }
     return types;

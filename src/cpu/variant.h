@@ -27,6 +27,7 @@ extern const struct variant_info variants[VARIANT_COUNT];
 // The variant in which every tensor has this type.
 enum variant variant_of_dtype(tilerow_dtype dtype);
 
+// A sum across rows has the format of its partial sums, whatever that of its output.
 struct kernel_types variant_types(const struct graph *graph, enum variant variant);
 
 const struct loop_program *cpu_loops(struct arena *arena, const struct graph *graph,

@@ -87,13 +87,18 @@ static void accumulate(const struct run *run, node_id id, int count) {
     cell->values[0] = total;
 }
 
-static void store_results(const struct run *run, bool full, int64_t first, int count) {
+static void store_results(const struct run *run, bool with_columns, int64_t first, int count) {
     const struct graph *graph = run->graph;
     for (int result = 0; result < graph_result_count(graph); result++) {
         const struct row_view *view = &run->views[graph_parameter_count(graph) + result];
         const double *values = run->cells[graph->results[result]].values;
-        for (int i = 0; graph_result_is_full(graph, result) == full && i < count; i++)
-            format_store(view->format, view->data + (first + i) * view->step, values[i]);
+        for (int i = 0; graph_result_has_columns(graph, result) == with_columns && i < count; i++) {
+            char *place = view->data + (first + i) * view->step;
+            format_store(view->format, place,
+                         graph_result_is_summed(graph, result)
+                             ? format_load(view->format, place) + values[i]
+                             : values[i]);
+        }
     }
 }
 

@@ -22,7 +22,8 @@ struct evaluator evaluator_create(struct arena *arena, const struct graph *graph
 
 size_t evaluator_scratch_bytes(const struct evaluator *evaluator);
 
-// `views` has the parameters, then the results. An output may be exactly an input.
+// `views` has the parameters, then the results. An output may be exactly an input. The row's terms
+// of a sum across rows are added to what its view holds.
 void evaluator_run_row(const struct evaluator *evaluator, const struct row_view *views,
                        int64_t width, void *scratch);
 

@@ -34,6 +34,14 @@ static inline bool is_in_redo_values(const struct emitter *emitter, node_id id) 
     return emitter->program->buffer_count > 0 && emitter->program->is_broadcast[id];
 }
 
+// A result's position among the sums across rows.
+static inline int sum_index(const struct emitter *emitter, int result) {
+    int index = 0;
+    for (int i = 0; i < result; i++)
+        index += graph_result_is_summed(emitter->graph, i);
+    return index;
+}
+
 // ---- spelling.c
 
 const char *spell_name(const struct emitter *emitter, node_id id);

@@ -81,7 +81,7 @@ static void emit_sweep_call(const struct emitter *emitter, const struct sweep *s
                   shape->has_function[LOOPS_ANY] ? general_call(emitter, sweep) : narrow);
         return;
     }
-    const bool streams = sweep->kind == PASS_STORE && !shape->restores_dealt;
+    const bool streams = sweep->kind == PASS_STORE && !shape->has_fixed_blocks;
     text_line(out, "if (is_narrow(call)%s)", streams ? " && !call->stream" : "");
     text_line(out, "    %s", narrow);
     if (shape->has_function[LOOPS_SPLIT]) {
@@ -98,6 +98,9 @@ static void emit_sweep_and_values(const struct emitter *emitter,
         statement->sweep ? statement->sweep->reductions : (struct node_list){0};
     if (statement->sweep)
         emit_sweep_call(emitter, statement->sweep);
+    if (statement->sweep && statement->sweep->kind == PASS_STORE &&
+        graph_summed_count(emitter->graph) > 0)
+        text_line(emitter->out, "count_summed_rows(call->sums, group->count);");
     if (reductions.count + statement->values.count == 0)
         return;
     open_section(emitter);
@@ -145,7 +148,7 @@ static void emit_rejection(const struct emitter *emitter, const struct statement
 static void emit_row_results(const struct emitter *emitter) {
     open_section(emitter);
     for (int i = 0; i < graph_result_count(emitter->graph); i++)
-        if (!graph_result_is_full(emitter->graph, i))
+        if (graph_result_is_per_row(emitter->graph, i))
             text_line(emitter->out, "store_row_values(&call->outputs[%d], group, v, %s);", i,
                       in_driver(emitter, emitter->graph->results[i]));
     text_line(emitter->out, "}");
@@ -212,8 +215,18 @@ static void emit_declarations(const struct emitter *emitter) {
                       spell_name(emitter, id));
 }
 
+// The columns that the store pass takes in whole blocks.
+static void emit_dealt_columns(const struct emitter *emitter) {
+    const struct loop_program *program = emitter->program;
+    const bool has_narrow =
+        shape_of(emitter, &program->sweeps[program->sweep_count - 1])->has_function[LOOPS_NARROW];
+    text_line(emitter->out, "call->sums->dealt_columns = call->width & -(%sVF_BLOCK);",
+              has_narrow ? "is_narrow(call) ? (int)NARROW_BLOCK : (int)" : "");
+}
+
 static void emit_main_function(const struct emitter *emitter) {
     struct text *out = emitter->out;
+    const bool has_sums = graph_summed_count(emitter->graph) > 0;
     text_line(out, "static void %s_run(const struct kernel_call *call) {", emitter->prefix);
     text_line(out, "struct %s_group values;", emitter->prefix);
     text_line(out, "struct group *group = &values.base;");
@@ -221,8 +234,13 @@ static void emit_main_function(const struct emitter *emitter) {
     text_line(out, "const int size = group_size(call, %zu);", column_bytes(emitter->program));
     emit_declarations(emitter);
     emit_values(emitter, &emitter->program->invariants);
-    text_line(out, "for (; group->first < call->rows; group->first += size) {");
+    if (has_sums && emitter->shape.deals)
+        emit_dealt_columns(emitter);
+    text_line(out, "for (; group->first < call->rows; group->first += group->count) {");
     text_line(out, "group->count = (int)smaller(size, call->rows - group->first);");
+    if (has_sums)
+        text_line(out,
+                  "group->count = (int)smaller(group->count, rows_left_in_chain(call->sums));");
     emit_block(emitter, &emitter->program->body);
     text_line(out, "}");
     text_line(out, "if (call->stream)");
@@ -268,7 +286,8 @@ const char *emit_kernel(struct text *out, const struct graph *graph,
     if (program->redo)
         emit_redo(&emitter);
     emit_main_function(&emitter);
-    return arena_print(arena, "{%s_run, %zu, %s_formats}", emitter.prefix,
-                       (size_t)program->buffer_count * tilerow_dtype_size(emitter.arithmetic),
-                       emitter.prefix);
+    return arena_print(
+        arena, "{%s_run, %zu, %s_formats, %s}", emitter.prefix,
+        (size_t)program->buffer_count * tilerow_dtype_size(emitter.arithmetic), emitter.prefix,
+        graph_summed_count(graph) > 0 ? arena_print(arena, "%s_drain", emitter.vector) : "NULL");
 }

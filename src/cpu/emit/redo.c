@@ -81,11 +81,15 @@ static void emit_loop(const struct emitter *emitter, const struct sweep *sweep) 
         else
             text_line(out, "%s = f64_%s(%s, %s);", name, primitives[combine].name, name, term);
     }
-    for (int i = 0; i < graph_result_count(graph); i++)
-        if (sweep_stores(emitter->program, sweep, i))
+    for (int i = 0; i < graph_result_count(graph); i++) {
+        if (sweep_adds(emitter->program, sweep, i))
+            text_line(out, "open_totals(call->sums, %d)[i] += (double)%s;", sum_index(emitter, i),
+                      in_redo(emitter, graph->results[i]));
+        else if (sweep_stores(emitter->program, sweep, i))
             text_line(out, "store_element(&call->outputs[%d], %s, row, i, %s);", i,
                       spell_format(result_format(emitter->program, i)),
                       in_redo(emitter, graph->results[i]));
+    }
     text_line(out, "}");
 }
 
@@ -95,7 +99,7 @@ static void emit_statement(const struct emitter *emitter, const struct statement
         emit_loop(emitter, statement->sweep);
     emit_values(emitter, &statement->values);
     for (int i = 0; statement->kind == STATEMENT_STORE && i < graph_result_count(graph); i++)
-        if (!graph_result_is_full(graph, i))
+        if (graph_result_is_per_row(graph, i))
             text_line(emitter->out, "store_row_value(&call->outputs[%d], row, %s);", i,
                       in_redo(emitter, graph->results[i]));
 }

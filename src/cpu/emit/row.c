@@ -50,6 +50,11 @@ static void add_tensors(const struct emitter *emitter, struct setters *setters) 
         if (node_is_element(&graph->nodes[id]))
             add_input(emitter, setters, id);
     for (int i = 0; i < graph_result_count(graph); i++) {
+        if (graph_result_is_summed(graph, i))
+            add_member(emitter, &setters->first,
+                       arena_print(arena, "%s *", spell_c_type(emitter->arithmetic)),
+                       arena_print(arena, "out%d", i),
+                       arena_print(arena, "call->sums->partials[%d]", sum_index(emitter, i)));
         if (!graph_result_is_full(graph, i))
             continue;
         add_rows(emitter, setters, spell_c_type(result_format(emitter->program, i)),

@@ -86,10 +86,13 @@ struct kernel_shape plan_shape(const struct loop_program *program) {
     int replayed = 0;
     for (int i = 0; i < program->sweep_count; i++) {
         const struct sweep *sweep = &program->sweeps[i];
-        const int weight = weight_of(graph, &sweep->elements) + sweep->reductions.count;
+        const int sums = sweep->kind == PASS_STORE ? graph_summed_count(graph) : 0;
+        const int weight = weight_of(graph, &sweep->elements) + sweep->reductions.count + sums;
         replayed += weight_of(graph, &sweep->replay);
         shape.sweeps[i].is_step_inlined = weight <= LARGEST_INLINED_STEP;
         shape.sweeps[i].restores_dealt = shape.deals && sweep->restores.count > 0;
+        shape.sweeps[i].has_fixed_blocks =
+            shape.sweeps[i].restores_dealt || (shape.deals && sums > 0);
         for (node_id id = 0; id < graph_parameter_count(graph); id++)
             shape.sweeps[i].turns[id] = turn_of(program, sweep, id);
     }

@@ -16,6 +16,8 @@ struct sweep_shape {
     bool is_step_inlined;
     // Values that were kept dealt have to be read in the very blocks in which they were written.
     bool restores_dealt;
+    // So do dealt partial sums.
+    bool has_fixed_blocks;
     enum turn turns[MAX_PARAMETERS];
 };
 

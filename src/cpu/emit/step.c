@@ -119,6 +119,21 @@ static void emit_store(const struct emitter *emitter, int result) {
     text_line(emitter->out, "%s", fill_pattern(arena, pattern, parts));
 }
 
+static void emit_results(const struct emitter *emitter, const struct sweep *sweep) {
+    bool stores = false;
+    for (int i = 0; i < graph_result_count(emitter->graph); i++) {
+        stores |= sweep_stores(emitter->program, sweep, i);
+        if (sweep_stores(emitter->program, sweep, i))
+            emit_store(emitter, i);
+        else if (sweep_adds(emitter->program, sweep, i))
+            text_line(emitter->out, "%s_add_term(row->out%d + i + lane, %s, count);",
+                      emitter->vector, i,
+                      spell_value(emitter, PLACE_STEP, emitter->graph->results[i]));
+    }
+    if (!stores)
+        text_line(emitter->out, "(void)stream%s;", emitter->shape.deals ? ", (void)dealt" : "");
+}
+
 void emit_step(const struct emitter *emitter, const struct sweep *sweep) {
     struct arena *arena = emitter->arena;
     struct text *out = emitter->out;
@@ -142,8 +157,7 @@ void emit_step(const struct emitter *emitter, const struct sweep *sweep) {
                   spell_name(emitter, sweep->saves.ids[i]));
     for (int i = 0; i < sweep->reductions.count; i++)
         emit_accumulation(emitter, sweep->reductions.ids[i]);
-    for (int i = 0; i < graph_result_count(emitter->graph); i++)
-        if (sweep_stores(emitter->program, sweep, i))
-            emit_store(emitter, i);
+    if (sweep->kind == PASS_STORE)
+        emit_results(emitter, sweep);
     text_line(out, "}\n");
 }

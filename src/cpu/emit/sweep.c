@@ -176,7 +176,7 @@ static void emit_reducing_loops(const struct loops *loops) {
 }
 
 // Stores can start anywhere, and so start on a cache line; but not where the blocks have to be
-// those in which dealt values were kept.
+// those in which dealt values were kept, or are summed.
 static void emit_storing_row(const struct loops *loops) {
     const struct emitter *emitter = loops->emitter;
     struct text *out = emitter->out;
@@ -185,7 +185,7 @@ static void emit_storing_row(const struct loops *loops) {
     for (int i = 0; i < graph_result_count(emitter->graph); i++) {
         if (!graph_result_is_full(emitter->graph, i))
             continue;
-        if (streams.length == 0 && !shape_of(emitter, loops->sweep)->restores_dealt) {
+        if (streams.length == 0 && !shape_of(emitter, loops->sweep)->has_fixed_blocks) {
             text_line(
                 out,
                 "const int64_t aligned = i + lead_in(row.out%d + i, sizeof *row.out%d, end - i);",
@@ -195,7 +195,7 @@ static void emit_storing_row(const struct loops *loops) {
         }
         text_item(&streams, " | ", "(can_stream(group, row.out%d + i) ? %uU : 0)", i, 1U << i);
     }
-    text_line(out, "const unsigned stream = %s;", text_string(&streams));
+    text_line(out, "const unsigned stream = %s;", streams.length > 0 ? text_string(&streams) : "0");
     text_line(out, "for (; i <= end - %s; i += %s) {", loops->block, loops->block);
     emit_block(loops);
     text_line(out, "}");
@@ -206,6 +206,12 @@ static void emit_storing_loops(const struct loops *loops) {
     const struct emitter *emitter = loops->emitter;
     struct text *out = emitter->out;
     text_line(out, "(void)totals;");
+    if (graph_summed_count(emitter->graph) > 0) {
+        text_line(out, "if (starts_chain(group->call->sums))");
+        text_line(out, "    start_chain(group->call->sums, %s, end, %s_drain, sizeof(%s));",
+                  loops->kind == LOOPS_NARROW ? "0" : "begin", emitter->vector,
+                  spell_c_type(emitter->arithmetic));
+    }
     text_line(out, "for (int r = 0, count = group->count; r < count; r++, %s_next_row(&row)) {",
               emitter->prefix);
     if (emitter->program->redo) {

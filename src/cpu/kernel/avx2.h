@@ -63,6 +63,14 @@ KERNEL_INLINE vf vf_odd_lanes(vf a, vf b) {
     return (vf)_mm256_permute4x64_pd((vd)mixed, _MM_SHUFFLE(3, 1, 2, 0));
 }
 
+KERNEL_INLINE vf vf_interleave_low(vf a, vf b) {
+    return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x20);
+}
+
+KERNEL_INLINE vf vf_interleave_high(vf a, vf b) {
+    return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x31);
+}
+
 KERNEL_INLINE vd vd_widen(vf_half a) {
     return _mm256_cvtps_pd(a);
 }

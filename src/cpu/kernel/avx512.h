@@ -123,6 +123,16 @@ KERNEL_INLINE vf vf_odd_lanes(vf a, vf b) {
     return _mm512_permutex2var_ps(a, (__m512i)odd, b);
 }
 
+KERNEL_INLINE vf vf_interleave_low(vf a, vf b) {
+    const vf_bits lanes = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+    return _mm512_permutex2var_ps(a, (__m512i)lanes, b);
+}
+
+KERNEL_INLINE vf vf_interleave_high(vf a, vf b) {
+    const vf_bits lanes = {8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31};
+    return _mm512_permutex2var_ps(a, (__m512i)lanes, b);
+}
+
 KERNEL_INLINE vd vd_widen(vf_half a) {
     return _mm512_cvtps_pd(a);
 }

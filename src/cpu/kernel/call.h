@@ -24,13 +24,31 @@ struct operand {
     int format;
 };
 
+// The sums across the rows of one block, which may take several calls. blocks.h has their order.
+struct sums {
+    int count;
+    bool has_totals;
+    int64_t rows;          // of the block, so far. With none, the partial sums are not there.
+    int64_t dealt_columns; // the partial sums before this column lie as dealing.h says
+    int64_t stride;        // from one sum's totals to the next one's
+    double *totals;
+    void *const *partials; // of the last chain of rows: a row for each sum, in the elements' type
+};
+
+// Writes some columns of a sum, densely from `to` on. `begin` is a multiple of DRAIN_ALIGNMENT.
+typedef void drain_function(const struct sums *sums, int sum, int64_t begin, int64_t end, char *to,
+                            int format);
+
+enum { DRAIN_ALIGNMENT = 1024 };
+
 typedef void segment_task(void *argument, size_t index);
 
 struct kernel_call {
     int64_t rows;
     int64_t width;
     const struct operand *inputs;
-    const struct operand *outputs;
+    const struct operand *outputs; // those of sums across rows are not used
+    struct sums *sums;
     // Where costly values wait that would otherwise be computed again: a row for each row of a
     // group, or of the call. With a column mask of 0 it is not used.
     struct operand kept;
@@ -46,6 +64,7 @@ struct kernel {
     void (*run)(const struct kernel_call *call);
     int kept_column_bytes;        // what the kernel would keep of each column of a row
     const unsigned char *formats; // of each operand that has columns, inputs first
+    drain_function *drain;        // NULL if it has no sums across rows
 };
 
 // A group of rows has at most this many, so that it stays in L1; or else it is one row.

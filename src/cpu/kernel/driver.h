@@ -2,6 +2,7 @@
 #ifndef TILEROW_CPU_KERNEL_DRIVER_H
 #define TILEROW_CPU_KERNEL_DRIVER_H
 
+#include "cpu/kernel/chains.h"
 #include "cpu/kernel/dealing.h"
 #include "cpu/kernel/prefetch.h"
 #include "cpu/kernel/reduce.h"

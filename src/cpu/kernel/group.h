@@ -101,12 +101,25 @@ KERNEL_OUTLINE vd load_row_values(const struct operand *operand, const struct gr
 
 // Cuts to f32's 24 bits, and sets the last if anything was lost. Rounding that to 16 bits gives
 // what rounding the whole value would, down to f32's smallest normal number.
-KERNEL_INLINE vf rounded_to_odd(vd values) {
+KERNEL_INLINE vd vd_rounded_to_odd(vd values) {
     const uint64_t lost = (1U << 29) - 1;
     const vd_bits bits = (vd_bits)values;
+    return (vd)((bits | ((bits & lost) + lost)) & ~lost);
+}
+
+KERNEL_INLINE vf rounded_to_odd(vd values) {
     vf singles = vf_splat(0);
-    vf_set_rows(&singles, vd_to_single((vd)((bits | ((bits & lost) + lost)) & ~lost)));
+    vf_set_rows(&singles, vd_to_single(vd_rounded_to_odd(values)));
     return singles;
+}
+
+KERNEL_INLINE void store_singles(int format, char *to, vf value, int count) {
+    if (format == FORMAT_F32)
+        vf_store_f32(to, value, count, false);
+    else if (format == FORMAT_BF16)
+        vf_store_bf16(to, value, count);
+    else
+        vf_store_f16(to, value, count, false);
 }
 
 KERNEL_INLINE void store_lanes(char *to, int format, vd values) {

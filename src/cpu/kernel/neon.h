@@ -61,6 +61,14 @@ KERNEL_INLINE vf vf_odd_lanes(vf a, vf b) {
     return vuzp2q_f32(a, b);
 }
 
+KERNEL_INLINE vf vf_interleave_low(vf a, vf b) {
+    return vzip1q_f32(a, b);
+}
+
+KERNEL_INLINE vf vf_interleave_high(vf a, vf b) {
+    return vzip2q_f32(a, b);
+}
+
 KERNEL_INLINE vd vd_widen(vf_half a) {
     return vcvt_f64_f32(a);
 }

@@ -65,6 +65,14 @@ KERNEL_INLINE vf vf_odd_lanes(vf a, vf b) {
     return (vf){a[1], a[3], b[1], b[3]};
 }
 
+KERNEL_INLINE vf vf_interleave_low(vf a, vf b) {
+    return (vf){a[0], b[0], a[1], b[1]};
+}
+
+KERNEL_INLINE vf vf_interleave_high(vf a, vf b) {
+    return (vf){a[2], b[2], a[3], b[3]};
+}
+
 KERNEL_INLINE vd vd_widen(vf_half a) {
     return (vd){(double)a[0], (double)a[1]};
 }

@@ -15,15 +15,6 @@ KERNEL_INLINE vf load_singles(int format, const char *from, int count) {
     return format == FORMAT_BF16 ? vf_load_bf16(from, count) : vf_load_f16(from, count);
 }
 
-KERNEL_INLINE void store_singles(int format, char *to, vf value, int count) {
-    if (format == FORMAT_F32)
-        vf_store_f32(to, value, count, false);
-    else if (format == FORMAT_BF16)
-        vf_store_bf16(to, value, count);
-    else
-        vf_store_f16(to, value, count, false);
-}
-
 KERNEL_INLINE void convert_vector(char *to, int to_format, const char *from, int from_format,
                                   int count) {
     vf singles = load_singles(from_format, from, count);

@@ -48,7 +48,8 @@ enum variant choose_variant(const struct layout *layout) {
         const struct view *view = &layout->views[i];
         if (i >= layout->input_count && view->kind == TILEROW_FULL && view->format == FORMAT_F64)
             return VARIANT_F64_WIDENED;
-        if (has_columns(view) && format != FORMAT_F32 && !fits(view, format))
+        if (has_columns(view) && !is_summed(layout, i) && format != FORMAT_F32 &&
+            !fits(view, format))
             *(view->kind == TILEROW_FULL ? &full_fits : &columns_fit) = false;
     }
     if (format == FORMAT_F32 || !full_fits)
@@ -69,7 +70,8 @@ struct kernel_types choose_types(const struct graph *graph, const struct layout 
     return types;
 }
 
-int choose_thread_count(const struct layout *layout, int threads) {
+// How many threads the call is worth.
+static int choose_thread_count(const struct layout *layout, int threads) {
     int64_t worth = layout->rows * (layout->width + ROW_OVERHEAD) / ELEMENTS_PER_THREAD;
     if (worth < 1)
         return 1;
@@ -92,25 +94,46 @@ static bool is_same_for_every_row(const struct layout *layout, const struct view
     return true;
 }
 
+static bool is_in_place(const struct layout *layout, const struct view *output) {
+    for (int input = 0; input < layout->input_count; input++)
+        if (layout->views[input].data == output->data)
+            return true;
+    return false;
+}
+
 static enum access choose_access(const struct layout *layout, int index, int format) {
     const struct view *view = &layout->views[index];
     const int64_t size = format_size(format);
     const bool is_dense = view->column_step == size || layout->width == 1;
-    if (!has_columns(view) || (view->format == format && is_dense &&
-                               ((uintptr_t)view->data & (uintptr_t)(size - 1)) == 0))
+    const bool is_usable =
+        view->format == format && is_dense && ((uintptr_t)view->data & (uintptr_t)(size - 1)) == 0;
+    // Only a few wide rows are small beside their partial sums.
+    if (is_summed(layout, index))
+        return is_usable && layout->width > SEGMENT_WIDTH && !is_in_place(layout, view) &&
+                       block_count(layout->rows, layout->width) == 1
+                   ? ACCESS_SUMMED_IN_PLACE
+                   : ACCESS_SUMMED;
+    if (!has_columns(view) || is_usable)
         return ACCESS_DIRECT;
     if (index >= layout->input_count || !is_same_for_every_row(layout, view))
         return ACCESS_STAGED;
     return index > 0 && view->column_step == 0 ? ACCESS_REPEATED : ACCESS_SHARED;
 }
 
-// With few rows, threads do better to share each row than to take uneven numbers of rows.
-static void share_work(const struct layout *layout, int threads, struct cpu_plan *plan) {
+// With few rows, or few blocks of them, threads do better to share each row than to take uneven
+// numbers of rows.
+static void share_work(const struct layout *layout, int threads, bool can_share_rows,
+                       struct cpu_plan *plan) {
+    plan->sum_count = 0;
+    for (int i = layout->input_count; i < layout->count; i++)
+        plan->sum_count += is_summed(layout, i);
+    plan->block_count = plan->sum_count > 0 ? block_count(layout->rows, layout->width) : 0;
+    const int64_t parts = plan->sum_count > 0 ? plan->block_count : layout->rows;
     threads = choose_thread_count(layout, threads);
-    bool within_rows = threads > 1 && layout->width > SEGMENT_WIDTH &&
-                       layout->rows < 4 * (int64_t)threads && layout->rows % threads != 0;
+    bool within_rows = can_share_rows && threads > 1 && layout->width > SEGMENT_WIDTH &&
+                       parts < 4 * (int64_t)threads && parts % threads != 0;
     plan->threads_per_row = within_rows ? threads : 1;
-    plan->task_count = within_rows ? 1 : (int)(threads < layout->rows ? threads : layout->rows);
+    plan->task_count = within_rows ? 1 : (int)(threads < parts ? threads : parts);
 }
 
 static int64_t transposed_panel_rows(int64_t row_bytes, int64_t row_step) {
@@ -139,7 +162,7 @@ static int64_t choose_panel_rows(const struct layout *layout, const struct cpu_p
     if (finest_step < CACHE_LINE)
         rows = transposed_panel_rows(row_bytes, finest_step);
     int64_t task_rows = (layout->rows - 1) / plan->task_count + 1;
-    if (rows < 1)
+    if (rows < 1 || task_rows < 1)
         return 1;
     return rows < task_rows ? rows : task_rows;
 }
@@ -150,13 +173,6 @@ static int64_t reserve(int64_t *used, int64_t bytes) {
     if (__builtin_add_overflow(offset, whole_lines(bytes), used))
         *used = INT64_MAX;
     return offset;
-}
-
-static bool is_in_place(const struct layout *layout, const struct view *output) {
-    for (int input = 0; input < layout->input_count; input++)
-        if (layout->views[input].data == output->data)
-            return true;
-    return false;
 }
 
 // Judged by the page of the middle row.
@@ -173,7 +189,7 @@ static bool is_worth_streaming(const struct layout *layout, const struct cpu_pla
         return false;
     for (int output = layout->input_count; output < layout->count; output++) {
         const struct view *view = &layout->views[output];
-        if (!has_columns(view))
+        if (view->kind != TILEROW_FULL)
             continue;
         if (plan->routes[output].access != ACCESS_DIRECT ||
             layout->rows * layout->width * format_size(view->format) < LEAST_STREAMED_BYTES)
@@ -196,7 +212,8 @@ static void place_buffers(const struct layout *layout, const struct kernel *kern
     plan->kept_offset = 0;
     for (int i = layout->input_count; fits && !plan->stream && i < layout->count; i++) {
         const struct view *view = &layout->views[i];
-        if (has_columns(view) && format_size(plan->routes[i].format) == kernel->kept_column_bytes &&
+        if (view->kind == TILEROW_FULL &&
+            format_size(plan->routes[i].format) == kernel->kept_column_bytes &&
             !is_in_place(layout, view)) {
             plan->buffers = BUFFERS_IN_OUTPUT;
             plan->kept_output = i;
@@ -207,6 +224,31 @@ static void place_buffers(const struct layout *layout, const struct kernel *kern
         plan->kept_offset = reserve(&plan->task_bytes, kept_bytes(kernel, layout->width));
 }
 
+// Saturates, as reserve does.
+static int64_t sum_rows_bytes(const struct layout *layout, int count, int format) {
+    int64_t bytes = 0;
+    const bool overflows =
+        layout->width > INT64_MAX / 2 ||
+        __builtin_mul_overflow(sum_stride(layout->width), count * format_size(format), &bytes);
+    return overflows || bytes > INT64_MAX / 2 ? INT64_MAX / 2 : bytes;
+}
+
+// The totals come last, as a few rows never touch them.
+static void place_totals(const struct layout *layout, struct cpu_plan *plan) {
+    if (plan->sum_count == 0)
+        return;
+    int most = 1;
+    for (int task = 0; task < plan->task_count; task++) {
+        const int needed =
+            totals_needed((int)share_start(plan->block_count, plan->task_count, task),
+                          (int)share_start(plan->block_count, plan->task_count, task + 1));
+        most = needed > most ? needed : most;
+    }
+    plan->state_offset = reserve(&plan->task_bytes, sizeof(struct task_sums));
+    plan->totals_offset =
+        reserve(&plan->task_bytes, sum_rows_bytes(layout, most * plan->sum_count, FORMAT_F64));
+}
+
 void plan_cpu_call(const struct layout *layout, const struct kernel *kernel, int threads,
                    struct cpu_plan *plan) {
     for (int i = 0; i < layout->count; i++) {
@@ -215,7 +257,7 @@ void plan_cpu_call(const struct layout *layout, const struct kernel *kernel, int
         route->format = has_columns(view) ? kernel->formats[i] : view->format;
         route->access = choose_access(layout, i, route->format);
     }
-    share_work(layout, threads, plan);
+    share_work(layout, threads, true, plan);
     plan->panel_rows = choose_panel_rows(layout, plan);
     plan->stream = is_worth_streaming(layout, plan);
 
@@ -230,6 +272,16 @@ void plan_cpu_call(const struct layout *layout, const struct kernel *kernel, int
         else if (route->access == ACCESS_STAGED)
             route->offset = reserve(&plan->task_bytes,
                                     plan->panel_rows * staged_row_step(layout, route->format));
+        else if (route->access == ACCESS_SUMMED)
+            route->offset = reserve(&plan->task_bytes, sum_rows_bytes(layout, 1, route->format));
     }
     place_buffers(layout, kernel, plan);
+    place_totals(layout, plan);
+}
+
+void plan_evaluator_call(const struct layout *layout, int64_t scratch_bytes, int threads,
+                         struct cpu_plan *plan) {
+    *plan = (struct cpu_plan){.task_bytes = whole_lines(scratch_bytes)};
+    share_work(layout, threads, false, plan);
+    place_totals(layout, plan);
 }

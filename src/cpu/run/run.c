@@ -1,29 +1,13 @@
 #include "cpu/run/run.h"
 
 #include "base/float_formats.h"
+#include "cpu/run/sums.h"
 #include "host/pool.h"
 
 #include <stdlib.h>
 
 // Enough for a small softmax, whose whole call takes less time than a malloc and a free.
 enum { STACK_SCRATCH_BYTES = 17 << 10 };
-
-struct job {
-    const struct layout *layout;
-    const struct settings *settings;
-    const struct kernel *kernel;
-    const struct evaluator *evaluator;
-    copy_function *copy;
-    char *scratch;
-    struct cpu_plan plan;
-};
-
-// Where share `index` of `parts` starts, among `total` things.
-static int64_t share_start(int64_t total, int64_t parts, int64_t index) {
-    if (parts == 1)
-        return index * total;
-    return total / parts * index + total % parts * index / parts;
-}
 
 struct segment_loop {
     segment_task *task;
@@ -50,10 +34,6 @@ static void share_segments(const void *threads, size_t count, bool backwards, se
     run_in_parallel(job->settings, (size_t)loop.threads, run_segment_share, &loop);
 }
 
-static char *task_scratch(const struct job *job, size_t task) {
-    return job->scratch + job->plan.shared_bytes + (int64_t)task * job->plan.task_bytes;
-}
-
 static struct operand operand_for(const struct job *job, int index, const struct row_run *run,
                                   size_t task) {
     const struct layout *layout = job->layout;
@@ -62,6 +42,8 @@ static struct operand operand_for(const struct job *job, int index, const struct
         const struct panel own = layout_panel(layout, index, run);
         return (struct operand){own.data, own.row_step, -1, own.format};
     }
+    if (is_summed(layout, index))
+        return (struct operand){0};
     if (route->access == ACCESS_STAGED)
         return (struct operand){task_scratch(job, task) + route->offset,
                                 staged_row_step(layout, route->format), -1, route->format};
@@ -84,14 +66,16 @@ static void copy_staged(const struct job *job, int index, const struct row_run *
         job->copy(&own, &staged, run->count, layout->width);
 }
 
-static void run_kernel_task(void *argument, size_t task) {
-    const struct job *job = argument;
+static void run_kernel_rows(const void *argument, struct sums *sums, int64_t begin, int64_t end) {
+    const struct job *job = ((const struct task *)argument)->job;
+    const size_t task = ((const struct task *)argument)->index;
     const struct layout *layout = job->layout;
     const struct cpu_plan *plan = &job->plan;
     struct operand operands[MAX_TENSORS];
     struct kernel_call call = {.width = layout->width,
                                .inputs = operands,
                                .outputs = operands + layout->input_count,
+                               .sums = sums,
                                .kept = kept_in_scratch(job->kernel, layout->width,
                                                        task_scratch(job, task) + plan->kept_offset,
                                                        plan->buffers == BUFFERS_IN_SCRATCH),
@@ -99,9 +83,7 @@ static void run_kernel_task(void *argument, size_t task) {
                                .stream = plan->stream,
                                .share = plan->threads_per_row > 1 ? share_segments : NULL,
                                .threads = job};
-    const int64_t end = share_start(layout->rows, plan->task_count, (int64_t)task + 1);
-    for (int64_t row = share_start(layout->rows, plan->task_count, (int64_t)task); row < end;
-         row += call.rows) {
+    for (int64_t row = begin; row < end; row += call.rows) {
         struct row_run run =
             layout_run(layout, row, end - row < plan->panel_rows ? end - row : plan->panel_rows);
         call.rows = run.count;
@@ -146,7 +128,14 @@ static void fill_shared_scratch(const struct job *job) {
     }
 }
 
-static tilerow_status run_tasks(struct job *job, tilerow_task task) {
+static void run_share_of_rows(void *argument, size_t index) {
+    const struct job *job = argument;
+    job->run_rows(&(struct task){job, index}, NULL,
+                  share_start(job->layout->rows, job->plan.task_count, (int64_t)index),
+                  share_start(job->layout->rows, job->plan.task_count, (int64_t)index + 1));
+}
+
+static tilerow_status run_tasks(struct job *job) {
     _Alignas(CACHE_LINE) char small[STACK_SCRATCH_BYTES];
     int64_t bytes = 0;
     if (__builtin_mul_overflow(job->plan.task_bytes, job->plan.task_count, &bytes) ||
@@ -156,9 +145,12 @@ static tilerow_status run_tasks(struct job *job, tilerow_task task) {
     if (bytes > STACK_SCRATCH_BYTES && !large)
         return fail_out_of_memory();
     job->scratch = large ? large + -(uintptr_t)large % CACHE_LINE : small;
-    if (job->kernel)
+    if (job->kernel && job->layout->rows > 0)
         fill_shared_scratch(job);
-    run_in_parallel(job->settings, (size_t)job->plan.task_count, task, job);
+    if (job->plan.sum_count > 0)
+        run_summing_job(job);
+    else
+        run_in_parallel(job->settings, (size_t)job->plan.task_count, run_share_of_rows, job);
     job->scratch = NULL;
     free(large);
     return TILEROW_OK;
@@ -171,34 +163,41 @@ tilerow_status run_kernel(const struct layout *layout, const struct settings *se
     job.layout = layout;
     job.settings = settings;
     job.kernel = kernel;
+    job.run_rows = run_kernel_rows;
+    job.drain = kernel->drain;
     job.copy = isa_copy_function(settings->isa);
     plan_cpu_call(layout, kernel, settings->threads, &job.plan);
-    return run_tasks(&job, run_kernel_task);
+    return run_tasks(&job);
 }
 
-static void run_evaluator_task(void *argument, size_t task) {
-    const struct job *job = argument;
-    const struct layout *layout = job->layout;
+static void run_evaluator_rows(const void *argument, struct sums *sums, int64_t begin,
+                               int64_t end) {
+    const struct task *task = argument;
+    const struct layout *layout = task->job->layout;
     struct row_view views[MAX_TENSORS];
-    const int64_t end = share_start(layout->rows, job->plan.task_count, (int64_t)task + 1);
-    for (int64_t row = share_start(layout->rows, job->plan.task_count, (int64_t)task); row < end;
-         row++) {
+    for (int64_t row = begin; row < end; row++) {
         struct row_run run = layout_run(layout, row, 1);
-        for (int i = 0; i < layout->count; i++) {
+        for (int i = 0, sum = 0; i < layout->count; i++) {
             const struct panel own = layout_panel(layout, i, &run);
-            views[i] = (struct row_view){own.data, own.column_step, own.format};
+            views[i] = sums && is_summed(layout, i)
+                           ? (struct row_view){(char *)open_totals(sums, sum++), sizeof(double),
+                                               FORMAT_F64}
+                           : (struct row_view){own.data, own.column_step, own.format};
         }
-        evaluator_run_row(job->evaluator, views, layout->width, task_scratch(job, task));
+        evaluator_run_row(task->job->evaluator, views, layout->width,
+                          task_scratch(task->job, task->index));
     }
 }
 
 tilerow_status run_evaluator(const struct layout *layout, const struct settings *settings,
                              const struct evaluator *evaluator) {
-    int threads = choose_thread_count(layout, settings->threads);
     struct job job = {.layout = layout,
                       .settings = settings,
                       .evaluator = evaluator,
-                      .plan = {.task_count = threads < layout->rows ? threads : (int)layout->rows,
-                               .task_bytes = (int64_t)evaluator_scratch_bytes(evaluator)}};
-    return run_tasks(&job, run_evaluator_task);
+                      .run_rows = run_evaluator_rows,
+                      .drain = drain_totals,
+                      .copy = isa_copy_function(TILEROW_ISA_EVALUATOR)};
+    plan_evaluator_call(layout, (int64_t)evaluator_scratch_bytes(evaluator), settings->threads,
+                        &job.plan);
+    return run_tasks(&job);
 }

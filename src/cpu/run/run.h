@@ -1,4 +1,5 @@
-// Runs a checked call, which has rows, on the CPU. Memory is taken before anything is written.
+// Runs a checked call, which has rows or sums across them, on the CPU. Memory is taken before
+// anything is written.
 #ifndef TILEROW_CPU_RUN_RUN_H
 #define TILEROW_CPU_RUN_RUN_H
 
