@@ -21,6 +21,7 @@ struct wrapper {
     tilerow_dtype dtype;
     struct text parameters;
     struct text shapes;
+    const char *workspace_size; // the declaration of its function, or NULL if the op needs none
 };
 
 static void add_operand(struct wrapper *wrapper, struct text *operands, const char *name,
@@ -49,6 +50,12 @@ static void emit_opening_comment(struct text *out, const struct graph *graph,
               TILEROW_VERSION_PATCH);
     text_line(out, "//\n//     %s;\n//", declaration);
     text_line(out, "// Arrays are dense and row-major:\n//\n%s//", text_string(&wrapper->shapes));
+    if (wrapper->workspace_size) {
+        text_line(
+            out,
+            "// The sums across rows need a workspace of this many bytes, aligned as by malloc:");
+        text_line(out, "//\n//     %s;\n//", wrapper->workspace_size);
+    }
     text_line(
         out,
         "// An output may be exactly one of the inputs, and may not otherwise overlap anything.");
@@ -60,40 +67,61 @@ static void emit_opening_comment(struct text *out, const struct graph *graph,
     text_line(out, "// The op's own code is at the end, after the vector headers.\n");
 }
 
-static void emit_wrapper_body(struct text *out, const char *kernel, const struct text *inputs,
-                              const struct text *outputs) {
-    text_line(out, "const struct operand inputs[] = {");
-    text_print(out, "%s", text_string(inputs));
-    text_line(out, "};");
-    text_line(out, "const struct operand outputs[] = {");
-    text_print(out, "%s", text_string(outputs));
+static void emit_wrapper_body(struct text *out, const struct graph *graph, const char *kernel,
+                              const struct text *operands) {
+    text_line(out, "const struct operand operands[] = {");
+    text_print(out, "%s", text_string(operands));
     text_line(out, "};");
     text_line(out, "const struct kernel kernel = %s;", kernel);
-    text_line(out, "run_standalone(&kernel, rows, width, inputs, outputs);");
+    text_line(out, "const struct standalone call = {&kernel, rows, width, %d, %d, operands};",
+              graph_parameter_count(graph), graph_tensor_count(graph));
+    struct text summed = {.arena = out->arena};
+    for (int i = 0; i < graph_result_count(graph); i++)
+        if (graph_result_is_summed(graph, i))
+            text_item(&summed, ", ", "%d", graph_parameter_count(graph) + i);
+    if (summed.length == 0)
+        text_line(out, "run_standalone(&call);");
+    else
+        text_line(out, "run_standalone_with_sums(&call, (const int[]){%s}, %d, workspace);",
+                  text_string(&summed), graph_summed_count(graph));
+}
+
+static void emit_workspace_function(struct text *out, const struct graph *graph,
+                                    const char *declaration) {
+    text_line(out, "%s;\n", declaration);
+    text_line(out, "%s {", declaration);
+    text_line(out, "return standalone_workspace_bytes(rows, width, %d);",
+              graph_summed_count(graph));
+    text_line(out, "}\n");
 }
 
 const char *emit_standalone_file(struct arena *arena, const struct graph *graph,
                                  tilerow_dtype dtype, const double *const *fixed,
                                  size_t fixed_count) {
-    struct wrapper wrapper = {arena, dtype, {.arena = arena}, {.arena = arena}};
-    struct text inputs = {.arena = arena, .depth = 2};
-    struct text outputs = {.arena = arena, .depth = 2};
+    struct wrapper wrapper = {arena, dtype, {.arena = arena}, {.arena = arena}, NULL};
+    struct text operands = {.arena = arena, .depth = 2};
     for (node_id id = 0; id < graph_parameter_count(graph); id++) {
         if ((size_t)id < fixed_count && fixed[id])
-            text_line(&inputs, "{(char *)&rows, 0, 0, 0}, // %s is built in",
+            text_line(&operands, "{(char *)&rows, 0, 0, 0}, // %s is built in",
                       identifier_of(arena, graph, id));
         else
-            add_operand(&wrapper, &inputs, identifier_of(arena, graph, id), graph->nodes[id].kind,
+            add_operand(&wrapper, &operands, identifier_of(arena, graph, id), graph->nodes[id].kind,
                         true);
     }
     for (int i = 0; i < graph_result_count(graph); i++)
-        add_operand(&wrapper, &outputs,
+        add_operand(&wrapper, &operands,
                     arena_print(arena, "%s_out%d",
                                 safe_identifier(arena, graph->info->results[i]->name), i),
                     graph->info->results[i]->kind, false);
-    const char *declaration =
-        arena_print(arena, "void tilerow_%s_%s(int64_t rows, int64_t width%s)", graph->info->name,
-                    tilerow_dtype_name(dtype), text_string(&wrapper.parameters));
+    const char *name =
+        arena_print(arena, "tilerow_%s_%s", graph->info->name, tilerow_dtype_name(dtype));
+    if (graph_summed_count(graph) > 0) {
+        text_print(&wrapper.parameters, ", void *workspace");
+        wrapper.workspace_size =
+            arena_print(arena, "size_t %s_workspace_size(int64_t rows, int64_t width)", name);
+    }
+    const char *declaration = arena_print(arena, "void %s(int64_t rows, int64_t width%s)", name,
+                                          text_string(&wrapper.parameters));
 
     struct text out = {.arena = arena};
     emit_opening_comment(&out, graph, &wrapper, declaration);
@@ -102,9 +130,11 @@ const char *emit_standalone_file(struct arena *arena, const struct graph *graph,
     const struct kernel_types types = variant_types(graph, variant_of_dtype(dtype));
     const char *kernel =
         emit_kernel(&out, graph_fix_parameters(arena, graph, fixed, fixed_count), &types);
+    if (wrapper.workspace_size)
+        emit_workspace_function(&out, graph, wrapper.workspace_size);
     text_line(&out, "%s;\n", declaration);
     text_line(&out, "%s {", declaration);
-    emit_wrapper_body(&out, kernel, &inputs, &outputs);
+    emit_wrapper_body(&out, graph, kernel, &operands);
     text_line(&out, "}");
     return text_string(&out);
 }
