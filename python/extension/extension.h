@@ -39,8 +39,17 @@ bool numpy_is_array(PyObject *object);
 // Declines, without raising, a type, byte order or stride that the library does not take.
 bool numpy_view(tilerow_tensor *tensor, PyObject *array, bool is_output);
 
-// A result for `first`, whose rows run along `axis`, of its type and in its order.
-PyObject *numpy_new_result(PyObject *first, tilerow_kind kind, int axis);
+struct shape {
+    int rank;
+    int64_t sizes[TILEROW_MAX_RANK];
+};
+
+// `axis` is one of the first argument's, counted from its start.
+struct shape result_shape(const tilerow_tensor *first, tilerow_kind kind, int axis);
+
+// A result of the first argument's type, and in its order.
+PyObject *numpy_new_result(PyObject *first, const tilerow_tensor *view, tilerow_kind kind,
+                           int axis);
 
 // Gives a dtype of 0 for elements that are not floats, and a rank above 8 as it is.
 bool dlpack_view(struct viewed *operand, PyObject *object, bool *read_only);
@@ -78,7 +87,8 @@ struct kernel_object {
     tilerow_op *op;
     const tilerow_op_info *info;
     bool built_in;
-    PyObject *keywords; // from each parameter's name, and then each option's, to its position
+    bool has_column_results; // a PerColumn or a Scalar one
+    PyObject *keywords;      // from each parameter's name, and then each option's, to its position
 };
 
 // Inputs that are left out are NULL.
@@ -87,6 +97,9 @@ struct views {
     const tilerow_tensor *outputs[MAX_RESULTS];
     struct viewed operands[MAX_PARAMETERS + MAX_RESULTS];
 };
+
+// Takes the op over, if `status` says that there is one.
+PyObject *kernel_wrap(PyTypeObject *type, tilerow_status status, tilerow_op *op, bool built_in);
 
 extern PyType_Spec kernel_spec;
 extern PyMethodDef kernel_methods[];
@@ -99,6 +112,10 @@ void views_release(struct views *views, size_t used);
 
 // Views that are on a CUDA device must be of PyTorch's tensors, and run on its current stream.
 bool kernel_run_views(const struct kernel_object *kernel, const struct views *views, int axis);
+
+// Also makes `axis` count from the start. Never raises.
+bool kernel_suits_plain_call(const struct kernel_object *kernel, const tilerow_tensor *first,
+                             int *axis);
 PyObject *kernel_call_plain(PyObject *self, PyObject *const *arguments, Py_ssize_t count);
 
 // ---- cuda_call.c

@@ -26,6 +26,26 @@ static bool list_keywords(struct kernel_object *kernel) {
     return listed;
 }
 
+PyObject *kernel_wrap(PyTypeObject *type, tilerow_status status, tilerow_op *op, bool built_in) {
+    const tilerow_op_info *info = NULL;
+    if (status == TILEROW_OK)
+        status = tilerow_op_describe(op, &info);
+    PyObject *self = status == TILEROW_OK ? PyType_GenericAlloc(type, 0) : raise_status(status);
+    if (!self || !info) {
+        tilerow_op_free(op);
+        return NULL;
+    }
+    struct kernel_object *kernel = (struct kernel_object *)self;
+    kernel->op = op;
+    kernel->info = info;
+    kernel->built_in = built_in;
+    for (size_t i = 0; i < info->result_count; i++)
+        kernel->has_column_results |= !(info->results[i]->kind & TILEROW_PER_ROW);
+    if (!list_keywords(kernel))
+        Py_CLEAR(self);
+    return self;
+}
+
 // Kernel(text, name, file_name). With no text, it is the built-in op of that name.
 static PyObject *kernel_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
     (void)keywords;
@@ -35,20 +55,11 @@ static PyObject *kernel_new(PyTypeObject *type, PyObject *arguments, PyObject *k
     Py_ssize_t length = 0;
     if (!PyArg_ParseTuple(arguments, "z#zz", &text, &length, &name, &file_name))
         return NULL;
-    struct kernel_object *kernel = (struct kernel_object *)PyType_GenericAlloc(type, 0);
-    if (!kernel)
-        return NULL;
-    kernel->built_in = !text;
-    tilerow_status status =
-        text ? tilerow_op_compile(text, (size_t)length, file_name, name, &kernel->op)
-             : tilerow_op_builtin(name, &kernel->op);
-    if (status == TILEROW_OK)
-        status = tilerow_op_describe(kernel->op, &kernel->info);
-    if (status != TILEROW_OK)
-        raise_status(status);
-    if (status != TILEROW_OK || !list_keywords(kernel))
-        Py_CLEAR(kernel);
-    return (PyObject *)kernel;
+    tilerow_op *op = NULL;
+    const tilerow_status status =
+        text ? tilerow_op_compile(text, (size_t)length, file_name, name, &op)
+             : tilerow_op_builtin(name, &op);
+    return kernel_wrap(type, status, op, !text);
 }
 
 static void kernel_dealloc(PyObject *self) {

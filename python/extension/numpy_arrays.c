@@ -60,18 +60,18 @@ bool numpy_view(tilerow_tensor *tensor, PyObject *object, bool is_output) {
     return true;
 }
 
-PyObject *numpy_new_result(PyObject *first, tilerow_kind kind, int axis) {
+PyObject *numpy_new_result(PyObject *first, const tilerow_tensor *view, tilerow_kind kind,
+                           int axis) {
     PyArrayObject *array = (PyArrayObject *)first;
-    const int rank = PyArray_NDIM(array);
     bool is_broadcast = false;
-    npy_intp shape[NPY_MAXDIMS];
-    for (int i = 0; i < rank; i++) {
-        bool is_reduced = kind == TILEROW_PER_ROW && (i == axis || i == axis + rank);
-        shape[i] = is_reduced ? 1 : PyArray_DIM(array, i);
-        is_broadcast |= PyArray_STRIDE(array, i) == 0;
-    }
+    for (int i = 0; i < view->rank; i++)
+        is_broadcast |= view->strides[i] == 0;
     if (kind == TILEROW_FULL && !is_broadcast)
         return PyArray_NewLikeArray(array, NPY_KEEPORDER, NULL, 0);
+    const struct shape shape = result_shape(view, kind, axis);
+    npy_intp sizes[TILEROW_MAX_RANK];
+    for (int i = 0; i < shape.rank; i++)
+        sizes[i] = shape.sizes[i];
     Py_INCREF((PyObject *)PyArray_DESCR(array));
-    return PyArray_Empty(rank, shape, PyArray_DESCR(array), 0);
+    return PyArray_Empty(shape.rank, sizes, PyArray_DESCR(array), 0);
 }

@@ -87,7 +87,7 @@ static PyObject *new_result(const struct plain_call *call, PyObject *first, size
                             int axis) {
     const tilerow_kind kind = call->info->results[index]->kind;
     return call->on_tensors ? torch_new_result(first, call->views.inputs[0], kind, axis)
-                            : numpy_new_result(first, kind, axis);
+                            : numpy_new_result(first, call->views.inputs[0], kind, axis);
 }
 
 static PyObject *new_results(const struct plain_call *call, PyObject *first, int axis) {
@@ -103,6 +103,15 @@ static PyObject *new_results(const struct plain_call *call, PyObject *first, int
     return results;
 }
 
+bool kernel_suits_plain_call(const struct kernel_object *kernel, const tilerow_tensor *first,
+                             int *axis) {
+    if (first->rank > TILEROW_MAX_RANK || *axis < -first->rank || *axis >= first->rank)
+        return false;
+    *axis += *axis < 0 ? first->rank : 0;
+    // On a device, sums over rows need a workspace, which the package allocates.
+    return !kernel->has_column_results || first->device.kind != TILEROW_DEVICE_CUDA;
+}
+
 PyObject *call_plain(const struct kernel_object *kernel, PyObject *positional, PyObject *keywords) {
     bound_values values;
     values[0] = NULL;
@@ -111,7 +120,8 @@ PyObject *call_plain(const struct kernel_object *kernel, PyObject *positional, P
     call.info = kernel->info;
     int axis = -1;
     if (!bind(kernel, positional, keywords, values) || !read_options(options, &axis) ||
-        !view_inputs(&call, values, options[OPTION_OUT] != NULL))
+        !view_inputs(&call, values, options[OPTION_OUT] != NULL) ||
+        !kernel_suits_plain_call(kernel, call.views.inputs[0], &axis))
         return Py_NewRef(Py_None);
 
     PyObject *out = options[OPTION_OUT];

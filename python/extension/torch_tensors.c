@@ -72,12 +72,12 @@ bool torch_view_plain(tilerow_tensor *view, PyObject *tensor, bool is_new) {
 
 PyObject *torch_new_result(PyObject *first, const tilerow_tensor *view, tilerow_kind kind,
                            int axis) {
-    if (kind == TILEROW_FULL || view->rank > TILEROW_MAX_RANK)
+    if (kind == TILEROW_FULL)
         return PyObject_CallFunctionObjArgs(torch.empty_like, first, NULL);
-    PyObject *shape = PyTuple_New(view->rank);
-    for (int i = 0; shape && i < view->rank; i++) {
-        bool is_reduced = i == axis || i == axis + view->rank;
-        PyObject *size = PyLong_FromLongLong(is_reduced ? 1 : view->shape[i]);
+    const struct shape wanted = result_shape(view, kind, axis);
+    PyObject *shape = PyTuple_New(wanted.rank);
+    for (int i = 0; shape && i < wanted.rank; i++) {
+        PyObject *size = PyLong_FromLongLong(wanted.sizes[i]);
         if (!size || PyTuple_SetItem(shape, i, size) < 0)
             Py_CLEAR(shape);
     }

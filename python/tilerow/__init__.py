@@ -19,7 +19,7 @@ from typing import Any as _Any
 from tilerow import _core, _op, _symbolic
 from tilerow._kinds import PerColumn, PerRow, Scalar
 from tilerow._op import Op
-from tilerow._symbolic import maximum, minimum, where
+from tilerow._symbolic import chain, maximum, minimum, where
 from tilerow._tensix import Plan, Simulation, plan, simulate
 
 __version__ = _core.version
@@ -31,6 +31,7 @@ __all__ = [
     "Plan",
     "Scalar",
     "Simulation",
+    "chain",
     "compile",
     "get_num_threads",
     "inf",

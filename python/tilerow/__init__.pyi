@@ -6,6 +6,7 @@ from tilerow._kinds import PerColumn as PerColumn
 from tilerow._kinds import PerRow as PerRow
 from tilerow._kinds import Scalar as Scalar
 from tilerow._op import Op as Op
+from tilerow._symbolic import chain as chain
 from tilerow._symbolic import maximum as maximum
 from tilerow._symbolic import minimum as minimum
 from tilerow._symbolic import where as where

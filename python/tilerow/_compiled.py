@@ -26,6 +26,7 @@ class Compiled(_core.Callable):
             for name, kind, default, keyword_only in parameters
         )
         self.results = tuple(Result(name, KINDS[kind]) for name, kind in results)
+        self._has_column_results = any(r.kind in ("PerColumn", "Scalar") for r in self.results)
         self._kernel = kernel
         # What is needed to find this op again, in any process.
         self._key = ("" if built_in else self.text, self.name)

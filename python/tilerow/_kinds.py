@@ -32,3 +32,10 @@ def shape_of(kind: str, full: Sequence[int], axis: int) -> tuple[int, ...]:
         size if (varies_along_row if index in (axis, axis + len(full)) else varies_across) else 1
         for index, size in enumerate(full)
     )
+
+
+def result_shape(kind: str, full: Sequence[int], axis: int) -> tuple[int, ...]:
+    """The shape of a result. A per-row one keeps its axis, with size 1."""
+    if kind == "Scalar":
+        return ()
+    return (full[axis],) if kind == "PerColumn" else shape_of(kind, full, axis)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tilerow._call import Call, dtype_name
-from tilerow._kinds import shape_of
+from tilerow._kinds import result_shape
 
 
 def is_float_type(dtype: np.dtype[Any]) -> bool:
@@ -102,7 +102,7 @@ def _view_of_out(out: Any, label: str) -> NDArray[Any]:
 def _target(call: Call, index: int, first: NDArray[Any]) -> NDArray[Any]:
     """Where a result goes, with its axis kept."""
     kind = call.op.results[index].kind
-    shape = shape_of(kind, first.shape, call.axis)
+    shape = result_shape(kind, first.shape, call.axis)
     dtype = result_type(call.dtypes[index], first.dtype, call.op.name)
     out = call.outs[index]
     if out is None:

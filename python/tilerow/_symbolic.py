@@ -132,6 +132,11 @@ def maximum(x: Any, y: Any) -> Any:
     return _function("maximum", x, y)
 
 
+def chain(x: Any, y: Any) -> Any:
+    """Inside an op: `x * y`, but 0 where either is 0, even if the other is infinite or NaN."""
+    return _function("chain", x, y)
+
+
 def _unary(name: str, doc: str) -> Callable[[Any], Any]:
     def function(x: Any) -> Any:
         return _function(name, x)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tilerow._call import Call, dtype_name
-from tilerow._kinds import shape_of
+from tilerow._kinds import result_shape
 from tilerow._numpy import read_inputs
 from tilerow._op import Op
 
@@ -85,7 +85,7 @@ def simulate(
     # A simulation carries no gradient, so a module's own weights can be passed as they are.
     call.inputs = [x.detach() if getattr(x, "requires_grad", False) else x for x in call.inputs]
     inputs = read_inputs(call)
-    results = [np.empty(shape_of(r.kind, inputs[0].shape, -1), np.float32) for r in op.results]
+    results = [np.empty(result_shape(r.kind, inputs[0].shape, -1), np.float32) for r in op.results]
 
     report, timeline = op._kernel.simulate(
         *target, int(seed), inputs, tuple(results), path is not None

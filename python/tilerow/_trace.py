@@ -16,6 +16,7 @@ from tilerow._symbolic import Value, as_operand, is_tracing
 
 # A longer expression gets a variable, which keeps lines short and their nesting shallow.
 _LONGEST_INLINED = 60
+_CONSTANTS = {"inf", "nan"}
 
 
 def _number(value: float) -> str:
@@ -86,7 +87,7 @@ class _Writer:
         self.builtins = {
             s.name for s in steps if s.form == "function" or (s.op and not s.op._key[0])
         }
-        self.taken = {*own_names, *self.builtins, "inf"}
+        self.taken = {*own_names, *self.builtins, *_CONSTANTS}
         for text in self.texts:
             self.builtins |= _called_names(text) - _defined_names(ast.parse(text))
         self.taken |= self.builtins
@@ -193,7 +194,7 @@ def trace(function: Callable[..., Any]) -> str:
     steps = _in_order(results)
     writer = _Writer(steps, results, [name, *inputs])
     # A parameter that bears a function's name would hide it, so then the body is an op of its own.
-    hidden = (writer.builtins | {"inf"}) & set(inputs)
+    hidden = (writer.builtins | _CONSTANTS) & set(inputs)
     inner = [writer.fresh(x) if x in hidden else x for x in inputs]
     writer.spelt.update({id(value): x for value, x in zip(inputs.values(), inner, strict=True)})
     for step in steps:

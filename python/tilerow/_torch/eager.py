@@ -10,13 +10,13 @@ from torch import Tensor
 
 from tilerow._compiled import Compiled
 from tilerow._cuda import DeviceView, dtype_number
-from tilerow._kinds import shape_of
+from tilerow._kinds import result_shape
 
 
 def new_result(first: Tensor, kind: str, dtype: torch.dtype | None, axis: int) -> Tensor:
     if kind == "full":
         return torch.empty_like(first, dtype=dtype)
-    return first.new_empty(shape_of(kind, first.shape, axis), dtype=dtype)
+    return first.new_empty(result_shape(kind, first.shape, axis), dtype=dtype)
 
 
 def new_results(

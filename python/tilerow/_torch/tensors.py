@@ -10,7 +10,7 @@ from torch.autograd import forward_ad
 
 from tilerow import _core, _cuda, _numpy
 from tilerow._call import Call, dtype_name
-from tilerow._kinds import shape_of
+from tilerow._kinds import result_shape
 from tilerow._torch import eager, function
 from tilerow._torch.values import FLOAT_TYPES, as_floats, has_derivative
 
@@ -109,7 +109,9 @@ def call_on_tensors(call: Call) -> Any:
     dtypes = [_result_type(call, index, inputs[0].dtype) for index in range(len(op.results))]
     for index, result in enumerate(op.results):
         if call.outs[index] is not None:
-            call.check_out(index, shape_of(result.kind, inputs[0].shape, call.axis), dtypes[index])
+            call.check_out(
+                index, result_shape(result.kind, inputs[0].shape, call.axis), dtypes[index]
+            )
 
     tensors = inputs + [out for out in call.outs if out is not None]
     if function.needs_custom_op(tensors) or any(has_derivative(x) or x.is_neg() for x in tensors):
