@@ -142,6 +142,7 @@ extern PyType_Spec callable_spec;
 // ---- graph_export.c
 
 PyObject *kernel_export_graph(PyObject *self, PyObject *unused);
+PyObject *kernel_has_plain_sums(PyObject *self, PyObject *unused);
 PyObject *export_unary_functions(PyObject *module, PyObject *unused);
 
 #endif

@@ -28,6 +28,11 @@ PyObject *kernel_export_graph(PyObject *self, PyObject *unused) {
     return Py_BuildValue("(NN)", nodes, export_ids(graph->results, graph_result_count(graph)));
 }
 
+PyObject *kernel_has_plain_sums(PyObject *self, PyObject *unused) {
+    (void)unused;
+    return PyBool_FromLong(!((struct kernel_object *)self)->op->totals.finish);
+}
+
 // The reductions reach Python as built-in ops.
 PyObject *export_unary_functions(PyObject *module, PyObject *unused) {
     (void)module;

@@ -203,6 +203,7 @@ static PyObject *kernel_run(PyObject *self, PyObject *const *arguments, Py_ssize
 PyMethodDef kernel_methods[] = {
     {"describe", kernel_describe, METH_NOARGS, NULL},
     {"graph", kernel_export_graph, METH_NOARGS, NULL},
+    {"has_plain_sums", kernel_has_plain_sums, METH_NOARGS, NULL},
     {"run", (PyCFunction)(void (*)(void))kernel_run, METH_FASTCALL, NULL},
     {"call_plain", (PyCFunction)(void (*)(void))kernel_call_plain, METH_FASTCALL, NULL},
     {"plan", kernel_plan, METH_VARARGS, NULL},

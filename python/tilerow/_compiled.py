@@ -27,6 +27,7 @@ class Compiled(_core.Callable):
         )
         self.results = tuple(Result(name, KINDS[kind]) for name, kind in results)
         self._has_column_results = any(r.kind in ("PerColumn", "Scalar") for r in self.results)
+        self._has_plain_sums = kernel.has_plain_sums()
         self._kernel = kernel
         # What is needed to find this op again, in any process.
         self._key = ("" if built_in else self.text, self.name)

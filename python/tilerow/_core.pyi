@@ -32,6 +32,9 @@ class Kernel:
     ]:
         """Name, signature, docstring, text, parameters, results, and any warning."""
 
+    def has_plain_sums(self) -> bool:
+        """Whether each column sum is a result as it stands, so that those of blocks add up."""
+
     def graph(self) -> tuple[tuple[tuple[str, int, tuple[int, ...], float], ...], tuple[int, ...]]:
         """The nodes (primitive, kind, operands, number), parameters first; and the results."""
 
