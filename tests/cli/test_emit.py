@@ -72,6 +72,23 @@ def test_a_users_op_with_two_results_is_emitted():
     np.testing.assert_array_equal(peak, x.max(-1, keepdims=True))
 
 
+@pytest.mark.parametrize("rows", [0, 5, 21, 1500])
+def test_column_sums_stay_inside_the_workspace_that_they_ask_for(rows):
+    Path("f.row").write_text("def f(x):\n    return column_sum(x), 2 * x, column_sum(x * x)\n")
+    kernel = build_kernel("f.row")
+    size_of = ctypes.CDLL(Path("kernel.so").resolve()).tilerow_f_f32_workspace_size
+    size_of.restype, size_of.argtypes = ctypes.c_size_t, [ctypes.c_int64] * 2
+    size = size_of(rows, 131)
+    workspace = np.full(size + 64, 255, np.uint8)
+    x = (np.arange(rows * 131) % 23).astype(np.float32).reshape(rows, 131)
+    (sums, squares), doubled = np.ones((2, 131), np.float32), np.zeros_like(x)
+    call(kernel, x, sums, doubled, squares, workspace)
+    np.testing.assert_array_equal(sums, x.sum(0))
+    np.testing.assert_array_equal(squares, (x * x).sum(0))
+    np.testing.assert_array_equal(doubled, 2 * x)
+    assert (workspace[size:] == 255).all()
+
+
 def test_standard_output_gets_the_same_text_as_a_file():
     succeed("emit", "softmax", "--target", "c", "-o", "kernel.c")
     assert succeed("emit", "softmax", "--target=c") == Path("kernel.c").read_text()
