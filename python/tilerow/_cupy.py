@@ -12,7 +12,7 @@ import numpy as np
 from tilerow import _numpy
 from tilerow._call import Call
 from tilerow._cuda import DeviceView, dtype_number, is_on_cuda
-from tilerow._kinds import shape_of
+from tilerow._kinds import result_shape
 
 
 def _view(array: Any, label: str) -> DeviceView:
@@ -35,7 +35,7 @@ def _as_input(cupy: Any, value: Any, label: str) -> Any:
 def _target(cupy: Any, call: Call, index: int, first: Any) -> Any:
     """Where a result goes, with its axis kept."""
     name, out = call.op.name, call.outs[index]
-    shape = shape_of(call.op.results[index].kind, first.shape, call.axis)
+    shape = result_shape(call.op.results[index].kind, first.shape, call.axis)
     dtype = _numpy.result_type(call.dtypes[index], np.dtype(first.dtype), name)
     if out is None:
         return cupy.empty(shape, dtype)

@@ -89,8 +89,8 @@ static void emit_block(const struct gpu_emitter *emitter, const struct block *bl
                                  emitter->program->redo ? "is_present && !rejected" : "is_present");
             break;
         case STATEMENT_REDO:
-            text_line(out, "if (any_row(rejected))");
-            text_line(out, "    %s_redo(call, team, row, rejected ? call->width : 0);", name);
+            if (graph_summed_count(emitter->graph) == 0)
+                gpu_emit_redo_call(emitter, name);
             break;
         }
     }
@@ -121,6 +121,6 @@ void gpu_emit_body(struct text *out, const struct graph *graph, const struct gpu
     text_blank_line(out);
     emit_block(&emitter, &program->body, name, false);
     if (has_sums)
-        gpu_close_turns(&emitter);
+        gpu_close_turns(&emitter, name);
     text_line(out, "}\n");
 }

@@ -54,9 +54,8 @@ void gpu_emit_sweep(const struct gpu_emitter *emitter, const struct sweep *sweep
 // Which of the op's column sums a result is.
 int gpu_sum_of_result(const struct graph *graph, int result);
 
-// The loop in which a team takes its rows. Within it, `first_row` is that of the first team.
-void gpu_open_turns(const struct gpu_emitter *emitter);
-void gpu_close_turns(const struct gpu_emitter *emitter);
+// Prints `pattern` for each sum. In it, $0 is the sum's number.
+void gpu_emit_for_sums(const struct gpu_emitter *emitter, const char *pattern);
 
 // For the sweep that stores: before a chunk's lanes, for a lane, and after the lanes.
 void gpu_emit_chain_loads(const struct gpu_emitter *emitter);
@@ -66,6 +65,14 @@ void gpu_emit_chain_stores(const struct gpu_emitter *emitter);
 // ---- redo.c
 
 void gpu_emit_redo(const struct gpu_emitter *kernel, const char *name);
+void gpu_emit_redo_call(const struct gpu_emitter *kernel, const char *name);
+
+// ---- turns.c
+
+// The loop in which a team takes its rows. Within it, `first_row` is that of the first team. Its
+// end calls the redo.
+void gpu_open_turns(const struct gpu_emitter *emitter);
+void gpu_close_turns(const struct gpu_emitter *emitter, const char *name);
 
 // ---- body.c
 

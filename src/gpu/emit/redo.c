@@ -90,3 +90,8 @@ void gpu_emit_redo(const struct gpu_emitter *kernel, const char *name) {
     }
     text_line(out, "}\n");
 }
+
+void gpu_emit_redo_call(const struct gpu_emitter *kernel, const char *name) {
+    text_line(kernel->out, "if (any_row(rejected))");
+    text_line(kernel->out, "    %s_redo(call, team, row, rejected ? call->width : 0);", name);
+}

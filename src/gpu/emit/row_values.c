@@ -5,7 +5,7 @@
 static const char *row_value_expression(const struct gpu_emitter *emitter, node_id id) {
     enum primitive primitive = emitter->graph->nodes[id].primitive;
     if (primitive == PRIMITIVE_WIDTH)
-        return "(double)call->width";
+        return graph_summed_count(emitter->graph) > 0 ? "width_anew(call)" : "(double)call->width";
     if (primitive == PRIMITIVE_PARAMETER)
         return arena_print(emitter->arena, "load_element(%s, 0)", gpu_spell_strip(emitter, id));
     return gpu_spell_operation(emitter, id);

@@ -134,7 +134,7 @@ static const char *sizer_declaration(const struct wrapper *wrapper) {
 
 static void emit_sizer(struct text *out, const struct wrapper *wrapper) {
     text_line(out, "%s {", sizer_declaration(wrapper));
-    text_line(out, "if (rows <= 0 || width <= 0)");
+    text_line(out, "if (rows <= 0 || width <= 0 || width > GPU_WIDEST_SUMS)");
     text_line(out, "    return 0;");
     emit_geometry(out, wrapper);
     text_line(out, "return (size_t)(teams * SUM_COUNT * %s);", part_bytes(wrapper));
@@ -149,12 +149,14 @@ static void emit_checks(struct text *out, const struct wrapper *wrapper) {
         text_line(out, "const i64 blocks = (rows - 1) / geometry.rows + 1;");
         text_line(out, "if (blocks > 0x7fffffff)");
     } else {
-        text_line(out, "if (rows < 0 || width <= 0 || (rows > 0 && !workspace))");
+        text_line(
+            out,
+            "if (rows < 0 || width <= 0 || width > GPU_WIDEST_SUMS || (rows > 0 && !workspace))");
         text_line(out, "    return cudaErrorInvalidValue;");
         emit_geometry(out, wrapper);
         text_line(out, "const i64 blocks = teams / geometry.rows;");
         text_line(out, "const i64 join_blocks = gpu_join_blocks(teams, width, SUM_COUNT);");
-        text_line(out, "if (join_blocks > 0x7fffffff || (u64)workspace %% GPU_CHUNK_BYTES != 0)");
+        text_line(out, "if ((u64)workspace %% GPU_CHUNK_BYTES != 0)");
     }
     text_line(out, "    return cudaErrorInvalidValue;");
 }
@@ -233,6 +235,8 @@ static void emit_opening_comment(struct text *out, const struct wrapper *wrapper
     text_line(
         out,
         "// An output may be exactly one of the inputs, and may not otherwise overlap anything.");
+    if (wrapper->sums > 0)
+        text_line(out, "// The width is at most %d.", GPU_WIDEST_SUMS);
     (target == TILEROW_TARGET_CUDA ? emit_cuda_usage : emit_opencl_usage)(out, wrapper);
     text_line(out, "// The op's own code is at the end, after the headers.\n");
 }

@@ -24,6 +24,11 @@ INLINE struct strip chains_of(const struct gpu_call *call, int sum) {
     return strip;
 }
 
+// Opaque, or all that follows from the width would keep registers from one row to the next.
+INLINE double width_anew(const struct gpu_call *call) {
+    return (double)opaque((unsigned)call->width);
+}
+
 INLINE struct chunk empty_chains(void) {
     const struct chunk zeros = {{0}};
     return zeros;

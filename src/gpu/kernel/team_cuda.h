@@ -19,16 +19,26 @@ struct team {
     __shared__ double team_slots[2][MOST_WARPS]; \
     struct team name = {team_slots, 0}
 
+// With column sums, a team loops over its rows. The compiler would compute ahead of that loop all
+// that follows from these numbers, such as each chunk's addresses, and run out of registers.
+INLINE unsigned anew_for_each_row(unsigned number) {
+#ifdef SUM_COUNT
+    return opaque(number);
+#else
+    return number;
+#endif
+}
+
 INLINE int team_size(void) {
-    return (int)blockDim.x;
+    return (int)anew_for_each_row(blockDim.x);
 }
 
 INLINE int team_member(void) {
-    return (int)threadIdx.x;
+    return (int)anew_for_each_row(threadIdx.x);
 }
 
 INLINE i64 team_number(void) {
-    return (i64)blockIdx.x * blockDim.y + threadIdx.y;
+    return (i64)anew_for_each_row(blockIdx.x) * blockDim.y + threadIdx.y;
 }
 
 INLINE i64 team_count(void) {

@@ -9,7 +9,8 @@
 enum {
     GPU_TOTAL_BYTES = 8,
     GPU_CHAIN_ROWS = 16, // the terms that are added in the elements' own type
-    GPU_JOIN_THREADS = 256
+    GPU_JOIN_THREADS = 256,
+    GPU_WIDEST_SUMS = 1 << 28 // so that the join's blocks fit in one grid
 };
 
 // A part has room for whole chunks of any type.

@@ -10,9 +10,6 @@
 #include "gpu/kernel/call.h"
 #include "gpu/kernel/geometry.h"
 
-// Up to this width, the join's blocks fit in one grid. A wider call is planned no further.
-enum { GPU_WIDEST_SUMS = 1 << 28 };
-
 struct gpu_plan {
     struct gpu_variant variant;
     struct gpu_geometry geometry;
@@ -23,6 +20,7 @@ struct gpu_plan {
     size_t workspace_bytes; // its address is still to be put in the call
 };
 
+// Column sums of more than GPU_WIDEST_SUMS get no teams and no workspace.
 void plan_gpu_call(const struct graph *graph, const struct layout *layout, struct gpu_plan *plan);
 
 // Turns the call of an op with column sums into that of the kernel that joins its teams' totals.
