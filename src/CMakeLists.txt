@@ -28,8 +28,8 @@ file(GLOB package_files CONFIGURE_DEPENDS tensix/print/files/*.*)
 embed_files(embedded_package SYMBOL ttnn_package_files
             BASE "${CMAKE_CURRENT_SOURCE_DIR}/tensix/print/files" FILES ${package_files})
 file(GLOB compiler_sources CONFIGURE_DEPENDS
-     base/*.c graph/*.c graph/canonical/*.c lang/*.c numerics/*.c schedule/*.c loops/*.c cpu/*.c
-     cpu/emit/*.c)
+     base/*.c graph/*.c graph/canonical/*.c lang/*.c derive/*.c numerics/*.c schedule/*.c loops/*.c
+     cpu/*.c cpu/emit/*.c)
 list(FILTER compiler_sources EXCLUDE REGEX "cpu/emit/file[.]c$")
 add_library(tilerow_compiler OBJECT ${compiler_sources} "${embedded_ops}")
 target_link_libraries(tilerow_compiler PUBLIC tilerow_internal m)

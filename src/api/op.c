@@ -16,6 +16,9 @@ struct op_request {
     size_t length;
     const char *file_name;
     const char *op_name;
+    // In place of text, for a gradient:
+    const tilerow_op *forward;
+    const struct gradient_request *gradient;
 };
 
 // A pass computes again what earlier ones did, so a chain of reductions gives every target code
@@ -27,7 +30,7 @@ static void check_size_of_passes(struct arena *arena, const struct op_request *r
     int values = 0;
     for (int i = 0; i < schedule->pass_count; i++)
         values += schedule->passes[i].elements.count + schedule->passes[i].broadcasts.count;
-    if (values > MAX_PASS_VALUES)
+    if (values > MAX_PASS_VALUES && !request->forward)
         arena_fail(arena, TILEROW_ERROR_SOURCE,
                    "%s: error: '%s' is too large: its %d passes over a row compute %d values in "
                    "all, and the limit is %d; split it into smaller ops",
@@ -35,13 +38,18 @@ static void check_size_of_passes(struct arena *arena, const struct op_request *r
                    MAX_PASS_VALUES);
 }
 
+static const struct graph *make_graph(struct arena *arena, const struct op_request *request) {
+    if (request->forward)
+        return derive_gradient(arena, request->forward->graph, request->gradient);
+    if (request->builtin != NOT_BUILT_IN)
+        return lower_builtin(arena, request->builtin);
+    return lower_text(arena, request->file_name, request->text, request->length, request->op_name);
+}
+
 static void build_op(struct arena *arena, void *argument) {
     const struct op_request *request = argument;
     tilerow_op *op = request->op;
-    op->graph = request->builtin == NOT_BUILT_IN
-                    ? lower_text(arena, request->file_name, request->text, request->length,
-                                 request->op_name)
-                    : lower_builtin(arena, request->builtin);
+    op->graph = make_graph(arena, request);
     op->totals = graph_split_totals(arena, op->graph);
     const struct graph *rows = op->totals.rows;
     check_size_of_passes(arena, request, *rows);
@@ -83,8 +91,14 @@ tilerow_status tilerow_op_compile(const char *text, size_t length, const char *f
     if (!text || !op)
         return fail(TILEROW_ERROR_TYPE, "tilerow_op_compile: %s is NULL", text ? "op" : "text");
     return create_op((struct op_request){NULL, NOT_BUILT_IN, text, length,
-                                         file_name ? file_name : "<op>", op_name},
+                                         file_name ? file_name : "<op>", .op_name = op_name},
                      op);
+}
+
+tilerow_status op_derive(const tilerow_op *op, const struct gradient_request *request,
+                         tilerow_op **gradient) {
+    return create_op(
+        (struct op_request){.builtin = NOT_BUILT_IN, .forward = op, .gradient = request}, gradient);
 }
 
 void tilerow_op_free(tilerow_op *op) {

@@ -3,6 +3,7 @@
 #define TILEROW_API_OP_H
 
 #include "cpu/run/kernels.h"
+#include "derive/derive.h"
 #include "evaluator/evaluator.h"
 #include "graph/totals.h"
 
@@ -24,6 +25,10 @@ struct tilerow_op {
 extern tilerow_op *_Atomic builtin_handles[];
 
 tilerow_status op_find_builtin(int builtin, tilerow_op **op);
+
+// tilerow_op_gradient, with more choices.
+tilerow_status op_derive(const tilerow_op *op, const struct gradient_request *request,
+                         tilerow_op **gradient);
 
 // The body of each built-in op's function.
 tilerow_status run_builtin(const tilerow_context *context, int builtin,

@@ -41,6 +41,13 @@ void name_table_set(struct name_table *table, const char *name, int value) {
     *entry = (struct name_entry){name, value};
 }
 
+const char *name_table_take(struct name_table *table, const char *name) {
+    while (name_table_find(table, name) != NAME_NOT_FOUND)
+        name = arena_print(table->arena, "%s_", name);
+    name_table_set(table, name, 0);
+    return name;
+}
+
 static size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
 }

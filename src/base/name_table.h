@@ -17,6 +17,9 @@ struct name_table {
 int name_table_find(const struct name_table *table, const char *name);
 void name_table_set(struct name_table *table, const char *name, int value);
 
+// Adds `name`, with as many underscores after it as make it a new one, and gives that.
+const char *name_table_take(struct name_table *table, const char *name);
+
 // "; did you mean 'rsqrt'?" if one of the table's names is close to `name`, else "".
 const char *name_table_suggest(const struct name_table *table, const char *name);
 

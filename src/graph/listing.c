@@ -1,6 +1,5 @@
 #include "graph/listing.h"
 
-#include "base/name_table.h"
 #include "graph/formula.h"
 
 // A value that is nested deeper than this gets a line of its own.
@@ -32,16 +31,23 @@ static bool *find_handed_over(struct arena *arena, const struct graph *graph,
     return handed_over;
 }
 
+struct name_table listing_reserved_names(struct arena *arena) {
+    struct name_table names = {.arena = arena};
+    for (int i = 0; i < PRIMITIVE_COUNT; i++)
+        if (primitives[i].doc)
+            name_table_set(&names, primitives[i].name, 0);
+    name_table_set(&names, "inf", 0);
+    name_table_set(&names, "nan", 0);
+    return names;
+}
+
 struct listing listing_start(struct arena *arena, const struct graph *graph,
                              const struct node_list *pinned) {
     const char **labels = ARENA_NEW(arena, const char *, graph->count);
     const int *uses = graph_count_uses(arena, graph, pinned);
     const bool *handed_over = find_handed_over(arena, graph, pinned);
     int *nesting = ARENA_NEW(arena, int, graph->count);
-    struct name_table taken = {.arena = arena};
-    for (int i = 0; i < PRIMITIVE_COUNT; i++)
-        if (primitives[i].doc)
-            name_table_set(&taken, primitives[i].name, 0);
+    struct name_table taken = listing_reserved_names(arena);
     for (node_id id = 0; id < graph_parameter_count(graph); id++)
         name_table_set(&taken, labels[id] = graph->nodes[id].name, 1);
 
@@ -87,7 +93,7 @@ void listing_assign(struct listing *listing, const struct node_list *values) {
         assign(listing, values->ids[i]);
 }
 
-static const char *describe_parameters(struct arena *arena, const tilerow_op_info *info) {
+const char *listing_parameters(struct arena *arena, const tilerow_op_info *info) {
     struct text list = {.arena = arena};
     for (size_t i = 0; i < info->parameter_count; i++) {
         const tilerow_parameter_info *parameter = info->parameters[i];
@@ -106,7 +112,7 @@ void listing_define(struct listing *listing) {
     const struct graph *graph = listing->graph;
     struct text *out = &listing->out;
     struct text results = {.arena = out->arena};
-    text_line(out, "def %s(%s):", graph->info->name, describe_parameters(out->arena, graph->info));
+    text_line(out, "def %s(%s):", graph->info->name, listing_parameters(out->arena, graph->info));
     out->depth++;
     for (node_id id = 0; id < graph->count; id++)
         assign(listing, id);

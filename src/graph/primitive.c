@@ -1,6 +1,7 @@
 #include "graph/primitive.h"
 
 #include <math.h>
+#include <stddef.h>
 
 static double identity(double a) {
     return a;

@@ -63,6 +63,9 @@ struct primitive_info {
     bool may_underflow;
     bool keeps_zero; // it is 0 wherever all its operands, but a condition, are
     enum zero_rule zero;
+    // Its derivative by each operand, as op text in the operands a, b and c and the result y. NULL
+    // where there is none. The factors of its outermost product are joined with chain().
+    const char *slopes[MAX_OPERANDS];
 };
 
 extern const struct primitive_info primitives[PRIMITIVE_COUNT];

@@ -1,5 +1,8 @@
 // One row for each primitive: its constant, and then the members of its `struct primitive_info`.
 // Whoever includes this defines PRIMITIVE.
+//
+// Ties for a maximum or a minimum share its gradient evenly. The slopes of tanh and sigmoid are not
+// made from 1 - y, which would lose all their digits where y is near 1.
 
 // clang-format off
 PRIMITIVE(PRIMITIVE_CONSTANT, "constant", CLASS_LEAF, .arity = 0)
@@ -10,17 +13,21 @@ PRIMITIVE(PRIMITIVE_COLUMN, "column", CLASS_LEAF, .doc = "each element's index i
           .never_negative = true)
 
 PRIMITIVE(PRIMITIVE_NEGATE, "negate", CLASS_ARITHMETIC, 1, "-", PRECEDENCE_SIGN,
-          .of_one = negate, .is_exact = true, .keeps_zero = true, .zero = ZERO_WITH_FIRST)
+          .of_one = negate, .is_exact = true, .keeps_zero = true, .zero = ZERO_WITH_FIRST,
+          .slopes = {"-1"})
 PRIMITIVE(PRIMITIVE_ADD, "add", CLASS_ARITHMETIC, 2, "+", PRECEDENCE_SUM,
-          .of_two = add, .commutative = true, .keeps_zero = true)
+          .of_two = add, .commutative = true, .keeps_zero = true, .slopes = {"1", "1"})
 PRIMITIVE(PRIMITIVE_SUBTRACT, "subtract", CLASS_ARITHMETIC, 2, "-", PRECEDENCE_SUM,
-          .of_two = subtract, .keeps_zero = true)
+          .of_two = subtract, .keeps_zero = true, .slopes = {"1", "-1"})
 PRIMITIVE(PRIMITIVE_MULTIPLY, "multiply", CLASS_ARITHMETIC, 2, "*", PRECEDENCE_PRODUCT,
-          .of_two = multiply, .commutative = true, .may_underflow = true, .zero = ZERO_WITH_EITHER)
+          .of_two = multiply, .commutative = true, .may_underflow = true, .zero = ZERO_WITH_EITHER,
+          .slopes = {"b", "a"})
 PRIMITIVE(PRIMITIVE_DIVIDE, "divide", CLASS_ARITHMETIC, 2, "/", PRECEDENCE_PRODUCT,
-          .of_two = divide, .costly = true, .may_underflow = true, .zero = ZERO_WITH_FIRST)
+          .of_two = divide, .costly = true, .may_underflow = true, .zero = ZERO_WITH_FIRST,
+          .slopes = {"1 / b", "-y / b"})
 PRIMITIVE(PRIMITIVE_POWER, "power", CLASS_ARITHMETIC, 2, "**", PRECEDENCE_POWER,
-          .of_two = pow, .costly = true, .may_underflow = true, .zero = ZERO_WITH_FIRST)
+          .of_two = pow, .costly = true, .may_underflow = true, .zero = ZERO_WITH_FIRST,
+          .slopes = {"b * a ** (b - 1)", "y * log(a)"})
 
 PRIMITIVE(PRIMITIVE_LESS, "less", CLASS_COMPARISON, 2, "<", PRECEDENCE_COMPARISON,
           .of_two = less, .never_negative = true)
@@ -33,51 +40,60 @@ PRIMITIVE(PRIMITIVE_NOT_EQUAL, "not_equal", CLASS_COMPARISON, 2, "!=", PRECEDENC
 
 PRIMITIVE(PRIMITIVE_WHERE, "where", CLASS_SELECTION, 3,
           .doc = "`x` where the condition is not 0, else `y`, whatever the other one holds",
-          .of_three = where, .is_exact = true, .keeps_zero = true)
+          .of_three = where, .is_exact = true, .keeps_zero = true,
+          .slopes = {NULL, "where(a, 1, 0)", "where(a, 0, 1)"})
 PRIMITIVE(PRIMITIVE_MINIMUM, "minimum", CLASS_SELECTION, 2,
           .doc = "the smaller of two values, or NaN if either is",
-          .of_two = minimum, .is_exact = true, .keeps_zero = true)
+          .of_two = minimum, .is_exact = true, .keeps_zero = true,
+          .slopes = {"(a < b) + (a == b) * 0.5", "(b < a) + (a == b) * 0.5"})
 PRIMITIVE(PRIMITIVE_MAXIMUM, "maximum", CLASS_SELECTION, 2,
           .doc = "the larger of two values, or NaN if either is",
-          .of_two = maximum, .is_exact = true, .keeps_zero = true)
+          .of_two = maximum, .is_exact = true, .keeps_zero = true,
+          .slopes = {"(a > b) + (a == b) * 0.5", "(b > a) + (a == b) * 0.5"})
 
 // The numerics replace it with a product, so no target has it.
 PRIMITIVE(PRIMITIVE_CHAIN, "chain", CLASS_ARITHMETIC, 2,
           .doc = "x * y, but 0 if either is 0, whatever the other one holds",
-          .of_two = chain, .commutative = true)
+          .of_two = chain, .commutative = true, .slopes = {"b", "a"})
 PRIMITIVE(PRIMITIVE_ABS, "abs", CLASS_ARITHMETIC, 1, .doc = "|x|",
           .of_one = fabs, .is_exact = true, .never_negative = true, .keeps_zero = true,
-          .zero = ZERO_WITH_FIRST)
+          .zero = ZERO_WITH_FIRST, .slopes = {"(a > 0) - (a < 0)"})
 PRIMITIVE(PRIMITIVE_SQRT, "sqrt", CLASS_ARITHMETIC, 1, .doc = "the square root",
-          .of_one = sqrt, .costly = true, .never_negative = true, .keeps_zero = true)
+          .of_one = sqrt, .costly = true, .never_negative = true, .keeps_zero = true,
+          .slopes = {"0.5 / y"})
 PRIMITIVE(PRIMITIVE_RSQRT, "rsqrt", CLASS_ARITHMETIC, 1, .doc = "1 / sqrt(x)",
-          .of_one = inverse_root, .costly = true, .never_negative = true)
+          .of_one = inverse_root, .costly = true, .never_negative = true,
+          .slopes = {"-0.5 * y * y * y"})
 PRIMITIVE(PRIMITIVE_EXP, "exp", CLASS_ARITHMETIC, 1, .doc = "e to the power x",
           .of_one = exp, .costly = true, .never_negative = true, .may_underflow = true,
-          .zero = ZERO_AT_MINUS_INFINITY)
+          .zero = ZERO_AT_MINUS_INFINITY, .slopes = {"y"})
 PRIMITIVE(PRIMITIVE_LOG, "log", CLASS_ARITHMETIC, 1, .doc = "the natural logarithm",
-          .of_one = log, .costly = true)
+          .of_one = log, .costly = true, .slopes = {"1 / a"})
 PRIMITIVE(PRIMITIVE_TANH, "tanh", CLASS_ARITHMETIC, 1, .doc = "the hyperbolic tangent",
-          .of_one = tanh, .costly = true, .keeps_zero = true)
+          .of_one = tanh, .costly = true, .keeps_zero = true,
+          .slopes = {"4 * sigmoid(2 * a) * sigmoid(-2 * a)"})
 PRIMITIVE(PRIMITIVE_SIGMOID, "sigmoid", CLASS_ARITHMETIC, 1, .doc = "1 / (1 + exp(-x))",
           .of_one = sigmoid, .costly = true, .never_negative = true, .may_underflow = true,
-          .zero = ZERO_AT_MINUS_INFINITY)
+          .zero = ZERO_AT_MINUS_INFINITY, .slopes = {"y * sigmoid(-a)"})
 PRIMITIVE(PRIMITIVE_ERF, "erf", CLASS_ARITHMETIC, 1, .doc = "the error function",
-          .of_one = erf, .costly = true, .keeps_zero = true)
+          .of_one = erf, .costly = true, .keeps_zero = true,
+          .slopes = {"1.1283791670955126 * exp(-a * a)"})
 
 PRIMITIVE(PRIMITIVE_SUM, "sum", CLASS_REDUCTION, 1, .doc = "the sum of a row",
-          .combine = PRIMITIVE_ADD, .zero = ZERO_WITH_FIRST)
+          .combine = PRIMITIVE_ADD, .zero = ZERO_WITH_FIRST, .slopes = {"1"})
 // Never in a graph, which holds sum / width.
 PRIMITIVE(PRIMITIVE_MEAN, "mean", CLASS_REDUCTION, 1, .doc = "the mean of a row",
           .combine = PRIMITIVE_ADD)
 PRIMITIVE(PRIMITIVE_MAX, "max", CLASS_REDUCTION, 1, .doc = "the largest value of a row",
-          .combine = PRIMITIVE_MAXIMUM, .is_exact = true)
+          .combine = PRIMITIVE_MAXIMUM, .is_exact = true,
+          .slopes = {"where(y == y, 1 / sum(a == y), y) * where(a < y, 0, 1)"})
 PRIMITIVE(PRIMITIVE_MIN, "min", CLASS_REDUCTION, 1, .doc = "the smallest value of a row",
-          .combine = PRIMITIVE_MINIMUM, .is_exact = true)
+          .combine = PRIMITIVE_MINIMUM, .is_exact = true,
+          .slopes = {"where(y == y, 1 / sum(a == y), y) * where(a > y, 0, 1)"})
 
 // No target has it either: see graph/totals.h. Its value here is that for one row.
 PRIMITIVE(PRIMITIVE_COLUMN_SUM, "column_sum", CLASS_TOTAL, 1,
-          .doc = "the sum of each column over all rows", .of_one = identity)
+          .doc = "the sum of each column over all rows", .of_one = identity, .slopes = {"1"})
 
 // ---- Only the compiler makes the rest.
 

@@ -6,6 +6,16 @@ static bool is_total(const struct graph *graph, int result) {
     return !kind_has_rows(graph->info->results[result]->kind);
 }
 
+bool *graph_find_totals(struct arena *arena, const struct graph *graph) {
+    bool *follows = ARENA_NEW(arena, bool, graph->count);
+    for (node_id id = 0; id < graph->count; id++) {
+        follows[id] = graph_is(graph, id, PRIMITIVE_COLUMN_SUM);
+        for (int i = 0; i < node_arity(&graph->nodes[id]); i++)
+            follows[id] |= follows[graph_operand(graph, id, i)];
+    }
+    return follows;
+}
+
 // The values that the PerColumn and Scalar results need, down to the column sums.
 static bool *find_finish(struct arena *arena, const struct graph *graph) {
     bool *is_needed = ARENA_NEW(arena, bool, graph->count);

@@ -18,4 +18,7 @@ struct totals {
 
 struct totals graph_split_totals(struct arena *arena, const struct graph *graph);
 
+// For each node, whether it is made from a column_sum.
+bool *graph_find_totals(struct arena *arena, const struct graph *graph);
+
 #endif

@@ -157,7 +157,7 @@ static void read_name(struct lexer *lexer) {
     const char *start = lexer->next;
     while (is_name_letter(*lexer->next))
         lexer->next++;
-    if (lexer->next - start > MAX_NAME_LENGTH)
+    if (lexer->next - start > MAX_NAME_LENGTH && !lexer->source->is_derived)
         source_error(lexer->source, span_since(lexer, start),
                      "this name is longer than the limit of %d characters", MAX_NAME_LENGTH);
 }

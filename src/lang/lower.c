@@ -13,7 +13,8 @@
 struct value {
     node_id node;
     tilerow_kind kind;
-    bool is_total; // it is made from a column_sum, and so is known only after the last row
+    bool is_total;   // it is made from a column_sum, and so is known only after the last row
+    bool reads_rows; // it is made from a full or PerRow parameter, as sum(weight) is not
 };
 
 struct lowering {
@@ -78,13 +79,16 @@ static struct value apply(struct lowering *lowering, const struct frame *frame,
         nodes[i] = operands[i].node;
         value.kind = kind_join(value.kind, operands[i].kind);
         value.is_total |= operands[i].is_total;
+        value.reads_rows |= operands[i].reads_rows;
     }
-    if (value.is_total && kind_has_rows(value.kind))
+    if (value.is_total && value.reads_rows)
         error_in(frame, term->span,
                  "a column_sum is known only after the last row, so it cannot meet a full or "
                  "PerRow value; return it, and pass it to a second op");
     if (info->class == CLASS_REDUCTION)
-        value.kind = value.is_total ? TILEROW_SCALAR : TILEROW_PER_ROW;
+        value.kind = TILEROW_PER_ROW;
+    if (value.is_total)
+        value.kind &= TILEROW_PER_COLUMN;
     if (info->class == CLASS_TOTAL)
         value = (struct value){.kind = TILEROW_PER_COLUMN, .is_total = true};
     value.node = graph_apply(lowering->graph, term->primitive, nodes);
@@ -165,7 +169,8 @@ static void run_term(struct lowering *lowering, const struct frame *frame,
     else if (term->kind == TERM_CALL)
         call_primitive(lowering, frame, term);
 
-    if (graph->count > MAX_GRAPH_NODES || ++lowering->terms_run > MAX_INLINED_TERMS)
+    if ((graph->count > MAX_GRAPH_NODES || ++lowering->terms_run > MAX_INLINED_TERMS) &&
+        !frame->definition->source->is_derived)
         error_in(
             frame, term->span,
             arena_print(graph->arena,
@@ -273,7 +278,7 @@ static void check_reduction_count(const struct graph *graph, const struct defini
     int count = 0;
     for (node_id id = 0; id < graph->count; id++)
         count += node_is_reduction(&graph->nodes[id]);
-    if (count > MAX_REDUCTIONS)
+    if (count > MAX_REDUCTIONS && !definition->source->is_derived)
         source_error(definition->source, definition->name.span,
                      "the op has %d distinct reductions, and the limit is %d", count,
                      MAX_REDUCTIONS);
@@ -292,7 +297,9 @@ static const char *find_warning(const struct graph *graph, const struct definiti
                           "mean((x - mean(x))**2)");
 }
 
-static struct graph *lower_definition(struct arena *arena, const struct definition *definition) {
+// With no `warning`, it looks for one.
+static struct graph *lower_definition(struct arena *arena, const struct definition *definition,
+                                      const char *warning) {
     const struct parameter *first = definition->parameters;
     if (!first || first->kind != TILEROW_FULL || first->default_expression.count ||
         first->keyword_only)
@@ -302,14 +309,16 @@ static struct graph *lower_definition(struct arena *arena, const struct definiti
                      definition->name.text);
     tilerow_op_info *info = describe(arena, definition);
     struct lowering lowering = {.graph = graph_create(arena, info)};
-    for (int i = 0; i < definition->parameter_count; i++)
-        push(&lowering, (struct value){i, .kind = definition->parameters[i].kind});
+    for (int i = 0; i < definition->parameter_count; i++) {
+        const tilerow_kind kind = definition->parameters[i].kind;
+        push(&lowering, (struct value){i, kind, .reads_rows = kind_has_rows(kind)});
+    }
     run_definition(&lowering, &(struct frame){.definition = definition});
     describe_results(arena, definition, lowering.stack, info);
     check_reduction_count(lowering.graph, definition);
     for (int i = 0; i < definition->result_count; i++)
         lowering.graph->results[i] = lowering.stack[i].node;
-    info->warning = find_warning(lowering.graph, definition);
+    info->warning = warning ? warning : find_warning(lowering.graph, definition);
     return lowering.graph;
 }
 
@@ -318,12 +327,12 @@ struct graph *lower_text(struct arena *arena, const char *file_name, const char 
     struct module *module = parse_module(source_create(arena, file_name, text, length));
     resolve_module(module);
     if (!op_name)
-        return lower_definition(arena, &module->definitions[module->count - 1]);
+        return lower_definition(arena, &module->definitions[module->count - 1], NULL);
 
     struct text names = {.arena = arena};
     for (int i = 0; i < module->count; i++) {
         if (strcmp(module->definitions[i].name.text, op_name) == 0)
-            return lower_definition(arena, &module->definitions[i]);
+            return lower_definition(arena, &module->definitions[i], NULL);
         text_item(&names, ", ", "%s", module->definitions[i].name.text);
     }
     arena_fail(arena, TILEROW_ERROR_SOURCE, "%s: error: there is no op named '%s' here, only: %s",
@@ -331,5 +340,13 @@ struct graph *lower_text(struct arena *arena, const char *file_name, const char 
 }
 
 struct graph *lower_builtin(struct arena *arena, int index) {
-    return lower_definition(arena, library_definition(arena, index));
+    return lower_definition(arena, library_definition(arena, index), NULL);
+}
+
+struct graph *lower_derived_text(struct arena *arena, const char *text, const char *warning) {
+    struct source *source = ARENA_NEW(arena, struct source, 1);
+    *source = (struct source){arena, "<gradient>", text, .is_derived = true};
+    struct module *module = parse_module(source);
+    resolve_module(module);
+    return lower_definition(arena, &module->definitions[module->count - 1], warning);
 }

@@ -11,4 +11,7 @@ struct graph *lower_text(struct arena *arena, const char *file_name, const char 
 // The op at this position in the library.
 struct graph *lower_builtin(struct arena *arena, int index);
 
+// The last op of a gradient's text, which has to be in the arena. It gets its op's `warning`.
+struct graph *lower_derived_text(struct arena *arena, const char *text, const char *warning);
+
 #endif

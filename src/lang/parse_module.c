@@ -54,9 +54,9 @@ static void check_parameter(const struct parser *parser, const struct definition
             source_error(parser->source, name.span,
                          "'%s' cannot name a parameter, as every op takes it as an option",
                          name.text);
-    if (definition->parameter_count == MAX_PARAMETERS)
-        source_error(parser->source, name.span, "an op can have at most %d parameters",
-                     MAX_PARAMETERS);
+    const int limit = parser->source->is_derived ? MAX_PARAMETERS : MAX_WRITTEN_PARAMETERS;
+    if (definition->parameter_count == limit)
+        source_error(parser->source, name.span, "an op can have at most %d parameters", limit);
     for (int i = 0; i < definition->parameter_count; i++) {
         const struct parameter *earlier = &definition->parameters[i];
         if (strcmp(name.text, earlier->name.text) == 0)

@@ -9,6 +9,7 @@ struct source {
     const char *file_name;
     const char *text; // no BOM, no NUL inside, and every line ends in '\n'
     bool built_in;
+    bool is_derived; // it is a gradient that the compiler has written
 };
 
 struct source *source_create(struct arena *arena, const char *file_name, const char *text,

@@ -130,3 +130,38 @@ node_id rewrite_centering(struct rewriter *rewriter, node_id id) {
         centered = center_about_mean(&mean);
     return side ? graph_unary(rewriter->graph, PRIMITIVE_NEGATE, centered) : centered;
 }
+
+static bool needs_no_pass(const struct graph *graph, node_id id) {
+    bool *is_reached = ARENA_NEW(graph->arena, bool, id + 1);
+    for (is_reached[id] = true; id >= 0; id--) {
+        if (is_reached[id] && node_is_reduction(&graph->nodes[id]))
+            return false;
+        for (int i = 0; is_reached[id] && i < node_arity(&graph->nodes[id]); i++)
+            is_reached[graph_operand(graph, id, i)] = true;
+    }
+    return true;
+}
+
+// A gradient's sum(g * (shifted - offset)) is sum(g * shifted) - offset * sum(g), which need not
+// wait for the offset. That is at most a third of the row's deviation, so little cancels.
+node_id rewrite_centered_dot(struct rewriter *rewriter, node_id id) {
+    struct graph *graph = rewriter->graph;
+    const node_id term = graph_operand(rewriter->source, id, 0);
+    if (!graph_is(rewriter->source, id, PRIMITIVE_SUM) || !rewriter->is_chain[term] ||
+        rewriter->is_careful[id])
+        return NO_NODE;
+    for (int side = 0; side < 2; side++) {
+        const node_id own = graph_operand(rewriter->source, term, side);
+        const node_id other = graph_operand(rewriter->source, term, !side);
+        const struct node centered = graph->nodes[rewriter->map[own]];
+        if (rewriter->squares[own] == NO_NODE || centered.primitive != PRIMITIVE_SUBTRACT ||
+            !needs_no_pass(rewriter->source, other))
+            continue;
+        const node_id factor = rewriter->map[other];
+        const node_id dot = graph_binary(graph, PRIMITIVE_DOT, factor, centered.operands[0]);
+        const node_id sum = sum_of(rewriter, other);
+        return graph_binary(graph, PRIMITIVE_SUBTRACT, dot,
+                            graph_binary(graph, PRIMITIVE_MULTIPLY, centered.operands[1], sum));
+    }
+    return NO_NODE;
+}

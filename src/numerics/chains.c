@@ -1,19 +1,187 @@
 // Replaces each chain(a, b) with a product.
-#include "numerics/numerics.h"
+//
+// The two differ only where a 0 meets an infinity or a NaN, so a product needs a test of each
+// factor for 0 only if the other one may not be finite. A guarded kernel mostly knows that it is:
+// else a sum or a per-row value would not be finite either, and the row would be redone, with all
+// the tests.
+#include "numerics/rewriter.h"
 
-const struct graph *without_chains(struct arena *arena, const struct graph *canonical) {
-    struct graph *graph = graph_create(arena, canonical->info);
-    node_id *map = ARENA_NEW(arena, node_id, canonical->count);
-    for (node_id id = 0; id < canonical->count; id++) {
-        struct node node = canonical->nodes[id];
-        const bool is_chain = node.primitive == PRIMITIVE_CHAIN;
-        node.primitive = is_chain ? PRIMITIVE_MULTIPLY : node.primitive;
-        map[id] = graph_copy_node(graph, &node, map);
-        for (int side = 0; is_chain && side < 2; side++)
-            map[id] =
-                graph_where(graph, map[node.operands[side]], map[id], graph_constant(graph, 0));
+#include <math.h>
+
+// How far into a factor the search for a gate goes.
+enum { DEEPEST_LOOK = 4 };
+
+struct analysis {
+    const struct graph *graph;
+    // For each node:
+    const int *uses;
+    bool *is_watched;   // if it is not finite, then neither is a sum or a guarded value
+    bool *is_tame;      // it is finite if those are, but for an overflow
+    bool *is_relied_on; // to be finite
+    unsigned *tests;    // for a chain, a bit for each operand that has to be tested for 0
+};
+
+// A gate makes zeros on purpose, often to hide what a mask has left. Such rows are common, and are
+// not to be redone.
+static bool has_gate(const struct graph *graph, node_id id, int depth) {
+    const struct node *node = &graph->nodes[id];
+    if (node_is_comparison(node) ||
+        (node->primitive == PRIMITIVE_WHERE && (graph_is_constant(graph, node->operands[1], 0) ||
+                                                graph_is_constant(graph, node->operands[2], 0))))
+        return true;
+    const bool is_made_of_terms =
+        primitives[node->primitive].symbol || node->primitive == PRIMITIVE_CHAIN;
+    for (int i = 0; is_made_of_terms && depth < DEEPEST_LOOK && i < node_arity(node); i++) {
+        const node_id operand = node->operands[i];
+        if (node_is_element(&graph->nodes[operand]) == node_is_element(node) &&
+            has_gate(graph, operand, depth + 1))
+            return true;
     }
-    for (int i = 0; i < graph_result_count(canonical); i++)
-        graph->results[i] = map[canonical->results[i]];
-    return graph;
+    return false;
+}
+
+// The operands that cannot be infinite or NaN without the node being so, from the first.
+static int count_spoiling_operands(const struct graph *graph, node_id id) {
+    const struct node *node = &graph->nodes[id];
+    switch (node->primitive) {
+    case PRIMITIVE_CHAIN:
+        return has_gate(graph, id, 0) ? 0 : 2;
+    case PRIMITIVE_ADD:
+    case PRIMITIVE_SUBTRACT:
+    case PRIMITIVE_MULTIPLY:
+        return 2;
+    default:
+        return node->primitive == PRIMITIVE_NEGATE || node->primitive == PRIMITIVE_DIVIDE;
+    }
+}
+
+// Per-row values are left out, since a rewrite may take them out of a sum.
+static void watch_summed_elements(const struct analysis *analysis) {
+    const struct graph *graph = analysis->graph;
+    for (node_id id = graph->count - 1; id >= 0; id--) {
+        int count = analysis->is_watched[id] ? count_spoiling_operands(graph, id) : 0;
+        count += analysis->uses[id] && graph_is(graph, id, PRIMITIVE_SUM);
+        for (int i = 0; i < count; i++) {
+            const node_id operand = graph_operand(graph, id, i);
+            analysis->is_watched[operand] |= node_is_element(&graph->nodes[operand]);
+        }
+    }
+}
+
+static bool keeps_finite(enum primitive primitive) {
+    const struct primitive_info *info = &primitives[primitive];
+    return info->is_exact || info->precedence == PRECEDENCE_SUM ||
+           primitive == PRIMITIVE_MULTIPLY || primitive == PRIMITIVE_CHAIN ||
+           primitive == PRIMITIVE_COLUMN || primitive == PRIMITIVE_TANH ||
+           primitive == PRIMITIVE_SIGMOID || primitive == PRIMITIVE_ERF;
+}
+
+// A per-row value can always be given a guard of its own.
+static void find_tame(const struct analysis *analysis) {
+    const struct graph *graph = analysis->graph;
+    for (node_id id = 0; id < graph->count; id++) {
+        const struct node *node = &graph->nodes[id];
+        bool is_tame = keeps_finite(node->primitive);
+        for (int i = node->primitive == PRIMITIVE_WHERE; i < node_arity(node); i++)
+            is_tame &= analysis->is_tame[node->operands[i]];
+        if (!node_is_element(node))
+            is_tame = node->primitive != PRIMITIVE_CONSTANT || isfinite(node->number);
+        analysis->is_tame[id] = is_tame || analysis->is_watched[id] || node_is_comparison(node);
+    }
+}
+
+static void choose_tests(const struct analysis *analysis, node_id id) {
+    const struct node *node = &analysis->graph->nodes[id];
+    const bool is_watched =
+        analysis->is_watched[id] && count_spoiling_operands(analysis->graph, id) > 0;
+    for (int side = 0; side < 2; side++) {
+        const node_id other = node->operands[!side];
+        if (is_watched || (node_is_element(node) && analysis->is_tame[other] &&
+                           !has_gate(analysis->graph, id, 0))) {
+            analysis->tests[id] &= ~(1U << side);
+            analysis->is_relied_on[other] = true;
+        }
+    }
+}
+
+// Gives the per-row values that need a guard.
+static struct node_list drop_tests(const struct analysis *analysis) {
+    const struct graph *graph = analysis->graph;
+    struct node_list guarded = {0};
+    for (node_id id = graph->count - 1; id >= 0; id--) {
+        const struct node *node = &graph->nodes[id];
+        const bool needs_reason = analysis->is_relied_on[id] && !analysis->is_watched[id];
+        if (needs_reason && !node_is_element(node) && node->primitive != PRIMITIVE_CONSTANT) {
+            node_list_add(graph->arena, &guarded, id);
+            analysis->is_watched[id] = true;
+        }
+        if (node->primitive == PRIMITIVE_CHAIN && analysis->uses[id])
+            choose_tests(analysis, id);
+        if (!node_is_element(node) && analysis->is_watched[id]) {
+            for (int i = 0; i < count_spoiling_operands(graph, id); i++)
+                analysis->is_watched[node->operands[i]] = true;
+        } else if (needs_reason && !node_is_comparison(node)) {
+            for (int i = node->primitive == PRIMITIVE_WHERE; i < node_arity(node); i++)
+                analysis->is_relied_on[node->operands[i]] = true;
+        }
+    }
+    // The guard leaves these sums out, since they cannot overflow.
+    for (node_id id = 0; id < graph->count; id++)
+        if (analysis->uses[id] && graph_is(graph, id, PRIMITIVE_SUM) && !analysis->is_watched[id] &&
+            is_odds(graph, graph_operand(graph, id, 0)))
+            node_list_add(graph->arena, &guarded, id);
+    return guarded;
+}
+
+static struct unchained copy_with_products(const struct analysis *analysis, struct arena *arena,
+                                           struct node_list guarded) {
+    const struct graph *source = analysis->graph;
+    struct graph *graph = graph_create(arena, source->info);
+    node_id *map = ARENA_NEW(arena, node_id, source->count);
+    for (node_id id = 0; id < source->count; id++) {
+        struct node node = source->nodes[id];
+        if (!analysis->uses[id])
+            continue;
+        node.primitive = node.primitive == PRIMITIVE_CHAIN ? PRIMITIVE_MULTIPLY : node.primitive;
+        node.name = analysis->tests[id] ? NULL : node.name;
+        map[id] = graph_copy_node(graph, &node, map);
+        for (int side = 0; side < 2; side++)
+            if (analysis->tests[id] >> side & 1)
+                map[id] =
+                    graph_where(graph, map[node.operands[side]], map[id], graph_constant(graph, 0));
+        graph_inherit(graph, map[id], &source->nodes[id]);
+    }
+    bool *is_chain = ARENA_NEW(arena, bool, graph->count);
+    for (node_id id = 0; id < source->count; id++)
+        is_chain[map[id]] |=
+            graph_is(source, id, PRIMITIVE_CHAIN) && graph_is(graph, map[id], PRIMITIVE_MULTIPLY);
+    for (int i = 0; i < graph_result_count(source); i++)
+        graph->results[i] = map[source->results[i]];
+    for (int i = 0; i < guarded.count; i++)
+        guarded.ids[i] = map[guarded.ids[i]];
+    return (struct unchained){graph, is_chain, guarded};
+}
+
+struct unchained replace_chains(struct arena *arena, const struct graph *source, bool has_guard) {
+    const int count = source->count;
+    const struct analysis analysis = {source,
+                                      graph_count_uses(arena, source, NULL),
+                                      ARENA_NEW(arena, bool, count),
+                                      ARENA_NEW(arena, bool, count),
+                                      ARENA_NEW(arena, bool, count),
+                                      ARENA_NEW(arena, unsigned, count)};
+    bool has_chain = false;
+    for (node_id id = 0; id < count; id++) {
+        analysis.tests[id] = analysis.uses[id] && graph_is(source, id, PRIMITIVE_CHAIN) ? 3 : 0;
+        has_chain |= analysis.tests[id];
+    }
+    if (!has_chain)
+        return (struct unchained){source, ARENA_NEW(arena, bool, count), {0}};
+    struct node_list guarded = {0};
+    if (has_guard) {
+        watch_summed_elements(&analysis);
+        find_tame(&analysis);
+        guarded = drop_tests(&analysis);
+    }
+    return copy_with_products(&analysis, arena, guarded);
 }

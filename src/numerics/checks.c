@@ -40,6 +40,14 @@ void add_guard(struct numerics *numerics, node_id suspect, node_id excuse, const
     ARENA_APPEND(graph->arena, numerics->guards, numerics->guard_count, guard);
 }
 
+void guard_finite(struct numerics *numerics, node_id value, const char *name) {
+    struct graph *graph = numerics->graph;
+    node_id zero_if_finite = graph_binary(graph, PRIMITIVE_SUBTRACT, value, value);
+    add_guard(numerics,
+              graph_binary(graph, PRIMITIVE_NOT_EQUAL, zero_if_finite, graph_constant(graph, 0)),
+              NO_NODE, name);
+}
+
 struct node_list numerics_roots(const struct numerics *numerics, bool with_excuses) {
     struct arena *arena = numerics->graph->arena;
     struct node_list roots = {0};

@@ -18,4 +18,7 @@ node_id leaves_single_range(struct graph *graph, node_id value);
 // `name` says what is wrong with a suspect row.
 void add_guard(struct numerics *numerics, node_id suspect, node_id excuse, const char *name);
 
+// Rejects a row where this per-row value is infinite or NaN.
+void guard_finite(struct numerics *numerics, node_id value, const char *name);
+
 #endif

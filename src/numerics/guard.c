@@ -116,15 +116,21 @@ static bool needs_no_guard(const struct graph *graph, const struct node *sum) {
             graph->nodes[term->operands[1]].primitive == PRIMITIVE_SHIFT);
 }
 
+// Products of both signs may be large enough, and still add up to 0.
+static node_id has_cancelled(struct graph *graph, const struct node *dot, node_id least) {
+    node_id size =
+        graph_unary(graph, PRIMITIVE_ABS, graph_apply(graph, PRIMITIVE_MULTIPLY, dot->operands));
+    node_id largest = graph_unary(graph, PRIMITIVE_MAX, size);
+    return graph_name(graph, graph_binary(graph, PRIMITIVE_LESS_EQUAL, least, largest),
+                      "cancelled");
+}
+
 static void guard_sum(struct numerics *numerics, node_id sum) {
     struct graph *graph = numerics->graph;
     const struct node node = graph->nodes[sum];
     if (needs_no_guard(graph, &node))
         return;
-    node_id zero_if_finite = graph_binary(graph, PRIMITIVE_SUBTRACT, sum, sum);
-    add_guard(numerics,
-              graph_binary(graph, PRIMITIVE_NOT_EQUAL, zero_if_finite, graph_constant(graph, 0)),
-              NO_NODE, "overflowed");
+    guard_finite(numerics, sum, "overflowed");
     if (!primitives[node.primitive].may_underflow && !may_underflow(graph, node.operands[0], 0) &&
         !may_underflow(graph, node.operands[node_arity(&node) - 1], 0))
         return;
@@ -134,8 +140,10 @@ static void guard_sum(struct numerics *numerics, node_id sum) {
         graph_binary(graph, PRIMITIVE_MULTIPLY, width, graph_constant(graph, SMALLEST_SAFE_TERM));
     node_id tiny =
         graph_binary(graph, PRIMITIVE_LESS, graph_unary(graph, PRIMITIVE_ABS, sum), least);
-    add_guard(numerics, tiny, is_zero_throughout(graph, witness_of(graph, sum, 0), "all_zero"),
-              "underflowed");
+    node_id excuse = is_zero_throughout(graph, witness_of(graph, sum, 0), "all_zero");
+    if (node.primitive == PRIMITIVE_DOT && node.operands[0] != node.operands[1])
+        excuse = graph_binary(graph, PRIMITIVE_MAXIMUM, excuse, has_cancelled(graph, &node, least));
+    add_guard(numerics, tiny, excuse, "underflowed");
 }
 
 static void guard_extreme(struct numerics *numerics, node_id extreme) {

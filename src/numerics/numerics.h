@@ -52,8 +52,6 @@ struct numerics {
 
 // ---- The steps, in their order
 
-const struct graph *without_chains(struct arena *arena, const struct graph *canonical);
-
 struct numerics *numerics_rewrite(struct arena *arena, const struct graph *canonical,
                                   enum form form, enum precision precision,
                                   struct rewrite_log *log);

@@ -26,6 +26,7 @@ static const struct {
              {"rounded as in f32", rewrite_for_widening, FAST | PLAIN},
              {"high and low part", rewrite_in_two_parts, FAST},
              {"squares from the centring pass", rewrite_squares, FAST},
+             {"summed about the shift", rewrite_centered_dot, FAST},
              {"summed in f64", rewrite_careful_sum, FAST},
              {"exp of an unrounded difference", rewrite_odds, FAST},
              {"the peak's odds kept apart", rewrite_log_of_odds, FAST | PLAIN},
@@ -53,6 +54,9 @@ struct numerics *numerics_rewrite(struct arena *arena, const struct graph *canon
                                   struct rewrite_log *log) {
     if (form == FORM_PLAIN && precision == PRECISION_SINGLE)
         precision = PRECISION_WIDENED;
+    const struct unchained unchained =
+        replace_chains(arena, canonical, form == FORM_FAST && precision == PRECISION_SINGLE);
+    canonical = unchained.graph;
     struct numerics *numerics = ARENA_NEW(arena, struct numerics, 1);
     *numerics =
         (struct numerics){.graph = graph_create(arena, canonical->info),
@@ -64,6 +68,7 @@ struct numerics *numerics_rewrite(struct arena *arena, const struct graph *canon
                                 .precision = precision,
                                 .form = form,
                                 .uses = graph_count_uses(arena, canonical, NULL),
+                                .is_chain = unchained.is_chain,
                                 .follows_sum = graph_find_sum_followers(arena, canonical),
                                 .is_split = ARENA_NEW(arena, bool, canonical->count),
                                 .is_two_part = ARENA_NEW(arena, bool, canonical->count),
@@ -84,5 +89,7 @@ struct numerics *numerics_rewrite(struct arena *arena, const struct graph *canon
     }
     for (int i = 0; i < graph_result_count(canonical); i++)
         numerics->graph->results[i] = rewriter.map[canonical->results[i]];
+    for (int i = 0; i < unchained.must_be_finite.count; i++)
+        guard_finite(numerics, rewriter.map[unchained.must_be_finite.ids[i]], "not_finite");
     return numerics;
 }

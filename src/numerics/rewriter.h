@@ -13,13 +13,14 @@ struct rewriter {
     enum form form;
     // For each of the source's nodes:
     int *uses;
-    bool *follows_sum; // whether it is per row, and made from a sum
-    bool *is_split;    // whether it is an element whose per-row operand comes in two parts
-    bool *is_two_part; // whether it is such an operand
-    bool *is_met;      // whether it is among the elements that such an operand meets
-    bool *is_careful;  // whether it goes into such an operand, and so needs all of f64
-    node_id *map;      // the new node
-    node_id *squares;  // for v - mean(v): the sum of its squares, else NO_NODE
+    const bool *is_chain; // whether it is a product that stands for a chain()
+    bool *follows_sum;    // whether it is per row, and made from a sum
+    bool *is_split;       // whether it is an element whose per-row operand comes in two parts
+    bool *is_two_part;    // whether it is such an operand
+    bool *is_met;         // whether it is among the elements that such an operand meets
+    bool *is_careful;     // whether it goes into such an operand, and so needs all of f64
+    node_id *map;         // the new node
+    node_id *squares;     // for v - mean(v): the sum of its squares, else NO_NODE
 };
 
 static inline const struct node *source_node(const struct rewriter *rewriter, node_id id) {
@@ -39,9 +40,21 @@ static inline node_id divide_roughly(struct graph *graph, node_id sum, node_id c
 // A rule gives what replaces the source's node `id`, or NO_NODE where it finds no pattern.
 typedef node_id rewrite_rule(struct rewriter *rewriter, node_id id);
 
+// ---- chains.c
+
+struct unchained {
+    const struct graph *graph;
+    const bool *is_chain;            // for each of its nodes
+    struct node_list must_be_finite; // per-row values; else the row has to be redone
+};
+
+// Replaces each chain() with a product. With no guard, each also gets its tests for 0.
+struct unchained replace_chains(struct arena *arena, const struct graph *source, bool has_guard);
+
 // ---- centering.c
 
 rewrite_rule rewrite_centering;
+rewrite_rule rewrite_centered_dot;
 
 // ---- two_parts.c
 
@@ -62,6 +75,9 @@ rewrite_rule rewrite_other_tensor;
 rewrite_rule rewrite_for_widening;
 
 // ---- speed.c
+
+// The sum of the source's elements `term`, which is a dot product if they are a product.
+node_id sum_of(struct rewriter *rewriter, node_id term);
 
 rewrite_rule rewrite_squares;
 rewrite_rule rewrite_dot;

@@ -17,12 +17,17 @@ node_id rewrite_squares(struct rewriter *rewriter, node_id id) {
     return rewriter->squares[term->operands[0]];
 }
 
+node_id sum_of(struct rewriter *rewriter, node_id term) {
+    const struct node *node = source_node(rewriter, term);
+    if (node->primitive != PRIMITIVE_MULTIPLY)
+        return graph_unary(rewriter->graph, PRIMITIVE_SUM, rewriter->map[term]);
+    return graph_binary(rewriter->graph, PRIMITIVE_DOT, rewriter->map[node->operands[0]],
+                        rewriter->map[node->operands[1]]);
+}
+
 node_id rewrite_dot(struct rewriter *rewriter, node_id id) {
-    const struct node *term = summed_product(rewriter, id);
-    if (!term)
-        return NO_NODE;
-    return graph_binary(rewriter->graph, PRIMITIVE_DOT, rewriter->map[term->operands[0]],
-                        rewriter->map[term->operands[1]]);
+    return summed_product(rewriter, id) ? sum_of(rewriter, source_node(rewriter, id)->operands[0])
+                                        : NO_NODE;
 }
 
 // One division for the row in place of one for each element. The reciprocal is found in f64 and is
@@ -40,10 +45,14 @@ node_id rewrite_division(struct rewriter *rewriter, node_id id) {
                         graph_name(graph, reciprocal, "reciprocal"));
 }
 
-// A product with another use is not fused: both uses must see the same rounding.
+// A product with another use is not fused: both uses must see the same rounding. Nor is one that
+// something is subtracted from, as that may be meant to give 0; but a gradient's terms are.
 node_id rewrite_addition(struct rewriter *rewriter, node_id id) {
     const struct node *node = source_node(rewriter, id);
-    for (int side = 0; side < 2 && node->primitive == PRIMITIVE_ADD; side++) {
+    const bool subtracts = node->primitive == PRIMITIVE_SUBTRACT &&
+                           rewriter->is_chain[node->operands[0]] &&
+                           !node_is_element(source_node(rewriter, node->operands[1]));
+    for (int side = 0; side < 2 && (node->primitive == PRIMITIVE_ADD || subtracts); side++) {
         const struct node *product = source_node(rewriter, node->operands[side]);
         if (product->primitive != PRIMITIVE_MULTIPLY || !node_is_element(product) ||
             rewriter->uses[node->operands[side]] > 1)
@@ -51,6 +60,8 @@ node_id rewrite_addition(struct rewriter *rewriter, node_id id) {
         node_id operands[] = {rewriter->map[product->operands[0]],
                               rewriter->map[product->operands[1]],
                               rewriter->map[node->operands[!side]]};
+        if (subtracts)
+            operands[2] = graph_unary(rewriter->graph, PRIMITIVE_NEGATE, operands[2]);
         return graph_apply(rewriter->graph, PRIMITIVE_FMA, operands);
     }
     return NO_NODE;

@@ -19,7 +19,7 @@ LAYERS = [
     ["loops"],
     ["evaluator"],
     ["schedule"],
-    ["numerics"],
+    ["numerics", "derive"],
     ["lang"],
     ["graph"],
     ["base"],
