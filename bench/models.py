@@ -25,25 +25,48 @@ def tokens(batch: int, length: int) -> torch.Tensor:
 
 def forward(batch: int, length: int) -> tuple[str, Task]:
     ids = tokens(batch, length)
-    return f"forward, {batch} x {length} tokens", lambda model: model(ids)
+    return f"forward, {batch} x {length} tokens", torch.inference_mode()(lambda model: model(ids))
 
 
 def generate(count: int) -> tuple[str, Task]:
     ids = tokens(1, 16)
-    return f"generate {count} tokens", lambda model: model.generate(
-        ids,
-        attention_mask=torch.ones_like(ids),
-        min_new_tokens=count,
-        max_new_tokens=count,
-        do_sample=False,
-        pad_token_id=0,
-    )
+
+    @torch.inference_mode()
+    def task(model: Any) -> object:
+        return model.generate(
+            ids,
+            attention_mask=torch.ones_like(ids),
+            min_new_tokens=count,
+            max_new_tokens=count,
+            do_sample=False,
+            pad_token_id=0,
+        )
+
+    return f"generate {count} tokens", task
 
 
+def train(batch: int, length: int) -> tuple[str, Task]:
+    """Forward, loss and backward. There is no dropout and no update, so every turn is the same."""
+    ids = tokens(batch, length)
+
+    def task(model: Any) -> None:
+        if model.can_generate():
+            loss = model(ids, labels=ids).loss
+        else:  # an encoder, which learns to tell the batch's sentences apart
+            embeddings = model(ids).last_hidden_state.mean(1)
+            loss = torch.nn.functional.cross_entropy(embeddings @ embeddings.T, torch.arange(batch))
+        loss.backward()
+        model.zero_grad()
+
+    return f"training step, {batch} x {length} tokens", task
+
+
+DECODER_TASKS = [forward(1, 128), generate(16), train(1, 128)]
+ENCODER_TASKS = [forward(1, 16), forward(8, 128), train(8, 128)]
 MODELS: list[tuple[str, Any, list[tuple[str, Task]]]] = [
-    ("distilbert/distilgpt2", AutoModelForCausalLM, [forward(1, 128), generate(16)]),
-    ("sentence-transformers/all-MiniLM-L6-v2", AutoModel, [forward(1, 16), forward(8, 128)]),
-    ("HuggingFaceTB/SmolLM2-135M-Instruct", AutoModelForCausalLM, [forward(1, 128), generate(16)]),
+    ("distilbert/distilgpt2", AutoModelForCausalLM, DECODER_TASKS),
+    ("sentence-transformers/all-MiniLM-L6-v2", AutoModel, ENCODER_TASKS),
+    ("HuggingFaceTB/SmolLM2-135M-Instruct", AutoModelForCausalLM, DECODER_TASKS),
 ]
 
 
@@ -53,7 +76,6 @@ def milliseconds(task: Task, model: Any) -> float:
     return (time.perf_counter() - start) * 1e3
 
 
-@torch.inference_mode()
 def median_times(task: Task, models: tuple[Any, Any], rounds: int) -> list[float]:
     """The models take turns, and turns at going first, so that drift touches both alike."""
     for model in models:
@@ -69,6 +91,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=15, help="timed runs of each model and task")
     parser.add_argument("--threads", type=int, default=tr.get_num_threads())
+    parser.add_argument(
+        "--only", choices=["forward", "generate", "training"], default="", help="one kind of task"
+    )
     options = parser.parse_args()
     if min(options.rounds, options.threads) < 1:
         parser.error("--rounds and --threads must be at least 1")
@@ -83,6 +108,8 @@ def main() -> None:
         patched = copy.deepcopy(original, {id(each): each for each in original.parameters()})
         count = len(tilerow.torch.patch(patched).swapped)
         for label, task in tasks:
+            if not label.startswith(options.only):
+                continue
             before, after = median_times(task, (original, patched), options.rounds)
             figures = f"{before:.1f} | {after:.1f} | {after / before - 1:+.1%}"
             print(f"| {name} | {count} | {label} | {figures} |", flush=True)

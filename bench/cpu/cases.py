@@ -40,6 +40,15 @@ class Case:
         return [aligned_copy(each, dtype) for each in self.inputs if each.ndim == 1]
 
 
+@dataclass(frozen=True)
+class TrainingCase:
+    """A forward call, and the backward pass from the gradient of its one result."""
+
+    forward: Case
+    incoming: Array
+    gradients: tuple[Array, ...]  # one for each input
+
+
 def aligned(shape: tuple[int, ...], dtype: str) -> Array:
     """Zeros that start on a page, so that no run is luckier in where its buffers lie."""
     size = math.prod(shape) * DTYPES[dtype].itemsize
@@ -73,3 +82,16 @@ def make_case(op: str, dtype: str, shape: Shape, axis: int = -1) -> Case:
     if op in REDUCTIONS:
         y = aligned((1, shape[1]) if axis == 0 else (shape[0], 1), dtype)
     return Case(op, dtype, inputs, (y, total) if op == "add_rms_norm" else (y,), axis)
+
+
+@functools.lru_cache(maxsize=1)
+def training_buffers(shape: Shape, dtype: str) -> tuple[Array, ...]:
+    """An incoming gradient, and room for those of two full inputs."""
+    incoming = np.random.default_rng(1).standard_normal(shape, np.float32)
+    return aligned_copy(incoming, dtype), aligned(shape, dtype), aligned(shape, dtype)
+
+
+def for_training(case: Case) -> TrainingCase:
+    incoming, *full = training_buffers(case.inputs[0].shape, case.dtype)
+    per_column = [aligned(each.shape, case.dtype) for each in case.inputs if each.ndim == 1]
+    return TrainingCase(case, incoming, (*full[: len(case.full_inputs)], *per_column))

@@ -1,4 +1,4 @@
-"""Time tilerow beside its peers. A run with no filter also rewrites docs/performance.md."""
+"""Time tilerow beside its peers. A run with no filter also writes to docs/performance.md."""
 
 import argparse
 import itertools
@@ -8,18 +8,22 @@ import re
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import tilerow as tr
 
-from . import cells, faces, host, page, studies
-from .cases import DTYPES, OPS, SHAPES, USER_OP, Case, Shape, make_case
+from . import cells, faces, host, page, precompile, studies
+from .cases import BEYOND_CACHE, DTYPES, OPS, SHAPES, USER_OP, Case, Shape, for_training, make_case
 from .peers import PEERS
 from .results import Cell, Figure, Results
+from .training import cells as training_cells
+from .training import page as training_page
+from .training import studies as training_studies
 
 PAGE = host.ROOT / "docs" / "performance.md"
-SAVED = host.WORK / "results.json"
 QUIET_CORES = 0.1
+TRAINED_OPS = ["layer_norm", "rms_norm", "softmax", USER_OP]
 
 
 class Part(NamedTuple):
@@ -29,7 +33,7 @@ class Part(NamedTuple):
     legend: str = "a peer's time over tilerow's, with out= and allocating; * marks a loss"
 
 
-PARTS = {
+FORWARD_PARTS = {
     "cells": Part(OPS, list(DTYPES), SHAPES),
     "axis": Part(
         ["sum", "mean", "max", "variance", "softmax"],
@@ -51,7 +55,42 @@ PARTS = {
         ["layer_norm", "rms_norm", "softmax", "variance"], ["f32"], [(128, 768)], "relative error"
     ),
 }
+TRAINING_PARTS = {
+    "training": Part(
+        TRAINED_OPS,
+        list(DTYPES),
+        SHAPES,
+        "forward plus backward, a peer's time over tilerow's; * marks a loss",
+    ),
+    "backward": Part(
+        TRAINED_OPS, ["f32"], [BEYOND_CACHE], "its share of the speed of moving its bytes"
+    ),
+    "memory": Part(
+        TRAINED_OPS, list(DTYPES), [BEYOND_CACHE], "backward's peak over its gradients' size"
+    ),
+}
+PARTS = FORWARD_PARTS | TRAINING_PARTS
 FILTERS = ["parts", "ops", "dtypes", "shapes", "threads", "peers"]
+
+
+class Section(NamedTuple):
+    """Parts that are saved together, and written to the page together. The first has the cells."""
+
+    parts: list[str]
+    peers: list[str]
+    saved: Path
+    write: Callable[[Results, Path], None]
+
+
+SECTIONS = {
+    "forward": Section(list(FORWARD_PARTS), list(PEERS), host.WORK / "results.json", page.write),
+    "training": Section(
+        list(TRAINING_PARTS),
+        [name for name, peer in PEERS.items() if peer.trains],
+        host.WORK / "training.json",
+        training_page.write,
+    ),
+}
 
 
 def shape(text: str) -> Shape:
@@ -70,9 +109,10 @@ def thread_count(text: str) -> int:
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m bench.cpu", description=__doc__)
     every_op = list(dict.fromkeys(op for part in PARTS.values() for op in part.ops))
+    parser.add_argument("--only", choices=SECTIONS, help="one section of the run and of the page")
     group = parser.add_argument_group("filters")
     group.add_argument(
-        "--parts", nargs="+", choices=PARTS, help="cells, if another filter is given"
+        "--parts", nargs="+", choices=PARTS, help="only the cells, if another filter is given"
     )
     group.add_argument("--ops", nargs="+", choices=every_op)
     group.add_argument("--dtypes", nargs="+", choices=DTYPES)
@@ -84,21 +124,29 @@ def parse() -> argparse.Namespace:
     instead.add_argument("--rewrite", action="store_true", help="only the page, from the last run")
     options = parser.parse_args()
     options.is_full = all(getattr(options, name) is None for name in FILTERS)
-    options.parts = options.parts or (list(PARTS) if options.is_full else ["cells"])
+    options.sections = [SECTIONS[options.only]] if options.only else list(SECTIONS.values())
+    offered = [name for section in options.sections for name in section.parts]
+    options.parts = options.parts or (offered if options.is_full else offered[:1])
     options.threads = sorted(set(options.threads or [1, thread_count("all")]))
     options.peers = [peer for peer in PEERS if options.peers is None or peer in options.peers]
     for name in options.parts:
+        if name not in offered:
+            parser.error(f"the parts of the section '{options.only}' are {', '.join(offered)}")
         if options.ops and not set(options.ops) & set(PARTS[name].ops):
             parser.error(f"the ops of the part '{name}' are {', '.join(PARTS[name].ops)}")
     return options
 
 
-def cases(name: str, options: argparse.Namespace) -> Iterator[Case]:
+def selection(name: str, options: argparse.Namespace) -> Iterator[tuple[Shape, str, str]]:
     part = PARTS[name]
     ops = [op for op in part.ops if op in (options.ops or part.ops)]
     # The ops vary fastest, since they share their buffers.
     sizes, dtypes = options.shapes or part.shapes, options.dtypes or part.dtypes
-    for size, dtype, op in itertools.product(sizes, dtypes, ops):
+    return itertools.product(sizes, dtypes, ops)
+
+
+def cases(name: str, options: argparse.Namespace) -> Iterator[Case]:
+    for size, dtype, op in selection(name, options):
         yield make_case(op, dtype, size, 0 if name == "axis" else -1)
 
 
@@ -119,11 +167,18 @@ def describe_machine(peers: list[str]) -> str:
     )
 
 
-def warm(options: argparse.Namespace) -> None:
-    for case in cases("cells", options):
-        print(case.op, case.dtype, list(case.inputs[0].shape), flush=True)
-        for threads in options.threads:
-            PEERS["compile"].load().contenders(case, threads)
+def warm(name: str, options: argparse.Namespace) -> None:
+    print(f"Filling torch.compile's cache for the part '{name}'.", flush=True)
+    jobs = itertools.product(selection(name, options), options.threads)
+    precompile.fill_cache([(*each, threads, name == "training") for each, threads in jobs])
+
+
+def run_training(options: argparse.Namespace, peers: list[str]) -> Iterator[Cell]:
+    print(training_cells.heading(peers))
+    for case in cases("training", options):
+        for cell in training_cells.measure(for_training(case), options.threads, peers):
+            print(training_cells.line(cell, peers), flush=True)
+            yield cell
 
 
 def run_cells(name: str, options: argparse.Namespace) -> Iterator[Cell]:
@@ -142,6 +197,8 @@ def run_study(name: str, options: argparse.Namespace) -> Iterator[Figure]:
         "first-call": studies.first_call,
         "user": studies.as_a_users_op,
         "accuracy": lambda case: studies.accuracy(case, options.peers),
+        "backward": lambda case: training_studies.backward_alone(case, options.threads),
+        "memory": lambda case: training_studies.peak_memory(case, options.threads[-1]),
     }
     for case in cases(name, options):
         figures = list(functions[name](case))
@@ -150,17 +207,25 @@ def run_study(name: str, options: argparse.Namespace) -> Iterator[Figure]:
         yield from figures
 
 
-def run(options: argparse.Namespace) -> Results:
-    results = Results(describe_machine(options.peers), host.last_level_cache_bytes(), 0, [], [], {})
+def run(section: Section, options: argparse.Namespace) -> Results:
+    peers = [peer for peer in options.peers if peer in section.peers]
+    results = Results(describe_machine(peers), host.last_level_cache_bytes(), 0, [], [], {})
     print(results.machine)
+    if options.is_full:
+        warm(section.parts[0], options)
     start, others = time.monotonic(), host.cpu_seconds_of_others()
-    for name in options.parts:
+    for name in filter(section.parts.__contains__, options.parts):
         print(f"\n== {name}, at {time.monotonic() - start:.0f} s: {PARTS[name].legend}")
         if name in ("cells", "axis"):
             setattr(results, name, list(run_cells(name, options)))
+        elif name == "training":
+            results.cells = list(run_training(options, peers))
         else:
             results.studies[name] = list(run_study(name, options))
     results.busy_cores = max(0, host.cpu_seconds_of_others() - others) / (time.monotonic() - start)
+    if section is SECTIONS["training"]:
+        print(f"\n== targets, at {time.monotonic() - start:.0f} s")
+        print(*training_page.verdicts(results).values(), sep="\n\n")
     if results.busy_cores > QUIET_CORES:
         print(
             f"\nwarning: other work took {results.busy_cores:.2f} of a core. On a busy machine, "
@@ -169,17 +234,30 @@ def run(options: argparse.Namespace) -> Results:
     return results
 
 
+def write_page(section: Section) -> None:
+    section.write(Results.load(section.saved), PAGE)
+    print(f"\nWrote to {PAGE}, from {section.saved}.")
+
+
+def rewrite(sections: list[Section]) -> None:
+    found = [section for section in sections if section.saved.exists()]
+    if not found:
+        raise SystemExit(f"no {sections[0].saved}: a run with no filter writes it")
+    for section in found:
+        write_page(section)
+
+
 def main() -> None:
     options = parse()
     if options.warm:
-        warm(options)
-        return
-    if not options.rewrite:
-        results = run(options)
-        if not options.is_full:
-            return
-        results.save(SAVED)
-    if not SAVED.exists():
-        raise SystemExit(f"no {SAVED}: a run with no filter writes it")
-    page.write(Results.load(SAVED), PAGE)
-    print(f"\nWrote {PAGE} and its chart, from {SAVED}.")
+        for name in filter(options.parts.__contains__, ["cells", "training"]):
+            warm(name, options)
+    elif options.rewrite:
+        rewrite(options.sections)
+    else:
+        for section in options.sections:
+            if set(section.parts) & set(options.parts):
+                results = run(section, options)
+                if options.is_full:
+                    results.save(section.saved)
+                    write_page(section)

@@ -34,6 +34,10 @@ class Cell:
         ratios = [(self.ratio(peer, mode), peer) for peer in PEERS]
         return min(((ratio, peer) for ratio, peer in ratios if ratio), default=None)
 
+    def closest_of_all(self) -> tuple[float, str] | None:
+        """The same, over both modes."""
+        return min(filter(None, map(self.closest, MODES)), default=None)
+
     @property
     def own_seconds(self) -> float:
         return self.seconds["tilerow c out"]

@@ -12,10 +12,14 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT))
 
-from bench.cpu import cells, check, native, page, race, targets  # noqa: E402
-from bench.cpu.cases import DTYPES, OPS, make_case  # noqa: E402
+from bench.cpu import cells, check, faces, native, page, race, targets  # noqa: E402
+from bench.cpu.cases import DTYPES, OPS, USER_OP, for_training, make_case  # noqa: E402
 from bench.cpu.peers import Peer, numpy_ufuncs  # noqa: E402
 from bench.cpu.results import Cell, Figure, Results  # noqa: E402
+from bench.cpu.training import page as training_page  # noqa: E402
+from bench.cpu.training.check import GradientJudge, exact_gradients  # noqa: E402
+
+TRAINED_OPS = ["layer_norm", "rms_norm", "softmax", USER_OP]
 
 
 def returning(value):
@@ -166,3 +170,58 @@ def test_filling_a_page_replaces_its_sections_and_keeps_its_prose():
     assert page.fill(text, {"a": "new"}) == page.fill(filled, {"a": "new"}) == filled
     with pytest.raises(ValueError, match="no section from <!-- b -->"):
         page.fill(text, {"b": "new"})
+
+
+@pytest.mark.parametrize("op", TRAINED_OPS)
+def test_the_textbook_gradients_agree_with_finite_differences(op):
+    rng = np.random.default_rng(0)
+    inputs = [each.astype(np.float64) for each in make_case(op, "f32", (3, 8)).inputs]
+    incoming = rng.standard_normal((3, 8))
+    for index, gradient in enumerate(exact_gradients(op, incoming, *inputs)):
+        step = 1e-6 * rng.standard_normal(gradient.shape)
+        [above], [below] = (
+            check.exact(op, *inputs[:index], inputs[index] + each, *inputs[index + 1 :])
+            for each in (step, -step)
+        )
+        assert np.sum((above - below) * incoming) / 2 == pytest.approx(
+            np.sum(gradient * step), 1e-6
+        )
+
+
+@pytest.mark.parametrize("op", TRAINED_OPS)
+def test_right_gradients_pass_and_one_wrong_element_of_any_does_not(op):
+    training = for_training(make_case(op, "f32", (300, 1001)))
+    judge = GradientJudge(training)
+    assert judge.accepts(faces.backward_alone(training, 1))
+    assert judge.accepts(faces.training_from_c(training, 1))
+    right = [each.copy() for each in training.gradients]
+    assert judge.accepts(returning(right))
+    assert not judge.accepts(returning(training.gradients))
+    for index in range(len(right)):
+        wrong = [each.copy() for each in right]
+        wrong[index].flat[-1] += 1
+        assert not judge.accepts(returning(wrong))
+
+
+def test_the_training_section_judges_its_targets_and_leaves_the_rest_alone(tmp_path):
+    def figure(label, value):
+        return Figure("softmax", "f32", [8192, 4096], label, value)
+
+    studies = {
+        "backward": [figure("threads: 1", 0.7)],
+        "memory": [figure("tilerow", 1.0), figure("PyTorch", 3.0)],
+    }
+    path, before = tmp_path / "page.md", (ROOT / "docs" / "performance.md").read_text("utf-8")
+    path.write_text(before, "utf-8")
+    training_page.write(Results("Another CPU.", 1, 0, [cell(onednn=1.2)], [], studies), path)
+    after = path.read_text("utf-8")
+    assert {
+        "Another CPU.",
+        "| cells under 0.95 | none | 0 of 1 | 0 of 1 | yes |",
+        "| `softmax` | 1.4 | 1.20 | 5.00 | **no** |",
+        "| `softmax` f32 | 5.00e |",
+        "| `softmax` f32 | 1.20d |",
+        "| `softmax` f32 | **0.70** | 1.00 | 3.00 |",
+    } <= set(after.splitlines())
+    assert after.partition("## Training")[0] == before.partition("## Training")[0]
+    assert after.partition("## Method")[2] == before.partition("## Method")[2]

@@ -3,6 +3,9 @@
 `contenders` gives a call that writes to the case's outputs under "out", and one that allocates its
 results under "new". It leaves out what the peer does not have. A second way to make a call
 goes under a key such as "out, post-op", and the faster way counts.
+
+A peer that `trains` also has `training_contenders(training, threads)`, with the same keys. Each of
+those calls runs the forward pass and the backward one, and gives the gradients.
 """
 
 import importlib
@@ -16,6 +19,7 @@ class Peer(NamedTuple):
     mark: str  # in the tables
     face: str  # of tilerow, that it is compared with
     threaded: bool = True
+    trains: bool = False
 
     def load(self) -> ModuleType:
         return importlib.import_module(f".{self.module}", __name__)
@@ -23,9 +27,9 @@ class Peer(NamedTuple):
 
 # PyTorch is loaded first, so that it keeps its own OpenMP runtime, which oneDNN then shares.
 PEERS = {
-    "eager": Peer("torch_eager", "PyTorch", "e", "torch"),
-    "compile": Peer("torch_compile", "torch.compile", "c", "torch"),
-    "onednn": Peer("onednn", "oneDNN", "d", "c"),
+    "eager": Peer("torch_eager", "PyTorch", "e", "torch", trains=True),
+    "compile": Peer("torch_compile", "torch.compile", "c", "torch", trains=True),
+    "onednn": Peer("onednn", "oneDNN", "d", "c", trains=True),
     "onnxruntime": Peer("onnx_runtime", "ONNX Runtime", "o", "numpy"),
     "numpy": Peer("numpy_ufuncs", "NumPy", "n", "numpy", threaded=False),
 }

@@ -5,7 +5,7 @@ import ctypes
 import functools
 from ctypes import POINTER, byref, c_char_p, c_float, c_int, c_int64, c_size_t, c_void_p
 
-from ..cases import LAYER_NORM_EPS, RMS_NORM_EPS, Array, Case
+from ..cases import LAYER_NORM_EPS, RMS_NORM_EPS, Array, Case, TrainingCase, aligned
 from ..host import ONEDNN
 from ..native import loops
 from ..race import Contender, timed
@@ -17,6 +17,8 @@ USE_SCALE, USE_SHIFT, RMS_NORM = 0x2, 0x4, 0x20
 SOFTMAX_ACCURATE, BINARY_ADD, BINARY_MUL, ELTWISE_SWISH = 0x30000, 0x1FFF0, 0x1FFF1, 44
 SRC, SRC_1, DST, SCALE, SHIFT = 1, 2, 17, 51, 52
 BINARY_MAX, SECOND_POST_OP = 0x1FFF2, 2 * 32768
+FORWARD_TRAINING, BACKWARD = 64, 128
+MEAN, VARIANCE, DIFF_SRC, DIFF_DST, DIFF_SCALE, DIFF_SHIFT = 49, 50, 129, 145, 255, 256
 UNIMPLEMENTED = 3
 
 LIBRARY = ONEDNN / "lib" / "libdnnl.so.3"
@@ -71,7 +73,7 @@ def memory(array: Array) -> c_void_p:
     return create("memory_create", layout(array), ENGINE, c_void_p(array.ctypes.data))
 
 
-def step(kind: str, options: list[object], arrays: dict[int, Array]) -> Step:
+def describe(kind: str, options: list[object]) -> c_void_p:
     descriptor = create(f"{kind}_primitive_desc_create", ENGINE, *options)
     name = c_char_p()
     succeed(
@@ -79,8 +81,16 @@ def step(kind: str, options: list[object], arrays: dict[int, Array]) -> Step:
     )
     if (name.value or b"").startswith(b"ref"):
         print(f"note: oneDNN has only its reference code for this {kind}")
+    return descriptor
+
+
+def described_step(descriptor: c_void_p, arrays: dict[int, Array]) -> Step:
     arguments = (Argument * len(arrays))(*(Argument(role, memory(a)) for role, a in arrays.items()))
     return Step(create("primitive_create", descriptor), arguments, len(arrays))
+
+
+def step(kind: str, options: list[object], arrays: dict[int, Array]) -> Step:
+    return described_step(describe(kind, options), arrays)
 
 
 def norm(x: Array, y: Array, weight: Array, bias: Array | None = None) -> Step:
@@ -131,23 +141,75 @@ def plans(case: Case, weights: list[Array]) -> dict[str, list[Step]]:
     raise NotImplementedError(f"oneDNN has no {case.op}")
 
 
-def contenders(case: Case, threads: int) -> dict[str, Contender]:
+def norm_both_ways(
+    training: TrainingCase, weights: list[Array], sums: list[Array], statistics: list[Array]
+) -> list[Step]:
+    x, y = training.forward.inputs[0], training.forward.outputs[0]
+    is_rms = training.forward.op == "rms_norm"
+    eps, flag = (RMS_NORM_EPS, RMS_NORM) if is_rms else (LAYER_NORM_EPS, USE_SHIFT)
+    dense, common = layout(x), [layout(statistics[0]), c_float(eps), USE_SCALE | flag]
+    forward = describe(
+        "layer_normalization_forward", [FORWARD_TRAINING, dense, dense, *common, None]
+    )
+    backward = describe(
+        "layer_normalization_backward", [BACKWARD, dense, dense, dense, *common, forward, None]
+    )
+    read = {SRC: x, SCALE: weights[0], VARIANCE: statistics[0]}
+    gradients = {DIFF_DST: training.incoming, DIFF_SRC: training.gradients[0], DIFF_SCALE: sums[0]}
+    if not is_rms:
+        read |= {SHIFT: weights[1], MEAN: statistics[1]}
+        gradients[DIFF_SHIFT] = sums[1]
+    return [described_step(forward, read | {DST: y}), described_step(backward, read | gradients)]
+
+
+def softmax_both_ways(training: TrainingCase) -> list[Step]:
+    x, y = training.forward.inputs[0], training.forward.outputs[0]
+    dense = layout(x)
+    forward = describe(
+        "softmax_forward", [FORWARD_TRAINING, SOFTMAX_ACCURATE, dense, dense, 1, None]
+    )
+    options = [SOFTMAX_ACCURATE, dense, dense, dense, 1, forward, None]
+    arrays = {DST: y, DIFF_DST: training.incoming, DIFF_SRC: training.gradients[0]}
+    return [described_step(forward, {SRC: x, DST: y}), step("softmax_backward", options, arrays)]
+
+
+def contender(plan: list[Step], threads: int, outputs: object, buffers: object) -> Contender:
+    """`buffers` are those that the plan points to, and that nobody else keeps alive."""
+    functions = dnnl.dnnl_primitive_execute, dnnl.dnnl_stream_wait
+    array = (Step * len(plan))(*plan)
+    repeat = functools.partial(loops().repeat_steps, *functions, STREAM, array, len(plan))
+
+    def results(_kept_alive: object = buffers) -> object:
+        succeed(repeat(1), "primitive")
+        return outputs
+
     enter = functools.partial(dnnl.omp_set_num_threads, threads)
-    enter()  # a primitive is made for the number of threads that is set
+    return Contender(results, timed(repeat), ("openmp", threads), enter)
+
+
+def contenders(case: Case, threads: int) -> dict[str, Contender]:
+    dnnl.omp_set_num_threads(threads)  # a primitive is made for the number of threads that is set
     weights = case.weights_in("f32")  # as its norms want them
-
-    def contender(plan: list[Step]) -> Contender:
-        functions = dnnl.dnnl_primitive_execute, dnnl.dnnl_stream_wait
-        array = (Step * len(plan))(*plan)
-        repeat = functools.partial(loops().repeat_steps, *functions, STREAM, array, len(plan))
-
-        def results(_kept_alive: object = weights) -> object:
-            succeed(repeat(1), case.op)
-            return case.outputs
-
-        return Contender(results, timed(repeat), ("openmp", threads), enter)
-
     try:
-        return {way: contender(plan) for way, plan in plans(case, weights).items()}
+        found = plans(case, weights)
     except NotImplementedError:
         return {}
+    return {way: contender(plan, threads, case.outputs, weights) for way, plan in found.items()}
+
+
+def training_contenders(training: TrainingCase, threads: int) -> dict[str, Contender]:
+    dnnl.omp_set_num_threads(threads)
+    case = training.forward
+    weights, sums = case.weights_in("f32"), case.weights_in("f32")
+    statistics = [aligned(case.inputs[0].shape[:1], "f32") for _ in range(2)]
+    try:
+        if case.op == "softmax":
+            plan = softmax_both_ways(training)
+        elif case.op in ("layer_norm", "rms_norm"):
+            plan = norm_both_ways(training, weights, sums, statistics)
+        else:
+            return {}
+    except NotImplementedError:
+        return {}
+    gradients = (training.gradients[0], *sums)
+    return {"out": contender(plan, threads, gradients, (weights, statistics))}

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from ..cases import LAYER_NORM_EPS, RMS_NORM_EPS, Array, Case
+from ..cases import LAYER_NORM_EPS, RMS_NORM_EPS, Array, Case, TrainingCase
 from ..race import Contender, from_python
 
 # Said of f32 weights on bf16 rows. That call is raced against the one with bf16 weights.
@@ -66,3 +66,25 @@ def contenders(case: Case, threads: int) -> dict[str, Contender]:
     if case.op == "variance":
         calls["out"] = lambda: torch.var(x, dim, correction=0, keepdim=True, out=y)
     return {mode: on_threads(call, threads) for mode, call in calls.items()}
+
+
+def leaves(arrays: Iterable[Array]) -> list[torch.Tensor]:
+    return [each.requires_grad_() for each in tensors(arrays)]
+
+
+def forward_and_backward(
+    function: Callable[..., Any], arrays: Iterable[Array], incoming: Array
+) -> Callable[[], object]:
+    inputs, gradients = leaves(arrays), tensors([incoming])
+    return lambda: torch.autograd.grad(function(*inputs), inputs, gradients)
+
+
+def training_contenders(training: TrainingCase, threads: int) -> dict[str, Contender]:
+    case = training.forward
+    ways = {"new": list(case.inputs)}
+    if case.dtype != "f32" and (weights := case.weights_in("f32")):
+        ways["new, f32 weights"] = [*case.full_inputs, *weights]
+    return {
+        way: on_threads(forward_and_backward(formula(case), inputs, training.incoming), threads)
+        for way, inputs in ways.items()
+    }

@@ -1,0 +1,1 @@
+"""Forward plus backward: the training section of the benchmark."""
