@@ -1,4 +1,7 @@
-"""Calls on Dask arrays: the same op on each block, once whole rows lie in one block."""
+"""Calls on Dask arrays: the same op on each block, once whole rows lie in one block.
+
+A sum over all rows is the sum of the blocks' own, which are kept in f64 until they are added up.
+"""
 
 from __future__ import annotations
 
@@ -12,8 +15,10 @@ import numpy as np
 
 from tilerow import _numpy
 from tilerow._call import Call
-from tilerow._compiled import Compiled
-from tilerow._kinds import shape_of
+from tilerow._compiled import Compiled, find
+from tilerow._kinds import result_shape, shape_of
+
+_OF_ALL_ROWS = ("PerColumn", "Scalar")
 
 
 def _as_lazy(value: Any, label: str) -> Any:
@@ -64,6 +69,45 @@ def _run_block(op: Compiled, dtypes: tuple[Any, ...], axis: int, *blocks: Any) -
     return results if len(dtypes) > 1 else (results,)
 
 
+def _pick_reshaped(results: tuple[Any, ...], index: int, shape: tuple[int, ...]) -> Any:
+    return np.reshape(results[index], shape)
+
+
+def _round_once(totals: Any, to: Any) -> Any:
+    """ml_dtypes would go from f64 to bf16 by way of f32, so the library sums rows of one."""
+    rounded = np.empty((len(totals), 1), to)
+    find("", "sum")._kernel.run((totals[:, None],), (rounded,), -1)
+    return rounded[:, 0]
+
+
+def _of_all_rows(tuples: Any, index: int, kind: str, axis: int, meta: Any, dtype: Any) -> Any:
+    """A per-column or scalar result, from each block's share, which has the type of `meta`."""
+    share = shape_of(kind, tuples.shape, axis)
+    shares = tuples.map_blocks(_pick_reshaped, index, share, chunks=share, meta=meta)
+    if shares.npartitions == 1:
+        return shares.reshape(result_shape(kind, tuples.shape, axis))
+    totals = shares.sum(tuple(other for other in range(shares.ndim) if other != axis))
+    return totals.map_blocks(_round_once, dtype, meta=np.empty(0, dtype))
+
+
+def _block_dtypes(op: Compiled, first: Any, dtypes: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The type of each result in one block."""
+    is_shared = [result.kind in _OF_ALL_ROWS for result in op.results]
+    if first.npartitions == 1 or not any(is_shared):
+        return dtypes
+    if not op._has_plain_sums:
+        name = op.parameters[0].name
+        raise ValueError(
+            f"{op.name}: a per-column or scalar result adds up over chunks only if it is a plain "
+            f"column_sum; return that and use Dask on it, "
+            f"or make {name} one chunk with rechunk(-1)"
+        )
+    return tuple(
+        np.dtype(np.float64) if shared else dtype
+        for shared, dtype in zip(is_shared, dtypes, strict=True)
+    )
+
+
 def call_lazily(call: Call) -> Any:
     op = call.op
     if any(out is not None for out in call.outs):
@@ -78,15 +122,16 @@ def call_lazily(call: Call) -> Any:
     first = _join_rows(da.asarray(inputs[0]), axis)
     default_type = _numpy.computed_type(first.dtype, op.name)
     dtypes = tuple(_numpy.result_type(dtype, default_type, op.name) for dtype in call.dtypes)
+    block_dtypes = _block_dtypes(op, first, dtypes)
 
     axes = tuple(range(first.ndim))
     arguments = [first, axes]
     for value, parameter in zip(inputs[1:], op.parameters[1:], strict=True):
         arguments += _aligned(value, parameter.kind, first, axis)
-    metas = [np.empty((0,) * first.ndim, dtype) for dtype in dtypes]
+    metas = [np.empty((0,) * first.ndim, dtype) for dtype in block_dtypes]
     # Each of these blocks is a tuple, from which a layer for each result picks its own.
     tuples = da.blockwise(
-        functools.partial(_run_block, op, dtypes, axis),
+        functools.partial(_run_block, op, block_dtypes, axis),
         axes,
         *arguments,
         token=op.name,
@@ -95,6 +140,10 @@ def call_lazily(call: Call) -> Any:
     )
     results = []
     for index, result in enumerate(op.results):
+        if result.kind in _OF_ALL_ROWS:
+            meta, dtype = metas[index], dtypes[index]
+            results.append(_of_all_rows(tuples, index, result.kind, axis, meta, dtype))
+            continue
         width = shape_of(result.kind, first.shape, axis)[axis]
         chunks = (*first.chunks[:axis], (width,), *first.chunks[axis + 1 :])
         picked = tuples.map_blocks(operator.getitem, index, chunks=chunks, meta=metas[index])

@@ -1,6 +1,7 @@
 """An op on a Dask array is lazy, and gives the bits of a local call."""
 
 import dask.array as da
+import ml_dtypes
 import numpy as np
 import pytest
 from dask.distributed import Client, LocalCluster
@@ -92,6 +93,59 @@ def test_a_wrong_call_fails_before_anything_is_computed(call, message):
         call(da.from_array(X, 4))
 
 
+SUMS = tr.compile("def sums(x): return x * 2, column_sum(x * x), column_sum(x)")
+TOTALS = tr.compile("def totals(x): return sqrt(column_sum(x * x)), sum(column_sum(x))")
+WHOLE_NUMBERS = np.round(X * 8)  # whose sums are exact in any order
+
+
+@pytest.mark.parametrize("chunks", [-1, (2, 4, 6), (4, 1, 4), ((2, 0, 4), 6, 6)])
+@pytest.mark.parametrize("axis", [0, 1, -1])
+@pytest.mark.parametrize("keepdims", [True, False])
+def test_column_sums_add_up_over_any_chunks(chunks, axis, keepdims):
+    x, others = WHOLE_NUMBERS, tuple(np.delete(np.arange(3), axis))
+    lazy = SUMS(da.from_array(x, chunks=chunks), axis=axis, keepdims=keepdims)
+    assert_computes_to(lazy, (x * 2, (x * x).sum(others), x.sum(others)))
+
+
+@pytest.mark.parametrize("shape", [(6,), (0, 6), (5, 1)])
+def test_column_sums_of_one_row_of_none_and_of_one_column(shape):
+    x = np.ones(shape, np.float32)
+    assert_computes_to(SUMS(da.from_array(x, 2))[2], x.reshape(-1, shape[-1]).sum(0))
+
+
+@pytest.mark.parametrize(
+    ("column", "dtype", "total"),
+    [
+        ([3e38, 3e38, -3e38], np.float32, 3e38),
+        ([2**30, 1, -(2**30)], np.float32, 1),
+        ([1, 2**-8, 2**-40], ml_dtypes.bfloat16, 1 + 2**-7),
+    ],
+)
+def test_the_chunks_sums_are_rounded_once(column, dtype, total):
+    op = tr.compile("def f(x): return column_sum(x)")
+    x = da.from_array(np.array(column, dtype)[:, None], 1)
+    assert_computes_to(op(x), np.array([total], dtype))
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+def test_arithmetic_on_a_column_sum_needs_one_chunk(axis):
+    x, others = WHOLE_NUMBERS, tuple(np.delete(np.arange(3), axis))
+    with pytest.raises(ValueError, match=r"totals: .* make x one chunk with rechunk\(-1\)"):
+        TOTALS(da.from_array(x, 3), axis=axis)
+    lazy = TOTALS(da.from_array(x, 3).rechunk(-1), axis=axis)
+    assert_computes_to(lazy, (np.sqrt((x * x).sum(others)), x.sum()))
+
+
+@pytest.mark.parametrize("axis", [1, -1])
+def test_a_gradient_is_lazy_too(axis):
+    gradient, weight, incoming = tr.gradient(tr.layer_norm), X[0, 0], X[::-1]
+    lazy = gradient(da.from_array(X, 4), weight, d_result0=da.from_array(incoming, 3), axis=axis)
+    local = gradient(X, weight, d_result0=incoming, axis=axis)
+    assert_computes_to(lazy[0], local[0])
+    for found, expected in zip(da.compute(*lazy[1:]), local[1:], strict=True):
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5, strict=True)
+
+
 def test_two_worker_processes_give_the_bits_of_a_local_call(tmp_path):
     x = da.from_array(X, chunks=(1, 3, 4))
     with (
@@ -108,6 +162,9 @@ def test_two_worker_processes_give_the_bits_of_a_local_call(tmp_path):
     ):
         assert_computes_to(tr.layer_norm(x, X[0, 0]), tr.layer_norm(X, X[0, 0]))
         assert_computes_to(every_kind(x, x), every_kind(X, X))
+        assert_computes_to(SUMS(da.round(x * 8)), SUMS(WHOLE_NUMBERS))
+        gradient = tr.gradient(tr.softmax)
+        assert_computes_to(gradient(x, d_result0=x), gradient(X, d_result0=X))
         # Left to itself, the scheduler may give a slow worker nothing.
         for worker in client.nthreads():
             result = client.compute(tr.softmax(x), workers=[worker]).result()
