@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "report.h"
 
@@ -24,4 +25,8 @@ char *allocate_text(const char *format, ...) {
     const int length = vasprintf(&text, format, arguments);
     va_end(arguments);
     return require_memory(length < 0 ? NULL : text);
+}
+
+double installed_memory(void) {
+    return (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
 }

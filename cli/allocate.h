@@ -12,4 +12,7 @@ __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *allocate_text(const char *format, ...);
 
+// The machine's, in bytes.
+double installed_memory(void);
+
 #endif

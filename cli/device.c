@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "formats/array.h"
+
 typedef unsigned long long device_address;
 
 // As in cuda.h. Each gives 0 for success.
@@ -60,26 +62,28 @@ exit_status device_open(void) {
     return check(error, "start");
 }
 
-// From the first element to the end of the last. Every tensor of a slab has elements.
+// From the first element to the end of the last.
 static size_t span_of(const tilerow_tensor *tensor) {
+    if (count_elements(tensor->rank, tensor->shape) == 0)
+        return 0;
     int64_t last = 0;
     for (int axis = 0; axis < tensor->rank; axis++)
         last += (tensor->shape[axis] - 1) * tensor->strides[axis];
     return (size_t)(last + 1) * tilerow_dtype_size((tilerow_dtype)tensor->dtype);
 }
 
-// A number stays on the host, where the library reads it.
+// A number stays on the host, where the library reads it. The driver allocates no empty block.
 static exit_status mirror(const tilerow_tensor *host, bool is_input, tilerow_tensor *copy) {
     *copy = *host;
-    if (host->rank == 0)
+    if (is_input && host->rank == 0)
         return EXIT_OK;
+    const size_t bytes = span_of(host);
     device_address address = 0;
-    if (check(driver.allocate(&address, span_of(host)), "allocate memory") != EXIT_OK)
+    if (check(driver.allocate(&address, bytes ? bytes : 1), "allocate memory") != EXIT_OK)
         return EXIT_FAILED;
     copy->data = (void *)(uintptr_t)address;
     copy->device = (tilerow_device){TILEROW_DEVICE_CUDA, 0};
-    return is_input ? check(driver.upload(address, host->data, span_of(host)), "copy an input")
-                    : EXIT_OK;
+    return is_input ? check(driver.upload(address, host->data, bytes), "copy an input") : EXIT_OK;
 }
 
 static void release_each(const tilerow_tensor *copies, size_t count) {

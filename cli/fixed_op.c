@@ -7,7 +7,7 @@
 
 exit_status with_fixed_op(const options *given, fixed_op_user *use) {
     loaded_op op;
-    exit_status status = load_op(given->words[0], &op);
+    exit_status status = load_op_or_gradient(given->words[0], given, &op);
     if (status != EXIT_OK)
         return status;
 

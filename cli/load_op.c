@@ -1,4 +1,4 @@
-// Finds a built-in op, or reads and compiles a user's.
+// Finds a built-in op, or reads and compiles a user's, and derives its gradient.
 #include "load_op.h"
 
 #include <stdio.h>
@@ -38,6 +38,16 @@ static exit_status find_builtin(const char *name, tilerow_op **handle) {
     return report_wrong_call("%s", tilerow_last_error());
 }
 
+// On failure the op is freed.
+static exit_status describe(loaded_op *op) {
+    const exit_status status = check_library(tilerow_op_describe(op->handle, &op->info));
+    if (status != EXIT_OK) {
+        tilerow_op_free(op->handle);
+        op->handle = NULL;
+    }
+    return status;
+}
+
 exit_status load_op(const char *word, loaded_op *op) {
     *op = (loaded_op){0};
     exit_status status;
@@ -49,12 +59,36 @@ exit_status load_op(const char *word, loaded_op *op) {
         status = find_builtin(word, &op->handle);
     }
     if (status == EXIT_OK)
-        status = check_library(tilerow_op_describe(op->handle, &op->info));
+        status = describe(op);
     if (status == EXIT_OK && *op->info->warning)
         fprintf(stderr, "%s\n", op->info->warning);
-    if (status != EXIT_OK) {
-        tilerow_op_free(op->handle);
-        op->handle = NULL;
-    }
     return status;
+}
+
+static exit_status derive(const tilerow_op *op, const char *wrt, tilerow_op **gradient) {
+    char *list = require_memory(strdup(wrt ? wrt : ""));
+    const char **names = allocate(strlen(list), sizeof *names);
+    size_t count = 0;
+    char *rest = NULL;
+    for (char *name = strtok_r(list, ",", &rest); name; name = strtok_r(NULL, ",", &rest))
+        names[count++] = name;
+
+    const tilerow_status status = tilerow_op_gradient(op, names, count, gradient);
+    free(names);
+    free(list);
+    if (wrt && status == TILEROW_ERROR_VALUE)
+        return report_wrong_call("%s", tilerow_last_error());
+    return check_library(status);
+}
+
+exit_status load_op_or_gradient(const char *word, const options *given, loaded_op *op) {
+    exit_status status = load_op(word, op);
+    if (status != EXIT_OK || !given->gradient)
+        return status;
+
+    tilerow_op *forward = op->handle;
+    *op = (loaded_op){0};
+    status = derive(forward, given->wrt, &op->handle);
+    tilerow_op_free(forward);
+    return status == EXIT_OK ? describe(op) : status;
 }

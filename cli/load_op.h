@@ -2,7 +2,7 @@
 #ifndef TILEROW_CLI_LOAD_OP_H
 #define TILEROW_CLI_LOAD_OP_H
 
-#include "report.h"
+#include "options.h"
 
 typedef struct loaded_op {
     tilerow_op *handle; // for tilerow_op_free
@@ -11,5 +11,8 @@ typedef struct loaded_op {
 
 // On failure there is nothing to free.
 exit_status load_op(const char *word, loaded_op *op);
+
+// The same, but with --gradient it gives the op's gradient.
+exit_status load_op_or_gradient(const char *word, const options *given, loaded_op *op);
 
 #endif

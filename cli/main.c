@@ -32,6 +32,7 @@ static void print_overview(FILE *stream) {
           "  tilerow run my_op.row model.safetensors:embeddings\n"
           "  tilerow bench softmax --shape 8192,4096\n"
           "  tilerow emit rms_norm --target c -o rms_norm.c\n"
+          "  tilerow emit my_op.row --gradient --stage graph\n"
           "  tilerow plan layer_norm --shape 1,1,64,1024\n"
           "  tilerow new my_op.row -o my_op\n",
           stream);

@@ -37,6 +37,9 @@ static const flag flags[] = {
     {FLAG_CHIP, "--chip", NULL, "CHIP", "wormhole (default) or blackhole"},
     {FLAG_SEED, "--seed", NULL, "N", "decides how the three kernels interleave (default: 0)"},
     {FLAG_TRACE, "--trace", NULL, "FILE", "where to write a timeline that Perfetto opens"},
+    {FLAG_GRADIENT, "--gradient", NULL, NULL, "take the op's gradient in place of the op"},
+    {FLAG_WRT, "--wrt", NULL, "NAMES",
+     "which parameters get a gradient, such as x,weight (default: all tensors)"},
     {FLAG_JSON, "--json", NULL, NULL, "print JSON in place of a table"},
     {FLAG_FORCE, "--force", NULL, NULL, "overwrite files that were changed or added by hand"},
     {FLAG_NO_CHECK, "--no-check", NULL, NULL, "write the files, and run no stage"},
@@ -155,6 +158,15 @@ static exit_status parse_seed(const char *value, options *parsed) {
     return EXIT_OK;
 }
 
+static exit_status parse_wrt(const char *value, options *parsed) {
+    if (parsed->wrt)
+        return report_wrong_call("--wrt is given twice; put commas between its names");
+    if (*value == ',' || value[strlen(value) - 1] == ',' || strstr(value, ",,"))
+        return report_wrong_call("--wrt takes names such as x,weight, not '%s'", value);
+    parsed->wrt = value;
+    return EXIT_OK;
+}
+
 static exit_status apply_flag(flag_id id, const char *value, options *parsed) {
     switch (id) {
     case FLAG_OUTPUT:
@@ -183,6 +195,11 @@ static exit_status apply_flag(flag_id id, const char *value, options *parsed) {
     case FLAG_TRACE:
         parsed->trace = value;
         break;
+    case FLAG_GRADIENT:
+        parsed->gradient = true;
+        break;
+    case FLAG_WRT:
+        return parse_wrt(value, parsed);
     case FLAG_JSON:
         parsed->json = true;
         break;
@@ -257,6 +274,8 @@ exit_status options_parse(char **words, unsigned allowed_flags, options *parsed)
             status = parse_flag(&words, allowed_flags, parsed);
         }
     }
+    if (status == EXIT_OK && parsed->wrt && !parsed->gradient && !parsed->help)
+        return report_wrong_call("--wrt needs --gradient");
     return status;
 }
 

@@ -24,7 +24,9 @@ typedef enum flag_id {
     FLAG_FORCE = 1 << 13,
     FLAG_NO_CHECK = 1 << 14,
     FLAG_STAGE = 1 << 15,
-    FLAG_HELP = 1 << 16
+    FLAG_GRADIENT = 1 << 16,
+    FLAG_WRT = 1 << 17,
+    FLAG_HELP = 1 << 18
 } flag_id;
 
 // A member is zero where its flag was not given.
@@ -44,6 +46,8 @@ typedef struct options {
     tilerow_chip chip;
     uint64_t seed;
     const char *trace;
+    const char *wrt; // names, none of them empty, with commas between
+    bool gradient;
     bool json;
     bool force;
     bool no_check;

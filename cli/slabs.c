@@ -1,7 +1,9 @@
 // Cuts the input into slabs. A row's bits never depend on its batch, so the cuts leave no trace.
+// Those of a sum over rows do, so an op with such a result has the whole input for its one slab.
 #include "slabs.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "allocate.h"
 #include "device.h"
@@ -50,31 +52,67 @@ static void shape_outputs(const job *work, const region *slab, op_call *call) {
     }
 }
 
-exit_status run_in_slabs(job *work, row_receiver receive, void *receiver) {
+static exit_status run_slab(job *work, const region *slab, op_call *call, row_receiver receive,
+                            void *receiver) {
+    shape_outputs(work, slab, call);
+    exit_status status = job_read_arguments(work, slab, call);
+    if (status == EXIT_OK)
+        status = work->device == TILEROW_DEVICE_CUDA ? device_run(call)
+                                                     : check_library(op_call_run(call, NULL));
+    for (size_t i = 0; i < work->op.info->result_count && status == EXIT_OK; i++)
+        status = receive(receiver, i, &call->outputs[i]);
+    return status;
+}
+
+static exit_status run_each_slab(job *work, op_call *call, row_receiver receive, void *receiver) {
     const stored_array *input = job_input(work);
-    const size_t result_count = work->op.info->result_count;
     const int64_t rows = count_elements(input->rank - 1, input->shape);
     const int64_t fitting =
         SLAB_ELEMENTS / count_full_tensors(work) / input->shape[input->rank - 1];
-    op_call call = op_call_create(work->op);
 
     exit_status status = EXIT_OK;
     progress_start();
     for (int64_t row = 0; row < rows && status == EXIT_OK;) {
         const region slab = slab_at(input, row, fitting > 0 ? fitting : 1);
-        shape_outputs(work, &slab, &call);
-        status = job_read_arguments(work, &slab, &call);
-        if (status == EXIT_OK)
-            status = work->device == TILEROW_DEVICE_CUDA ? device_run(&call)
-                                                         : check_library(op_call_run(&call, NULL));
-        for (size_t i = 0; i < result_count && status == EXIT_OK; i++)
-            status = receive(receiver, i, &call.outputs[i]);
+        status = run_slab(work, &slab, call, receive, receiver);
         row += count_elements(input->rank - 1, slab.shape);
         progress_update(row, rows);
     }
     progress_erase();
+    return status;
+}
 
-    for (size_t i = 0; i < result_count; i++)
+static bool has_result_of_all_rows(const tilerow_op_info *info) {
+    for (size_t i = 0; i < info->result_count; i++)
+        if (info->results[i]->kind == TILEROW_PER_COLUMN ||
+            info->results[i]->kind == TILEROW_SCALAR)
+            return true;
+    return false;
+}
+
+static exit_status run_whole(job *work, op_call *call, row_receiver receive, void *receiver) {
+    double bytes = 0;
+    for (size_t i = 0; i < work->op.info->result_count; i++) {
+        const tilerow_tensor *result = &work->results[i];
+        bytes += (double)count_elements(result->rank, result->shape) *
+                 (double)tilerow_dtype_size((tilerow_dtype)result->dtype);
+    }
+    if (bytes > installed_memory())
+        return report_failure("%s sums over all rows, so its results must fit in memory together; "
+                              "they need %.1f GB, and this machine has %.1f GB",
+                              work->op.info->name, bytes / 1e9, installed_memory() / 1e9);
+
+    region whole = {0};
+    memcpy(whole.shape, job_input(work)->shape, sizeof whole.shape);
+    return run_slab(work, &whole, call, receive, receiver);
+}
+
+exit_status run_in_slabs(job *work, row_receiver receive, void *receiver) {
+    op_call call = op_call_create(work->op);
+    const exit_status status = has_result_of_all_rows(work->op.info)
+                                   ? run_whole(work, &call, receive, receiver)
+                                   : run_each_slab(work, &call, receive, receiver);
+    for (size_t i = 0; i < work->op.info->result_count; i++)
         free(call.outputs[i].data);
     op_call_free(&call);
     return status;

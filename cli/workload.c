@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "allocate.h"
 #include "formats/array.h"
@@ -77,7 +76,7 @@ exit_status workload_create(workload *load, loaded_op op, tilerow_dtype dtype, i
     const size_t inputs = measured.used[ZONE_FULL_INPUTS];
     const size_t outputs = measured.used[ZONE_FULL_OUTPUTS];
     const size_t total = inputs + outputs + measured.used[ZONE_SMALL];
-    const double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    const double installed = installed_memory();
     if ((double)total > installed)
         return report_failure("%s needs %.1f GB at this shape, and this machine has %.1f GB",
                               op.info->name, (double)total / 1e9, installed / 1e9);

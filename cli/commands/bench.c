@@ -38,20 +38,25 @@ static exit_status measure(measurement *taken, const options *setup, double seco
     return status;
 }
 
+static int name_columns(const options *setup) {
+    return setup->gradient ? 25 : 16;
+}
+
 static void print_heading(const options *setup) {
     printf("%s ", tilerow_dtype_name(setup->dtype));
     json_write_integers(stdout, setup->shape, setup->rank);
     printf(" on %d thread%s\n\n", setup->threads, setup->threads == 1 ? "" : "s");
-    printf("%-16s %-12s %12s %8s   %-8s %8s %7s\n", "op", "isa", "time", "GB/s", "baseline", "GB/s",
-           "ratio");
+    printf("%-*s %-12s %12s %8s   %-8s %8s %7s\n", name_columns(setup), "op", "isa", "time", "GB/s",
+           "baseline", "GB/s", "ratio");
 }
 
-static void print_row(const measurement *taken) {
+static void print_row(const options *setup, const measurement *taken) {
     const race_result *speed = &taken->speed;
     const bool brief = speed->seconds < 1e-3;
-    printf("%-16s %-12s %9.2f %s %8.2f   %-8s %8.2f %7.2f\n", taken->op.info->name,
-           tilerow_isa_name(taken->isa), speed->seconds * (brief ? 1e6 : 1e3), brief ? "us" : "ms",
-           speed->gb_per_second, speed->baseline_name, speed->baseline_gb_per_second, speed->ratio);
+    printf("%-*s %-12s %9.2f %s %8.2f   %-8s %8.2f %7.2f\n", name_columns(setup),
+           taken->op.info->name, tilerow_isa_name(taken->isa), speed->seconds * (brief ? 1e6 : 1e3),
+           brief ? "us" : "ms", speed->gb_per_second, speed->baseline_name,
+           speed->baseline_gb_per_second, speed->ratio);
     fflush(stdout);
 }
 
@@ -73,7 +78,7 @@ static void print_json(const options *setup, const measurement *taken, size_t co
 
 static exit_status bench_op(const char *word, const options *setup, bool is_first,
                             measurement *taken) {
-    exit_status status = load_op(word, &taken->op);
+    exit_status status = load_op_or_gradient(word, setup, &taken->op);
     if (status != EXIT_OK)
         return status;
     status =
@@ -82,7 +87,7 @@ static exit_status bench_op(const char *word, const options *setup, bool is_firs
         return status;
     if (is_first)
         print_heading(setup);
-    print_row(taken);
+    print_row(setup, taken);
     return EXIT_OK;
 }
 
@@ -122,15 +127,17 @@ static exit_status perform_bench(const options *given) {
 const command bench_command = {
     .name = "bench",
     .summary = "time an op, or every built-in one, beside memcpy",
-    .usage = " [OP] [--shape SHAPE] [--dtype TYPE] [--threads N] [--json]",
+    .usage = " [OP] [--shape SHAPE] [--dtype TYPE] [--threads N] [FLAG]...",
     .details = "Times OP, or every built-in op, on made-up data, taking turns with a baseline on\n"
                "the same memory and as many threads. The baseline is memcpy, or a plain read for\n"
-               "an op with only per-row results. The ratio is the op's GB/s over the baseline's.\n"
-               "The defaults are a shape of 2048,1024 and one thread.\n",
+               "an op with no full result. The ratio is the op's GB/s over the baseline's.\n"
+               "The defaults are a shape of 2048,1024 and one thread. With --gradient, it times\n"
+               "the backward pass alone.\n",
     .examples = "  tilerow bench\n"
                 "  tilerow bench layer_norm --shape 8192,4096\n"
-                "  tilerow bench my_op.row --dtype bf16 --threads 4 --json\n",
-    .flags = FLAG_SHAPE | FLAG_DTYPE | FLAG_THREADS | FLAG_JSON,
+                "  tilerow bench my_op.row --dtype bf16 --threads 4 --json\n"
+                "  tilerow bench rms_norm --gradient\n",
+    .flags = FLAG_SHAPE | FLAG_DTYPE | FLAG_THREADS | FLAG_GRADIENT | FLAG_WRT | FLAG_JSON,
     .most_words = 1,
     .perform = perform_bench,
 };

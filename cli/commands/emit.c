@@ -48,17 +48,21 @@ static exit_status perform_emit(const options *given) {
 const command emit_command = {
     .name = "emit",
     .summary = "write an op's kernel as one self-contained source file",
-    .usage = " OP --target TARGET|--stage STAGE [NAME=NUMBER]... [--dtype TYPE] [-o FILE]",
-    .details = "Writes OP's kernel as a file that needs nothing from tilerow. Its first comment\n"
-               "gives the function's signature. NAME=NUMBER builds a parameter in as that number.\n"
-               "\n"
-               "With --stage, it prints a stage of the compiler instead, and needs no target. The\n"
-               "numerics stage lists the rewrites that OP's formula gets.\n",
+    .usage = " OP --target TARGET|--stage STAGE [NAME=NUMBER]... [-o FILE] [FLAG]...",
+    .details =
+        "Writes OP's kernel as a file that needs nothing from tilerow. Its first comment\n"
+        "gives the function's signature. NAME=NUMBER builds a parameter in as that number.\n"
+        "\n"
+        "With --stage, it prints a stage of the compiler instead, and needs no target. The\n"
+        "numerics stage lists the rewrites that OP's formula gets.\n"
+        "\n"
+        "With --gradient, it does either for OP's gradient, whose formula is the graph stage.\n",
     .examples = "  tilerow emit layer_norm --target c -o layer_norm.c\n"
                 "  tilerow emit rms_norm --target c --dtype bf16 weight=1 eps=1e-5\n"
                 "  tilerow emit softmax --target cuda --dtype bf16 -o softmax.cu\n"
-                "  tilerow emit softmax --stage numerics\n",
-    .flags = FLAG_TARGET | FLAG_STAGE | FLAG_DTYPE | FLAG_OUTPUT,
+                "  tilerow emit softmax --stage numerics\n"
+                "  tilerow emit layer_norm --gradient --stage graph\n",
+    .flags = FLAG_TARGET | FLAG_STAGE | FLAG_DTYPE | FLAG_OUTPUT | FLAG_GRADIENT | FLAG_WRT,
     .fewest_words = 1,
     .most_words = SIZE_MAX,
     .perform = perform_emit,

@@ -60,7 +60,7 @@ static exit_status perform_run(const options *given) {
     if (given->threads && check_library(tilerow_context_set_threads(NULL, given->threads)))
         return EXIT_FAILED;
     loaded_op op;
-    exit_status status = load_op(given->words[0], &op);
+    exit_status status = load_op_or_gradient(given->words[0], given, &op);
     if (status != EXIT_OK)
         return status;
 
@@ -79,15 +79,20 @@ const command run_command = {
     .name = "run",
     .summary = "run an op on .npy or .safetensors files",
     .usage = " OP INPUT [NAME=NUMBER | NAME=FILE]... [-o OUTPUT]... [FLAG]...",
-    .details = "Runs OP along the last axis of INPUT. OP is a built-in op's name, FILE.row (its\n"
-               "last op) or FILE.row:NAME. Files are .npy or .safetensors, and FILE:KEY picks a\n"
-               "tensor. Give one -o for each result, or one .safetensors file for them all. With\n"
-               "no -o, a short view of each result is printed. By default every CPU is used.\n",
+    .details =
+        "Runs OP along the last axis of INPUT. OP is a built-in op's name, FILE.row (its\n"
+        "last op) or FILE.row:NAME. Files are .npy or .safetensors, and FILE:KEY picks a\n"
+        "tensor. Give one -o for each result, or one .safetensors file for them all. With\n"
+        "no -o, a short view of each result is printed. By default every CPU is used.\n"
+        "\n"
+        "With --gradient, it runs OP's gradient. That takes OP's arguments, and d_RESULT=FILE\n"
+        "for each of OP's results, and gives d_PARAMETER for each tensor parameter.\n",
     .examples = "  tilerow run variance x.npy correction=1\n"
                 "  tilerow run layer_norm x.npy weight=model.safetensors:norm.weight -o y.npy\n"
                 "  tilerow run mean_variance x.npy -o mean.npy -o variance.npy\n"
-                "  tilerow run my_ops.row:gated_norm x.npy gate=g.npy -o y.safetensors\n",
-    .flags = FLAG_OUTPUT | FLAG_OUT_DTYPE | FLAG_THREADS | FLAG_DEVICE,
+                "  tilerow run my_ops.row:gated_norm x.npy gate=g.npy -o y.safetensors\n"
+                "  tilerow run rms_norm x.npy d_result0=dy.npy --gradient --wrt x -o dx.npy\n",
+    .flags = FLAG_OUTPUT | FLAG_OUT_DTYPE | FLAG_THREADS | FLAG_DEVICE | FLAG_GRADIENT | FLAG_WRT,
     .fewest_words = 2,
     .most_words = SIZE_MAX,
     .perform = perform_run,

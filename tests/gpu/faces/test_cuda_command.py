@@ -38,6 +38,18 @@ def test_run_takes_files_and_numbers_to_the_device(tilerow):
 
 
 @pytest.mark.usefixtures("driver")
+@pytest.mark.parametrize("rows", [0, 5])
+def test_run_brings_back_results_of_all_rows(tilerow, tmp_path, rows):
+    (tmp_path / "f.row").write_text("def f(x): return column_sum(x), sum(column_sum(x))\n")
+    x = np.arange(rows * 40, dtype=np.float32).reshape(rows, 40)
+    np.save("x.npy", x)
+    done = tilerow("run", "f.row", "x.npy", "-o", "a.npy", "-o", "b.npy", "--device", "cuda")
+    assert (done.returncode, done.stderr) == (0, "")
+    np.testing.assert_array_equal(np.load("a.npy"), x.sum(0), strict=True)
+    np.testing.assert_array_equal(np.load("b.npy"), x.sum(), strict=True)
+
+
+@pytest.mark.usefixtures("driver")
 def test_a_full_device_is_a_failure_that_writes_nothing(tilerow):
     np.save("x.npy", np.ones((2, 4)))
     environment = os.environ | {"CUDA_DOUBLE_HAS_NO_MEMORY": "1"}
