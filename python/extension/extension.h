@@ -68,13 +68,22 @@ bool dlpack_current_stream(const struct dl_exchange_api *api, int device, void *
 PyObject *torch_lend(PyObject *module, PyObject *arguments);
 bool torch_is_tensor(PyObject *object);
 
-// These two never raise. They decline wherever PyTorch has to see the call.
-bool torch_is_quiet(bool has_out);
+// These four never raise. A failure gives the answer that leaves the call to PyTorch.
+bool torch_func_is_at_work(void);
+bool torch_is_quiet(bool asks_torch_func);
+bool torch_needs_gradient(PyObject *tensor);
 bool torch_view_plain(tilerow_tensor *view, PyObject *tensor, bool is_new);
 
+PyObject *torch_new_like(PyObject *tensor);
 PyObject *torch_new_result(PyObject *first, const tilerow_tensor *view, tilerow_kind kind,
                            int axis);
 void torch_advise_huge_pages(const tilerow_tensor *result);
+PyObject *torch_advise_for_tensor(PyObject *module, PyObject *tensor);
+
+// Tells autograd of a call that has been made, and gives its results as autograd returns them.
+// Each of `values` is a tensor, a number or NULL.
+PyObject *torch_record(PyObject *op, PyObject *const *values, size_t count, int axis,
+                       PyObject *results);
 bool torch_mark_written(PyObject *out);
 bool torch_current_stream(int device, void **stream);
 
@@ -116,7 +125,14 @@ bool kernel_run_views(const struct kernel_object *kernel, const struct views *vi
 // Also makes `axis` count from the start. Never raises.
 bool kernel_suits_plain_call(const struct kernel_object *kernel, const tilerow_tensor *first,
                              int *axis);
-PyObject *kernel_call_plain(PyObject *self, PyObject *const *arguments, Py_ssize_t count);
+
+// Gives None, having done nothing, for a call that is not plain. `keywords` may be NULL.
+PyObject *call_plain(PyObject *op, const struct kernel_object *kernel, PyObject *positional,
+                     PyObject *keywords);
+
+// ---- backward_call.c
+
+PyObject *kernel_call_backward(PyObject *self, PyObject *arguments);
 
 // ---- cuda_call.c
 
@@ -132,16 +148,14 @@ bool run_on_stream(const struct kernel_object *kernel, const struct views *views
 PyObject *kernel_plan(PyObject *self, PyObject *arguments);
 PyObject *kernel_simulate(PyObject *self, PyObject *arguments);
 
-// Gives None, having done nothing, for a call that is not plain. `keywords` may be NULL.
-PyObject *call_plain(const struct kernel_object *kernel, PyObject *positional, PyObject *keywords);
-
 // ---- callable.c
 
 extern PyType_Spec callable_spec;
 
-// ---- graph_export.c
+// ---- internals.c
 
-PyObject *kernel_export_graph(PyObject *self, PyObject *unused);
+PyObject *kernel_derive(PyObject *self, PyObject *arguments);
+PyObject *kernel_result_values(PyObject *self, PyObject *unused);
 PyObject *kernel_has_plain_sums(PyObject *self, PyObject *unused);
 PyObject *export_unary_functions(PyObject *module, PyObject *unused);
 

@@ -62,6 +62,22 @@ static PyObject *kernel_new(PyTypeObject *type, PyObject *arguments, PyObject *k
     return kernel_wrap(type, status, op, !text);
 }
 
+static PyObject *kernel_gradient(PyObject *self, PyObject *arguments) {
+    PyObject *wrt = NULL;
+    if (!PyArg_ParseTuple(arguments, "O!", &PyTuple_Type, &wrt))
+        return NULL;
+    // One name more than there can be parameters is enough for the library to find a fault.
+    const char *names[MAX_PARAMETERS + 1] = {0};
+    size_t count = 0;
+    for (; count <= MAX_PARAMETERS && count < (size_t)PyTuple_Size(wrt); count++)
+        if (!PyArg_Parse(PyTuple_GetItem(wrt, (Py_ssize_t)count), "s", &names[count]))
+            return NULL;
+    tilerow_op *gradient = NULL;
+    const tilerow_status status =
+        tilerow_op_gradient(((struct kernel_object *)self)->op, names, count, &gradient);
+    return kernel_wrap(Py_TYPE(self), status, gradient, false);
+}
+
 static void kernel_dealloc(PyObject *self) {
     struct kernel_object *kernel = (struct kernel_object *)self;
     PyTypeObject *type = Py_TYPE(self);
@@ -202,10 +218,12 @@ static PyObject *kernel_run(PyObject *self, PyObject *const *arguments, Py_ssize
 
 PyMethodDef kernel_methods[] = {
     {"describe", kernel_describe, METH_NOARGS, NULL},
-    {"graph", kernel_export_graph, METH_NOARGS, NULL},
+    {"gradient", kernel_gradient, METH_VARARGS, NULL},
+    {"derive", kernel_derive, METH_VARARGS, NULL},
+    {"result_values", kernel_result_values, METH_NOARGS, NULL},
     {"has_plain_sums", kernel_has_plain_sums, METH_NOARGS, NULL},
     {"run", (PyCFunction)(void (*)(void))kernel_run, METH_FASTCALL, NULL},
-    {"call_plain", (PyCFunction)(void (*)(void))kernel_call_plain, METH_FASTCALL, NULL},
+    {"call_backward", kernel_call_backward, METH_VARARGS, NULL},
     {"plan", kernel_plan, METH_VARARGS, NULL},
     {"simulate", kernel_simulate, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL}};

@@ -48,6 +48,7 @@ static PyMethodDef functions[] = {{"builtin_names", builtin_names, METH_NOARGS, 
                                   {"set_num_threads", set_num_threads, METH_VARARGS, NULL},
                                   {"get_num_threads", get_num_threads, METH_NOARGS, NULL},
                                   {"lend_torch", torch_lend, METH_VARARGS, NULL},
+                                  {"advise_huge_pages", torch_advise_for_tensor, METH_O, NULL},
                                   {NULL, NULL, 0, NULL}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tilerow._core", .m_size = -1,
@@ -66,6 +67,9 @@ PyMODINIT_FUNC PyInit__core(void) {
     PyObject *module = numpy_import() ? PyModule_Create(&definition) : NULL;
     if (module && (!add_type(module, "Kernel", &kernel_spec) ||
                    !add_type(module, "Callable", &callable_spec) ||
+                   PyModule_AddIntConstant(module, "max_parameters", MAX_PARAMETERS) < 0 ||
+                   PyModule_AddIntConstant(module, "max_rank", TILEROW_MAX_RANK) < 0 ||
+                   PyModule_AddIntConstant(module, "max_results", MAX_RESULTS) < 0 ||
                    PyModule_AddStringConstant(module, "version", tilerow_version()) < 0))
         Py_CLEAR(module);
     return module;

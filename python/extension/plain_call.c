@@ -1,6 +1,6 @@
-// The short way for the usual call: numbers, and either NumPy arrays or PyTorch tensors of which no
-// derivative is kept, with at most `out` and `axis`. It declines all else, mistakes included, and
-// the package's Python code then takes the call.
+// The short way for the usual call: numbers, and either NumPy arrays or PyTorch tensors, with at
+// most `out` and `axis`. It declines all else, mistakes included, and the package's Python code
+// then takes the call.
 #include "extension.h"
 
 // Borrowed: the parameters' values, then the options'. NULL for what is left out or None.
@@ -42,28 +42,35 @@ static bool read_options(PyObject *const *options, int *axis) {
 struct plain_call {
     const tilerow_op_info *info;
     bool on_tensors;
-
+    bool needs_gradient;
     struct views views;
 };
 
 static bool view(struct plain_call *call, size_t index, PyObject *object, bool is_new) {
     struct viewed *operand = &call->views.operands[index];
     const bool is_output = index >= call->info->parameter_count;
-    if (call->on_tensors && torch_is_tensor(object))
-        return torch_view_plain(&operand->tensor, object, is_new);
+    if (call->on_tensors && torch_is_tensor(object)) {
+        const bool needs_gradient = !is_new && torch_needs_gradient(object);
+        call->needs_gradient |= needs_gradient;
+        return !(is_output && needs_gradient) && torch_view_plain(&operand->tensor, object, is_new);
+    }
     return !(call->on_tensors && is_output) && operand_view_plain(operand, object, is_output);
 }
 
 static bool view_inputs(struct plain_call *call, const bound_values values, bool has_out) {
     call->on_tensors = values[0] && torch_is_tensor(values[0]);
+    call->needs_gradient = false;
     if (call->on_tensors ? !torch_is_quiet(has_out) : !values[0] || !numpy_is_array(values[0]))
         return false;
+    bool has_array = false;
     for (size_t i = 0; i < call->info->parameter_count; i++) {
         call->views.inputs[i] = values[i] ? &call->views.operands[i].tensor : NULL;
         if (values[i] && !view(call, i, values[i], false))
             return false;
+        has_array |= values[i] && numpy_is_array(values[i]);
     }
-    return true;
+    // Autograd could not tell if an array changed before the backward pass.
+    return !call->needs_gradient || !(has_out || has_array || torch_func_is_at_work());
 }
 
 // `results` is what the call returns: an array, or a tuple of several.
@@ -112,7 +119,8 @@ bool kernel_suits_plain_call(const struct kernel_object *kernel, const tilerow_t
     return !kernel->has_column_results || first->device.kind != TILEROW_DEVICE_CUDA;
 }
 
-PyObject *call_plain(const struct kernel_object *kernel, PyObject *positional, PyObject *keywords) {
+PyObject *call_plain(PyObject *op, const struct kernel_object *kernel, PyObject *positional,
+                     PyObject *keywords) {
     bound_values values;
     values[0] = NULL;
     PyObject *const *options = values + kernel->info->parameter_count;
@@ -134,11 +142,9 @@ PyObject *call_plain(const struct kernel_object *kernel, PyObject *positional, P
     if (results && (!kernel_run_views(kernel, &call.views, axis) ||
                     (out && call.on_tensors && !torch_mark_written(out))))
         Py_CLEAR(results);
-    return results;
-}
-
-PyObject *kernel_call_plain(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
-    if (count != 2 || !PyTuple_CheckExact(arguments[0]) || !PyDict_CheckExact(arguments[1]))
-        return PyErr_Format(PyExc_TypeError, "call_plain takes a tuple and a dict");
-    return call_plain((struct kernel_object *)self, arguments[0], arguments[1]);
+    if (!results || !call.needs_gradient)
+        return results;
+    PyObject *recorded = torch_record(op, values, call.info->parameter_count, axis, results);
+    Py_DECREF(results);
+    return recorded;
 }

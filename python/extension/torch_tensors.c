@@ -15,6 +15,7 @@ static struct {
     PyObject *empty_like;
     PyObject *new_empty;
     PyObject *mark_written; // (tensor or tuple of them)
+    PyObject *record;       // ((op, axis, numbers, results), a tensor or None for each parameter)
     PyObject *level_name;   // of forward_ad's attribute, which is negative while that is off
     PyObject *requires_grad_name;
     const struct dl_exchange_api *exchange_api;
@@ -22,10 +23,10 @@ static struct {
 
 PyObject *torch_lend(PyObject *module, PyObject *arguments) {
     (void)module;
-    if (!PyArg_ParseTuple(arguments, "OOO!OOOOOOUU", &torch.tensor_class, &torch.parameter_class,
+    if (!PyArg_ParseTuple(arguments, "OOO!OOOOOOOUU", &torch.tensor_class, &torch.parameter_class,
                           &PyTuple_Type, &torch.watchers, &torch.forward_ad, &torch.is_grad_enabled,
                           &torch.is_neg, &torch.empty_like, &torch.new_empty, &torch.mark_written,
-                          &torch.level_name, &torch.requires_grad_name))
+                          &torch.record, &torch.level_name, &torch.requires_grad_name))
         return NULL;
     // Keeps them all for the life of the process.
     Py_INCREF(arguments);
@@ -47,10 +48,14 @@ static bool is_yes(PyObject *answer) {
     return yes;
 }
 
+bool torch_func_is_at_work(void) {
+    return is_yes(PyObject_CallNoArgs(PyTuple_GetItem(torch.watchers, 0)));
+}
+
 // The first watcher is torch.func's, and the slowest. A result that is made under one of its
 // transforms has no memory to view, which declines the call just as well.
-bool torch_is_quiet(bool has_out) {
-    for (Py_ssize_t i = PyTuple_Size(torch.watchers); i > !has_out; i--)
+bool torch_is_quiet(bool asks_torch_func) {
+    for (Py_ssize_t i = PyTuple_Size(torch.watchers); i > !asks_torch_func; i--)
         if (is_yes(PyObject_CallNoArgs(PyTuple_GetItem(torch.watchers, i - 1))))
             return false;
     PyObject *level = PyObject_GetAttr(torch.forward_ad, torch.level_name);
@@ -61,19 +66,25 @@ bool torch_is_quiet(bool has_out) {
     return is_off;
 }
 
+bool torch_needs_gradient(PyObject *tensor) {
+    return is_yes(PyObject_GetAttr(tensor, torch.requires_grad_name)) &&
+           is_yes(PyObject_CallNoArgs(torch.is_grad_enabled));
+}
+
 bool torch_view_plain(tilerow_tensor *view, PyObject *tensor, bool is_new) {
-    if (!is_new && is_yes(PyObject_GetAttr(tensor, torch.requires_grad_name)) &&
-        is_yes(PyObject_CallNoArgs(torch.is_grad_enabled)))
-        return false;
     if (!is_new && is_yes(PyObject_CallFunctionObjArgs(torch.is_neg, tensor, NULL)))
         return false;
     return dlpack_borrow(view, torch.exchange_api, tensor);
 }
 
+PyObject *torch_new_like(PyObject *tensor) {
+    return PyObject_CallFunctionObjArgs(torch.empty_like, tensor, NULL);
+}
+
 PyObject *torch_new_result(PyObject *first, const tilerow_tensor *view, tilerow_kind kind,
                            int axis) {
     if (kind == TILEROW_FULL)
-        return PyObject_CallFunctionObjArgs(torch.empty_like, first, NULL);
+        return torch_new_like(first);
     const struct shape wanted = result_shape(view, kind, axis);
     PyObject *shape = PyTuple_New(wanted.rank);
     for (int i = 0; shape && i < wanted.rank; i++) {
@@ -102,6 +113,33 @@ void torch_advise_huge_pages(const tilerow_tensor *result) {
 #else
     (void)result;
 #endif
+}
+
+PyObject *torch_advise_for_tensor(PyObject *module, PyObject *tensor) {
+    (void)module;
+    tilerow_tensor view;
+    if (torch_is_tensor(tensor) && torch_view_plain(&view, tensor, true))
+        torch_advise_huge_pages(&view);
+    return Py_NewRef(Py_None);
+}
+
+PyObject *torch_record(PyObject *op, PyObject *const *values, size_t count, int axis,
+                       PyObject *results) {
+    PyObject *numbers = PyTuple_New((Py_ssize_t)count);
+    PyObject *arguments = numbers ? PyTuple_New(1 + (Py_ssize_t)count) : NULL;
+    for (Py_ssize_t i = 0; arguments && i < (Py_ssize_t)count; i++) {
+        PyObject *value = values[i] ? values[i] : Py_None;
+        const bool is_tensor = torch_is_tensor(value);
+        PyTuple_SetItem(numbers, i, Py_NewRef(is_tensor ? Py_None : value));
+        PyTuple_SetItem(arguments, 1 + i, Py_NewRef(is_tensor ? value : Py_None));
+    }
+    PyObject *call = arguments ? Py_BuildValue("(OiOO)", op, axis, numbers, results) : NULL;
+    PyObject *recorded = NULL;
+    if (call && PyTuple_SetItem(arguments, 0, call) == 0)
+        recorded = PyObject_Call(torch.record, arguments, NULL);
+    Py_XDECREF(arguments);
+    Py_XDECREF(numbers);
+    return recorded;
 }
 
 bool torch_mark_written(PyObject *out) {

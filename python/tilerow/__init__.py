@@ -17,6 +17,7 @@ from math import inf
 from typing import Any as _Any
 
 from tilerow import _core, _op, _symbolic
+from tilerow._gradient import gradient
 from tilerow._kinds import PerColumn, PerRow, Scalar
 from tilerow._op import Op
 from tilerow._symbolic import chain, maximum, minimum, where
@@ -34,6 +35,7 @@ __all__ = [
     "chain",
     "compile",
     "get_num_threads",
+    "gradient",
     "inf",
     "maximum",
     "minimum",

@@ -2,6 +2,7 @@ from collections.abc import Callable
 from math import inf as inf
 from typing import Any, TypedDict, Unpack
 
+from tilerow._gradient import gradient as gradient
 from tilerow._kinds import PerColumn as PerColumn
 from tilerow._kinds import PerRow as PerRow
 from tilerow._kinds import Scalar as Scalar

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tilerow import _core
-from tilerow._kinds import KINDS, Parameter, Result
+from tilerow._kinds import KINDS, Parameter, Result, varies_across_rows
+
+# What is needed to find an op again, in any process: its text ("" if it is built in) and its name.
+# A gradient has the text of the op that it comes from, and the way from there in its name.
+Key = tuple[str, str]
 
 
 class Compiled(_core.Callable):
@@ -17,7 +22,7 @@ class Compiled(_core.Callable):
     parameters: tuple[Parameter, ...]
     results: tuple[Result, ...]
 
-    def __init__(self, kernel: _core.Kernel, *, built_in: bool = False) -> None:
+    def __init__(self, kernel: _core.Kernel, key: Key | None = None) -> None:
         self.name, self._signature, self._doc, self.text, parameters, results, self._warning = (
             kernel.describe()
         )
@@ -26,19 +31,60 @@ class Compiled(_core.Callable):
             for name, kind, default, keyword_only in parameters
         )
         self.results = tuple(Result(name, KINDS[kind]) for name, kind in results)
-        self._has_column_results = any(r.kind in ("PerColumn", "Scalar") for r in self.results)
+        self._has_column_results = not all(varies_across_rows(r.kind) for r in self.results)
         self._has_plain_sums = kernel.has_plain_sums()
         self._kernel = kernel
-        # What is needed to find this op again, in any process.
-        self._key = ("" if built_in else self.text, self.name)
+        self._key = key or (self.text, self.name)
+        self._is_built_in = self._key == ("", self.name)
         self._positions = {parameter.name: i for i, parameter in enumerate(self.parameters)}
         self._required = tuple(i for i, p in enumerate(self.parameters) if p.default is None)
         self._positional_count = sum(not parameter.keyword_only for parameter in self.parameters)
         self._blanks: tuple[Any, ...] = (None,) * len(parameters)
         self._no_results: tuple[Any, ...] = (None,) * len(results)
+        self._derived: dict[str, Compiled] = {}
+        # Whatever the code for PyTorch wants to keep for as long as the op lives.
+        self._backward_plans: dict[Any, Any] = {}
+
+    def _gradient_key(self, kinds: Mapping[int, str], used: Sequence[bool]) -> Key:
+        """Its name is such as "layer_norm/full,PerColumn,,:1". Exported programs hold these."""
+        listed = ",".join(kinds.get(i, "") for i in range(len(self.parameters)))
+        flags = "".join("1" if is_used else "0" for is_used in used)
+        return self._key[0], f"{self._key[1]}/{listed}:{flags}"
+
+    def _derive(self, kinds: Mapping[int, str], used: Sequence[bool]) -> Compiled:
+        """The gradient by the parameters at these positions, each summed down to its kind.
+
+        What comes in for a result that is not `used` has to be 0.
+        """
+        key = self._gradient_key(kinds, used)
+        if key[1] not in self._derived:
+            numbers = [
+                KINDS.index(kinds[i]) if i in kinds else None for i in range(len(self.parameters))
+            ]
+            self._derived[key[1]] = Compiled(self._kernel.derive(tuple(numbers), tuple(used)), key)
+        return self._derived[key[1]]
+
+    def _derive_distinct(
+        self, kinds: Mapping[int, str], types: Mapping[int, Any], used: Sequence[bool]
+    ) -> tuple[Compiled, dict[int, int]]:
+        """Equal gradients of one kind and type share a result. Also gives each position's result."""
+        values = self._derive(kinds, used)._kernel.result_values()
+        firsts: dict[Any, int] = {}
+        twins = {
+            i: firsts.setdefault((value, kinds[i], types[i]), i)
+            for i, value in zip(sorted(kinds), values, strict=True)
+        }
+        kept = list(firsts.values())
+        gradient = self._derive({i: kinds[i] for i in kept}, used)
+        return gradient, {i: kept.index(twin) for i, twin in twins.items()}
 
 
 @functools.lru_cache(maxsize=1024)
 def find(text: str, name: str) -> Compiled:
-    """The formula that has this `_key`."""
-    return Compiled(_core.Kernel(text or None, name, None), built_in=not text)
+    """The formula that has this key."""
+    source, is_derived, request = name.rpartition("/")
+    if not is_derived:
+        return Compiled(_core.Kernel(text or None, name, None), (text, name))
+    listed, _, flags = request.partition(":")
+    kinds = {i: kind for i, kind in enumerate(listed.split(",")) if kind}
+    return find(text, source)._derive(kinds, [flag == "1" for flag in flags])

@@ -2,6 +2,9 @@ from collections import abc
 from typing import Any, final
 
 version: str
+max_parameters: int
+max_rank: int
+max_results: int
 
 def builtin_names() -> list[str]: ...
 def unary_functions() -> list[tuple[str, str]]:
@@ -11,6 +14,9 @@ def set_num_threads(threads: int, /) -> None: ...
 def get_num_threads() -> int: ...
 def lend_torch(*parts: Any) -> None:
     """Let plain calls take PyTorch tensors. extension/torch_tensors.c lists the parts."""
+
+def advise_huge_pages(tensor: Any, /) -> None:
+    """For a new, dense PyTorch tensor, if it is large and on the CPU."""
 
 @final
 class Kernel:
@@ -35,8 +41,14 @@ class Kernel:
     def has_plain_sums(self) -> bool:
         """Whether each column sum is a result as it stands, so that those of blocks add up."""
 
-    def graph(self) -> tuple[tuple[tuple[str, int, tuple[int, ...], float], ...], tuple[int, ...]]:
-        """The nodes (primitive, kind, operands, number), parameters first; and the results."""
+    def gradient(self, wrt: tuple[str, ...], /) -> Kernel:
+        """As the C API derives it."""
+
+    def derive(self, kinds: tuple[int | None, ...], used: tuple[bool, ...], /) -> Kernel:
+        """The gradient by each parameter that has a kind here, from the results that are used."""
+
+    def result_values(self) -> tuple[int, ...]:
+        """A number for each result, which results of one and the same value share."""
 
     def run(
         self,
@@ -53,8 +65,19 @@ class Kernel:
         the stream. The owner is dropped once the work is queued.
         """
 
-    def call_plain(self, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> Any:
-        """Make a whole call on plain arrays or tensors; or return None, having done nothing."""
+    def call_backward(
+        self,
+        sources: tuple[int | None, ...],
+        tensors: tuple[Any, ...],
+        numbers: tuple[float | None, ...],
+        incoming: tuple[Any, ...],
+        axis: int,
+        /,
+    ) -> tuple[Any, ...] | None:
+        """Run this gradient for a plain call; or return None, having done nothing.
+
+        Gives None, and then for each input the result that `sources` names, or None.
+        """
 
     def plan(
         self,
@@ -81,4 +104,7 @@ class Kernel:
 
 class Callable:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        """Try `self._kernel.call_plain`, and then `self._call_fully(args, kwargs)`."""
+        """Try `self._call_plain(args, kwargs)`, and then `self._call_fully(args, kwargs)`."""
+
+    def _call_plain(self, args: tuple[Any, ...], kwargs: dict[str, Any], /) -> Any:
+        """Make a whole call on plain arrays or tensors; or return None, having done nothing."""

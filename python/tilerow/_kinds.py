@@ -1,5 +1,6 @@
 """The four kinds of value, and their shapes."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple, TypeAlias
 
@@ -23,6 +24,10 @@ class Result(NamedTuple):
     kind: str
 
 
+def varies_across_rows(kind: str) -> bool:
+    return kind in ("PerRow", "full")
+
+
 def shape_of(kind: str, full: Sequence[int], axis: int) -> tuple[int, ...]:
     """A kind's shape at the full rank, with 1 along each axis that it does not vary with."""
     if kind == "full":
@@ -32,6 +37,13 @@ def shape_of(kind: str, full: Sequence[int], axis: int) -> tuple[int, ...]:
         size if (varies_along_row if index in (axis, axis + len(full)) else varies_across) else 1
         for index, size in enumerate(full)
     )
+
+
+def aligned_shape(kind: str, shape: Sequence[int], rank: int, axis: int) -> tuple[int, ...]:
+    """An argument's own shape, at the full rank."""
+    if kind == "PerColumn":
+        return tuple(math.prod(shape) if index == axis % rank else 1 for index in range(rank))
+    return ((1,) * rank + tuple(shape))[-rank:]
 
 
 def result_shape(kind: str, full: Sequence[int], axis: int) -> tuple[int, ...]:

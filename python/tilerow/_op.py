@@ -9,7 +9,7 @@ from typing import Any
 
 from tilerow import _core, _cuda, _cupy, _numpy, _symbolic
 from tilerow._call import Call
-from tilerow._compiled import Compiled
+from tilerow._compiled import Compiled, Key, find
 
 _OPTIONS = {"out": None, "dtype": None, "axis": -1, "keepdims": True}
 
@@ -21,8 +21,10 @@ and `dtype` a float type for the result; with several results, they take tuples.
 class Op(Compiled):
     """A row op. The built-in ones are in this package; `compile` and `op` make your own."""
 
-    def __init__(self, kernel: _core.Kernel, *, built_in: bool = False) -> None:
-        super().__init__(kernel, built_in=built_in)
+    def __init__(self, kernel: _core.Kernel, key: Key | None = None) -> None:
+        super().__init__(kernel, key)
+        self._recipe: tuple[Any, ...] = (load, self._key)
+        self._gradients: dict[tuple[str, ...] | None, Op] = {}
         self.__name__ = self.__qualname__ = self.name
         formula = "".join(f"    {line}\n" for line in self.text.splitlines())
         self.__doc__ = f"{self._doc or self._signature}\n\n{formula}\n{_OPTIONS_DOC}"
@@ -46,7 +48,7 @@ class Op(Compiled):
         return inspect.Signature(own + options)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return load, self._key
+        return self._recipe
 
     def __repr__(self) -> str:
         return f"<tilerow op {self._signature}>"
@@ -54,12 +56,12 @@ class Op(Compiled):
 
 @functools.cache
 def _load_builtin(name: str) -> Op:
-    return Op(_core.Kernel(None, name, None), built_in=True)
+    return Op(find("", name)._kernel, ("", name))
 
 
 @functools.lru_cache(maxsize=1024)
 def _load_text(text: str, name: str) -> Op:
-    return Op(_core.Kernel(text, name, None))
+    return Op(find(text, name)._kernel)
 
 
 def load(text: str, name: str) -> Op:

@@ -83,9 +83,9 @@ class _Writer:
     """Op text has one namespace where Python had several, so whatever would clash is renamed."""
 
     def __init__(self, steps: list[Value], results: list[Value | float], own_names: list[str]):
-        self.texts = {step.op.text: "" for step in steps if step.op and step.op._key[0]}
+        self.texts = {step.op.text: "" for step in steps if step.op and not step.op._is_built_in}
         self.builtins = {
-            s.name for s in steps if s.form == "function" or (s.op and not s.op._key[0])
+            s.name for s in steps if s.form == "function" or (s.op and s.op._is_built_in)
         }
         self.taken = {*own_names, *self.builtins, *_CONSTANTS}
         for text in self.texts:
@@ -132,7 +132,7 @@ class _Writer:
             return f" {step.name} ".join(operands) if len(operands) == 2 else f"-{operands[0]}"
         name = step.name
         if step.op:
-            name = self.renames[step.op.text][name] if step.op._key[0] else name
+            name = name if step.op._is_built_in else self.renames[step.op.text][name]
             named = zip(step.keywords, operands, strict=True)
             operands = [x if k == step.op.parameters[0].name else f"{k}={x}" for k, x in named]
         return f"{name}({', '.join(operands)})"

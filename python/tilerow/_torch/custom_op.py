@@ -1,18 +1,20 @@
-"""One custom op, tilerow::run, through which PyTorch's tracers see every tilerow op.
+"""The custom op tilerow::run, through which PyTorch's tracers see every op and every gradient.
 
-It takes the op's text, so a new op needs no registration, which would fail during a trace.
+It takes the op's key, so a new op needs no registration, which would fail during a trace. A
+backward pass may also hold tilerow::run_groups, which hides a loop whose length may be dynamic.
 """
 
 from __future__ import annotations
 
-from typing import Any
+import functools
+from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
 from tilerow import _compiled
-from tilerow._torch import derivatives, eager
+from tilerow._torch import batches, derivatives, eager, groups
 
 
 def _run(text: str, name: str, inputs: list[Tensor], dtypes: list[torch.dtype], axis: int) -> Any:
@@ -23,31 +25,83 @@ def _fake(text: str, name: str, inputs: list[Tensor], dtypes: list[torch.dtype],
     return eager.new_results(_compiled.find(text, name), inputs[0], dtypes, axis)
 
 
+def _run_groups(
+    text: str,
+    name: str,
+    inputs: list[Tensor],
+    dtypes: list[torch.dtype],
+    axis: int,
+    axes: list[int],
+) -> Any:
+    return groups.run(_compiled.find(text, name), inputs, dtypes, axis, axes)
+
+
+def _fake_groups(
+    text: str,
+    name: str,
+    inputs: list[Tensor],
+    dtypes: list[torch.dtype],
+    axis: int,
+    axes: list[int],
+) -> Any:
+    return groups.new_results(_compiled.find(text, name), inputs[0], dtypes, axis, axes)
+
+
+def _call(overloads: Any, op: _compiled.Compiled, *arguments: Any) -> list[Tensor]:
+    return list(overloads(*op._key, *arguments))
+
+
 def _setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
     text, name, tensors, _, ctx.axis = inputs
     ctx.op = _compiled.find(text, name)
     ctx.needed = [tensor.requires_grad for tensor in tensors]
+    ctx.set_materialize_grads(False)
     ctx.save_for_backward(*tensors)
 
 
-def _backward(ctx: Any, gradients: list[Tensor | None]) -> tuple[Any, ...]:
-    found = derivatives.gradients(ctx.op, ctx.saved_tensors, ctx.needed, gradients, ctx.axis)
+def _backward(ctx: Any, incoming: list[Tensor | None]) -> tuple[Any, ...]:
+    run = functools.partial(_call, torch.ops.tilerow.run)
+    run_groups = functools.partial(_call, torch.ops.tilerow.run_groups)
+    is_last = not torch.is_grad_enabled()
+    if any(each is not None and batches.has_hidden_batch(each) for each in incoming):
+        run, is_last = functools.partial(batches.run_hidden_batch, run=run), False
+    found = derivatives.gradients(
+        ctx.op,
+        ctx.saved_tensors,
+        ctx.needed,
+        incoming,
+        ctx.axis,
+        run,
+        run_groups if is_last else None,
+    )
     return None, None, found, None, None
+
+
+def _refuse_backward(ctx: Any, incoming: list[Tensor | None]) -> NoReturn:
+    raise RuntimeError(
+        "this backward pass of a tilerow op was traced without create_graph=True, so it cannot be "
+        "differentiated; trace it with that"
+    )
 
 
 def _traceable_call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Op.__call__ in Python, since torch.compile cannot follow the extension's."""
-    result = None if is_dynamo_compiling() else self._kernel.call_plain(args, kwargs)
+    result = None if is_dynamo_compiling() else self._call_plain(args, kwargs)
     return self._call_fully(args, kwargs) if result is None else result
 
 
-torch.library.define(
-    "tilerow::run",
-    "(str text, str name, Tensor[] inputs, ScalarType[] dtypes, int axis) -> Tensor[]",
-    # The results' strides follow the first input's, so those must be the ones that were traced.
-    tags=(torch.Tag.needs_fixed_stride_order, torch.Tag.pt2_compliant_tag),
-)
+_ARGUMENTS = "str text, str name, Tensor[] inputs, ScalarType[] dtypes, int axis"
+# The results' strides follow the first input's, so those must be the ones that were traced.
+_TAGS = (torch.Tag.needs_fixed_stride_order, torch.Tag.pt2_compliant_tag)
+
+torch.library.define("tilerow::run", f"({_ARGUMENTS}) -> Tensor[]", tags=_TAGS)
 torch.library.impl("tilerow::run", "default", _run)
 torch.library.register_fake("tilerow::run", _fake)
 torch.library.register_autograd("tilerow::run", _backward, setup_context=_setup_context)
+
+torch.library.define("tilerow::run_groups", f"({_ARGUMENTS}, int[] axes) -> Tensor[]", tags=_TAGS)
+torch.library.impl("tilerow::run_groups", "default", _run_groups)
+torch.library.register_fake("tilerow::run_groups", _fake_groups)
+torch.library.register_autograd("tilerow::run_groups", _refuse_backward)
+
 _compiled.Compiled.__call__ = _traceable_call  # type: ignore[method-assign]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from tilerow import _core
 from tilerow._compiled import Compiled
 from tilerow._cuda import DeviceView, dtype_number
 from tilerow._kinds import result_shape
@@ -15,7 +16,9 @@ from tilerow._kinds import result_shape
 
 def new_result(first: Tensor, kind: str, dtype: torch.dtype | None, axis: int) -> Tensor:
     if kind == "full":
-        return torch.empty_like(first, dtype=dtype)
+        result = torch.empty_like(first, dtype=dtype)
+        _core.advise_huge_pages(result)
+        return result
     return first.new_empty(result_shape(kind, first.shape, axis), dtype=dtype)
 
 
@@ -51,9 +54,15 @@ def run_into(op: Compiled, inputs: Sequence[Tensor], outputs: Sequence[Tensor], 
     )
 
 
+def in_memory(inputs: Sequence[Tensor]) -> list[Tensor]:
+    """Autograd may hand over a sparse gradient, or zeros that it has not stored."""
+    dense = [x if x.layout == torch.strided else x.to_dense() for x in inputs]
+    return [x.clone() if x._is_zerotensor() else x for x in dense]
+
+
 def run(
     op: Compiled, inputs: Sequence[Tensor], dtypes: Sequence[torch.dtype], axis: int
 ) -> list[Tensor]:
     results = new_results(op, inputs[0], dtypes, axis)
-    run_into(op, inputs, results, axis)
+    run_into(op, in_memory(inputs), results, axis)
     return results

@@ -7,9 +7,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from tilerow._compiled import Compiled
-from tilerow._torch import derivatives, eager
+from tilerow._torch import batches, derivatives, eager, groups
+from tilerow._torch.values import has_derivative
 
 PLAIN_CLASSES = (Tensor, torch.nn.Parameter)
 # A dispatch mode, or torch.jit.trace, has to see each op.
@@ -32,6 +34,44 @@ def run_as_custom_op(
     return list(torch.ops.tilerow.run(*op._key, list(inputs), list(dtypes), axis))
 
 
+def is_transformed() -> bool:
+    """Whether forward mode or torch.func is at work. The custom op has rules for neither."""
+    return forward_ad._current_level >= 0 or torch._C._are_functorch_transforms_active()
+
+
+def _is_unseen(tensors: Sequence[Tensor]) -> bool:
+    """Whether nothing in PyTorch has to know of a call on these."""
+    return not needs_custom_op(tensors) and not any(
+        has_derivative(x) or batches.has_hidden_batch(x) for x in tensors
+    )
+
+
+def run(
+    op: Compiled, inputs: Sequence[Tensor], dtypes: Sequence[torch.dtype], axis: int
+) -> list[Tensor]:
+    """In the sight of whatever has to see the call."""
+    if _is_unseen(inputs):
+        return eager.run(op, inputs, dtypes, axis)
+    if not torch.compiler.is_dynamo_compiling() and any(map(batches.has_hidden_batch, inputs)):
+        return batches.run_hidden_batch(op, inputs, dtypes, axis, run)
+    if needs_custom_op(inputs) and not is_transformed():
+        return run_as_custom_op(op, inputs, dtypes, axis)
+    function: Any = OpFunction
+    return list(function.apply(op, tuple(dtypes), axis, *inputs))
+
+
+def gradients(
+    op: Compiled,
+    inputs: Sequence[Tensor],
+    needed: Sequence[bool],
+    incoming: Sequence[Tensor | None],
+    axis: int,
+) -> list[Tensor | None]:
+    if _is_unseen([*inputs, *(each for each in incoming if each is not None)]):
+        return derivatives.gradients(op, inputs, needed, incoming, axis, eager.run, groups.run)
+    return derivatives.gradients(op, inputs, needed, incoming, axis, run)
+
+
 class OpFunction(torch.autograd.Function):
     """Takes the op, its results' types, the axis, and then one tensor for each parameter."""
 
@@ -50,39 +90,21 @@ class OpFunction(torch.autograd.Function):
         ctx.save_for_forward(*tensors)
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
-        needed = ctx.needs_input_grad[3:]
-        found = derivatives.gradients(ctx.op, ctx.saved_tensors, needed, gradients, ctx.axis)
+    def backward(ctx: Any, *incoming: Tensor | None) -> tuple[Tensor | None, ...]:
+        found = gradients(ctx.op, ctx.saved_tensors, ctx.needs_input_grad[3:], incoming, ctx.axis)
         return None, None, None, *found
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Tensor | None) -> tuple[Tensor, ...]:
-        found = derivatives.tangents(ctx.op, ctx.saved_tensors, tangents[3:], ctx.axis)
-        return tuple(t.to(dtype, copy=True) for t, dtype in zip(found, ctx.dtypes, strict=True))
+        # PyTorch turns forward mode off in here, so an outer jvp would take these tangents for
+        # constants. With it on, the inputs have to shed the tangents of this level.
+        with forward_ad._set_fwd_grad_enabled(True):
+            inputs = [forward_ad.unpack_dual(x).primal for x in ctx.saved_tensors]
+            found = derivatives.tangents(ctx.op, inputs, tangents[3:], ctx.dtypes, ctx.axis, run)
+        return tuple(found)
 
     @staticmethod
     def vmap(info: Any, in_dims: tuple[Any, ...], *arguments: Any) -> tuple[Any, Any]:
         op, dtypes, axis, *inputs = arguments
-        dims = in_dims[3:]
-        if dims[0] is not None and all(dim is None for dim in dims[1:]):
-            # The batch is just more rows, and a negative axis still counts from the same end.
-            first = inputs[0].movedim(dims[0], 0)
-            results = apply(op, dtypes, axis + (axis >= 0), [first, *inputs[1:]])
-        else:
-            samples = [
-                [
-                    x if dim is None else x.select(dim, i)
-                    for x, dim in zip(inputs, dims, strict=True)
-                ]
-                for i in range(info.batch_size)
-            ]
-            each = [apply(op, dtypes, axis, sample) for sample in samples]
-            results = [torch.stack(parts) for parts in zip(*each, strict=True)]
+        results = batches.run_batch(op, inputs, in_dims[3:], dtypes, axis, run)
         return tuple(results), (0,) * len(results)
-
-
-def apply(
-    op: Compiled, dtypes: Sequence[torch.dtype], axis: int, inputs: Sequence[Tensor]
-) -> list[Tensor]:
-    function: Any = OpFunction
-    return list(function.apply(op, tuple(dtypes), axis, *inputs))

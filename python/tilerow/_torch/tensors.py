@@ -11,8 +11,8 @@ from torch.autograd import forward_ad
 from tilerow import _core, _cuda, _numpy
 from tilerow._call import Call, dtype_name
 from tilerow._kinds import result_shape
-from tilerow._torch import eager, function
-from tilerow._torch.values import FLOAT_TYPES, as_floats, has_derivative
+from tilerow._torch import eager, function, plain
+from tilerow._torch.values import FLOAT_TYPES, as_floats, device_for_numbers, has_derivative
 
 
 def _as_tensor(value: Any, label: str, device: torch.device | str) -> Tensor:
@@ -45,11 +45,6 @@ def _result_type(call: Call, index: int, default: torch.dtype) -> torch.dtype:
     return result
 
 
-def _is_transformed() -> bool:
-    """Whether forward mode or torch.func is at work. The custom op has rules for neither."""
-    return forward_ad._current_level >= 0 or torch._C._are_functorch_transforms_active()
-
-
 def _write_directly(call: Call, inputs: list[Tensor], dtypes: list[torch.dtype]) -> list[Tensor]:
     targets = [
         eager.new_result(inputs[0], result.kind, dtype, call.axis) if out is None else out
@@ -75,24 +70,18 @@ def _compute_on_record(call: Call, inputs: list[Tensor], dtypes: list[torch.dtyp
     if torch.is_grad_enabled() and any(x.requires_grad for x in inputs):
         # The backward pass needs the inputs as they were, even one that a result replaces.
         inputs = [x.clone() if any(x is out for out in call.outs) else x for x in inputs]
-    if _is_transformed() and torch.compiler.is_dynamo_compiling():
+    if function.is_transformed() and torch.compiler.is_dynamo_compiling():
         raise NotImplementedError(
             f"{call.op.name}: torch.func and forward mode work only outside torch.compile"
         )
-    if function.needs_custom_op(inputs) and not _is_transformed():
-        results = function.run_as_custom_op(call.op, inputs, dtypes, call.axis)
-    else:
-        results = function.apply(call.op, dtypes, call.axis, inputs)
+    results = function.run(call.op, inputs, dtypes, call.axis)
     shaped = [_shaped(call, index, result) for index, result in enumerate(results)]
     # copy_ does all that autograd expects of an in-place change.
     return [x if out is None else out.copy_(x) for x, out in zip(shaped, call.outs, strict=True)]
 
 
 def call_on_tensors(call: Call) -> Any:
-    op, first = call.op, call.inputs[0]
-    # A number on the CPU costs no kernel of its own, but would keep a compiled graph from being
-    # captured as a CUDA graph.
-    device = first.device if first.is_cuda and torch.compiler.is_compiling() else "cpu"
+    op, device = call.op, device_for_numbers(call.inputs[0])
     inputs = [
         _as_tensor(
             parameter.default if value is None else value, f"{op.name}: {parameter.name}", device
@@ -128,6 +117,7 @@ _core.lend_torch(
     torch.empty_like,
     Tensor.new_empty,
     torch.autograd.graph.increment_version,
+    plain.record,
     "_current_level",
     "requires_grad",
 )

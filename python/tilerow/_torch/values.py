@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -9,7 +10,18 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from tilerow._compiled import Compiled
+
 FLOAT_TYPES = (torch.float32, torch.bfloat16, torch.float16, torch.float64)
+
+# A way to run an op. It takes the op, its inputs, its results' types and the axis.
+Run = Callable[[Compiled, Sequence[Tensor], Sequence[torch.dtype], int], list[Tensor]]
+
+
+def device_for_numbers(first: Tensor) -> torch.device | str:
+    # A number on the CPU costs no kernel of its own, but would keep a compiled graph from being
+    # captured as a CUDA graph.
+    return first.device if first.is_cuda and torch.compiler.is_compiling() else "cpu"
 
 
 def has_derivative(tensor: Tensor) -> bool:

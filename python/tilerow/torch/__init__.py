@@ -4,6 +4,7 @@ Importing this also lets every tilerow op work inside torch.compile(fullgraph=Tr
 """
 
 from tilerow._torch import custom_op as _custom_op  # noqa: F401 - registers the op
+from tilerow._torch import tensors as _tensors  # noqa: F401 - lends PyTorch to the extension
 from tilerow.torch._modules import LayerNorm, RMSNorm
 from tilerow.torch._patch import patch
 from tilerow.torch._report import PatchReport
