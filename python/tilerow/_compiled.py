@@ -67,7 +67,7 @@ class Compiled(_core.Callable):
     def _derive_distinct(
         self, kinds: Mapping[int, str], types: Mapping[int, Any], used: Sequence[bool]
     ) -> tuple[Compiled, dict[int, int]]:
-        """Equal gradients of one kind and type share a result. Also gives each position's result."""
+        """Equal gradients of one kind and type share a result. Also says which each one gets."""
         values = self._derive(kinds, used)._kernel.result_values()
         firsts: dict[Any, int] = {}
         twins = {

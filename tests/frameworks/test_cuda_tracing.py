@@ -6,7 +6,7 @@ from torch._subclasses import FakeTensorMode
 
 import tilerow as tr
 import tilerow.torch
-from tilerow._torch import derivatives
+from tilerow._torch import function
 
 
 def test_results_are_made_on_the_first_arguments_device():
@@ -21,7 +21,7 @@ def test_results_are_made_on_the_first_arguments_device():
 def test_gradients_take_numbers_from_the_cpu():
     x, weight = torch.empty(4, 8, device="meta"), torch.empty(8, device="meta")
     inputs = [x, weight, torch.tensor(0.0), torch.tensor(1e-5)]
-    found = derivatives.gradients(tr.layer_norm, inputs, [True, True, False, False], [x], -1)
+    found = function.gradients(tr.layer_norm, inputs, [True, True, False, False], [x], -1)
     assert [(each.device, each.shape) for each in found[:2]] == [
         (x.device, x.shape),
         (x.device, weight.shape),

@@ -12,6 +12,7 @@ import torch
 from torch import nn
 from torch.nn.utils import parametrize
 from torch.testing import assert_close
+from transformers import AutoConfig, AutoModelForCausalLM
 
 from tilerow.torch import LayerNorm, PatchReport, RMSNorm, patch
 
@@ -277,3 +278,18 @@ def test_patch_does_not_import_transformers():
         "print('transformers' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+@pytest.mark.parametrize("family", ["gpt2", "llama"])
+def test_a_patched_transformers_training_step_has_the_plain_ones_gradients(family):
+    sizes = {"hidden_size": WIDTH, "num_hidden_layers": 2, "num_attention_heads": 2}
+    words = {"vocab_size": 50, "bos_token_id": 0, "eos_token_id": 0}
+    config = AutoConfig.for_model(family, intermediate_size=64, **sizes, **words)
+    plain = AutoModelForCausalLM.from_config(config).eval()
+    for parameter in plain.parameters():
+        parameter.data += 0.1 * torch.randn_like(parameter)
+    patched, tokens = copy.deepcopy(plain), torch.randint(50, (3, 17))
+    assert len(patch(patched).swapped) == 5
+    for model in (plain, patched):
+        model(tokens, labels=tokens).loss.backward()
+    assert_close(*({n: p.grad for n, p in m.named_parameters()} for m in (patched, plain)))

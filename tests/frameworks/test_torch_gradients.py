@@ -1,5 +1,7 @@
 """Gradients are right: by finite differences, and against PyTorch's own on hard rows."""
 
+import math
+
 import pytest
 import torch
 from torch.autograd import gradcheck, gradgradcheck
@@ -88,3 +90,32 @@ def test_each_gradient_has_the_type_of_its_input():
     x, weight = inputs_for("rms_norm", dtype=torch.bfloat16)
     exact = gradients(REFERENCES["rms_norm"], x.double(), weight.double())
     assert_close(gradients(tr.rms_norm, x, weight.float()), (exact[0].bfloat16(), exact[1].float()))
+
+
+def test_a_gradient_sees_the_roundings_of_the_forward_pass():
+    x, residual = torch.full((1, 4), 1e7), torch.tensor([[0.1, 0.2, 0.3, 0.4]])
+    weight = torch.ones(4, requires_grad=True)
+    normalized, _ = tr.add_layer_norm(x, residual, weight)
+    normalized.sum().backward()
+    assert normalized.tolist() == [weight.grad.tolist()] == [[0] * 4]
+
+
+def test_f64_gradients_are_centred():
+    x, *rest = inputs_for("layer_norm", width=64)
+    x += 1e14
+    found, expected = (gradients(tr.layer_norm, rows, *rest) for rows in (x, x - 1e14))
+    assert_close(found, expected, rtol=1e-14, atol=1e-14)
+
+
+def test_a_weights_gradient_is_not_summed_in_bf16():
+    x = torch.tensor([2, -2], dtype=torch.bfloat16).repeat(4096, 4)
+    weight = torch.ones(8, dtype=torch.bfloat16, requires_grad=True)
+    tr.rms_norm(x, weight, 0).sum().backward()
+    assert weight.grad.tolist() == [4096, -4096] * 4
+
+
+def test_a_masked_class_adds_nothing_to_the_gradient_of_an_entropy():
+    op = tr.compile("def entropy(x): return -sum(chain(softmax(x), log_softmax(x)))")
+    x = torch.tensor([math.log(2), 0, 0, -math.inf], requires_grad=True)
+    op(x).backward()
+    assert_close(x.grad, math.log(2) * torch.tensor([-1 / 4, 1 / 8, 1 / 8, 0]))

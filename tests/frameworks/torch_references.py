@@ -46,6 +46,15 @@ def every_kind_reference(x, gate, row=1, weight=1, gain=2):
     return y, (y * x).mean(-1, keepdim=True)
 
 
+@tr.op
+def adaptive_norm(x, scale, shift, weight: tr.PerColumn = 1, gain: tr.Scalar = 1):
+    return tr.layer_norm(x, weight) * (gain + scale) + shift
+
+
+def adaptive_norm_reference(x, scale, shift, weight=None, gain=1):
+    return layer_norm(x, weight) * (gain + scale) + shift
+
+
 def randoms(*shapes, dtype=torch.float64, requires_grad=False):
     generator = torch.Generator().manual_seed(0)
     tensors = [torch.randn(shape, generator=generator, dtype=torch.float64) for shape in shapes]

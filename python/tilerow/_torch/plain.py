@@ -47,7 +47,7 @@ class PlainOp(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *incoming: Tensor | None) -> Any:
         op, tensors = ctx.op, ctx.saved_tensors
-        key = ctx.needs_input_grad, tuple([each is not None for each in incoming])  # noqa: C409
+        key = ctx.needs_input_grad, tuple([each is not None for each in incoming])
         plan = op._backward_plans.get(key)
         if plan is None:
             plan = op._backward_plans[key] = _plan(op, key[0][1:], key[1])
