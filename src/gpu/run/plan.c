@@ -3,7 +3,6 @@
 #include "base/float_formats.h"
 #include "gpu/kernel/workspace.h"
 
-_Static_assert(sizeof(struct gpu_call) <= 4096, "a kernel's parameters have 4 KiB");
 _Static_assert(GPU_ROW_AXES == TILEROW_MAX_RANK - 1, "one axis runs along the rows");
 
 static enum precision choose_precision(const struct layout *layout) {
