@@ -12,4 +12,5 @@ from command_line import succeed
 def test_a_norms_gradient_takes_two_passes_over_a_row(name, dtype):
     schedule = succeed("emit", name, "--gradient", "--dtype", dtype, "--stage", "schedule")
     passes = re.findall(r"^pass \d+, (.*):$", schedule, re.MULTILINE)
-    assert len([kind for kind in passes if "sample" not in kind]) == 2, schedule
+    whole = [kind for kind in passes if not re.search("start of the row|suspect row", kind)]
+    assert whole == ["over the row", "which stores the results"], schedule

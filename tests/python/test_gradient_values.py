@@ -96,7 +96,7 @@ def test_the_judge_rejects_an_error_in_the_fifth_digit(x):
         gradient_checks.judge(right, expected, "float32")
 
 
-@pytest.mark.parametrize("formula", ["exp((x + 1e6) - 1e6)", "abs(x / 3 * 3 - x)"])
+@pytest.mark.parametrize("formula", ["exp((x + 1e6) - 1e6)", "where(x / 3 * 3 > x, x, -x)"])
 def test_the_judge_leaves_out_what_is_ill_conditioned_or_at_a_kink(x, formula):
     text = f"def f(x): return {formula}"
     expected = reverse_mode.gradients(text, "f", {"x": x}, [f64(x)], "float32")["x"]
