@@ -8,12 +8,13 @@ struct backward_call {
     PyObject *tensors;           // for each of them, a tensor or None
     Py_ssize_t input_count;
     int axis;
+    bool is_grad_enabled;
     Py_ssize_t models[MAX_RESULTS]; // for each result, an input that it is made like
     struct views views;
 };
 
 static bool view_tensor(struct backward_call *call, Py_ssize_t position, PyObject *tensor) {
-    return torch_is_tensor(tensor) && !torch_needs_gradient(tensor) &&
+    return torch_is_tensor(tensor) && !(call->is_grad_enabled && torch_requires_grad(tensor)) &&
            torch_view_plain(&call->views.operands[position].tensor, tensor, false);
 }
 
@@ -112,8 +113,9 @@ PyObject *kernel_call_backward(PyObject *self, PyObject *arguments) {
         call.input_count + PyTuple_Size(incoming) != (Py_ssize_t)call.info->parameter_count)
         return PyErr_Format(PyExc_TypeError, "%s: these are not its arguments", call.info->name);
     call.views.inputs[0] = NULL;
+    call.is_grad_enabled = torch_is_grad_enabled();
     if (!torch_is_quiet(true) || !view_inputs(&call, numbers, incoming) ||
-        !kernel_suits_plain_call(kernel, call.views.inputs[0], &call.axis) || !find_models(&call))
+        !resolve_axis(call.views.inputs[0], &call.axis) || !find_models(&call))
         return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 
     PyObject *gradients = new_gradients(&call);

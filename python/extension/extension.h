@@ -47,6 +47,9 @@ struct shape {
 // `axis` is one of the first argument's, counted from its start.
 struct shape result_shape(const tilerow_tensor *first, tilerow_kind kind, int axis);
 
+// Makes `axis` count from the start, or declines it or the rank. Never raises.
+bool resolve_axis(const tilerow_tensor *first, int *axis);
+
 // A result of the first argument's type, and in its order.
 PyObject *numpy_new_result(PyObject *first, const tilerow_tensor *view, tilerow_kind kind,
                            int axis);
@@ -68,10 +71,11 @@ bool dlpack_current_stream(const struct dl_exchange_api *api, int device, void *
 PyObject *torch_lend(PyObject *module, PyObject *arguments);
 bool torch_is_tensor(PyObject *object);
 
-// These four never raise. A failure gives the answer that leaves the call to PyTorch.
+// These five never raise. A failure gives the answer that leaves the call to PyTorch.
 bool torch_func_is_at_work(void);
 bool torch_is_quiet(bool asks_torch_func);
-bool torch_needs_gradient(PyObject *tensor);
+bool torch_is_grad_enabled(void);
+bool torch_requires_grad(PyObject *tensor);
 bool torch_view_plain(tilerow_tensor *view, PyObject *tensor, bool is_new);
 
 PyObject *torch_new_like(PyObject *tensor);
@@ -87,6 +91,9 @@ PyObject *torch_record(PyObject *op, PyObject *const *values, size_t count, int 
 bool torch_mark_written(PyObject *out);
 bool torch_current_stream(int device, void **stream);
 
+// The `allocate` that run_on_stream takes, for a CUDA device.
+PyObject *torch_allocator(int device);
+
 // ---- kernel.c and plain_call.c: the type Kernel, which is one op
 
 enum option { OPTION_OUT, OPTION_DTYPE, OPTION_AXIS, OPTION_KEEPDIMS, OPTION_COUNT };
@@ -96,8 +103,7 @@ struct kernel_object {
     tilerow_op *op;
     const tilerow_op_info *info;
     bool built_in;
-    bool has_column_results; // a PerColumn or a Scalar one
-    PyObject *keywords;      // from each parameter's name, and then each option's, to its position
+    PyObject *keywords; // from each parameter's name, and then each option's, to its position
 };
 
 // Inputs that are left out are NULL.
@@ -122,10 +128,6 @@ void views_release(struct views *views, size_t used);
 // Views that are on a CUDA device must be of PyTorch's tensors, and run on its current stream.
 bool kernel_run_views(const struct kernel_object *kernel, const struct views *views, int axis);
 
-// Also makes `axis` count from the start. Never raises.
-bool kernel_suits_plain_call(const struct kernel_object *kernel, const tilerow_tensor *first,
-                             int *axis);
-
 // Gives None, having done nothing, for a call that is not plain. `keywords` may be NULL.
 PyObject *call_plain(PyObject *op, const struct kernel_object *kernel, PyObject *positional,
                      PyObject *keywords);
@@ -133,6 +135,22 @@ PyObject *call_plain(PyObject *op, const struct kernel_object *kernel, PyObject 
 // ---- backward_call.c
 
 PyObject *kernel_call_backward(PyObject *self, PyObject *arguments);
+
+// ---- groups.c
+
+struct groups {
+    int64_t count;
+    int axis_count;
+    int axes_from_end[TILEROW_MAX_RANK]; // negative, as broadcasting lines axes up by the end
+    int64_t sizes[TILEROW_MAX_RANK];
+};
+
+// `axes` is a tuple of the first argument's axes.
+bool groups_read(struct groups *groups, PyObject *axes, const tilerow_tensor *first);
+
+// Every output of `whole` has the full rank, and `axis` counts from the start.
+void groups_view(const struct groups *groups, int64_t group, const tilerow_op_info *info, int axis,
+                 const struct views *whole, struct views *part);
 
 // ---- cuda_call.c
 

@@ -39,8 +39,6 @@ PyObject *kernel_wrap(PyTypeObject *type, tilerow_status status, tilerow_op *op,
     kernel->op = op;
     kernel->info = info;
     kernel->built_in = built_in;
-    for (size_t i = 0; i < info->result_count; i++)
-        kernel->has_column_results |= !(info->results[i]->kind & TILEROW_PER_ROW);
     if (!list_keywords(kernel))
         Py_CLEAR(self);
     return self;
@@ -158,10 +156,31 @@ static bool run_views(const struct kernel_object *kernel, const struct views *vi
 }
 
 bool kernel_run_views(const struct kernel_object *kernel, const struct views *views, int axis) {
+    if (!is_on_cuda(views))
+        return run_views(kernel, views, axis, NULL, NULL);
+    const int device = views->inputs[0]->device.index;
     void *stream = NULL;
-    if (is_on_cuda(views) && !torch_current_stream(views->inputs[0]->device.index, &stream))
+    PyObject *allocate = torch_current_stream(device, &stream) ? torch_allocator(device) : NULL;
+    const bool ran = allocate && run_views(kernel, views, axis, stream, allocate);
+    Py_XDECREF(allocate);
+    return ran;
+}
+
+static bool run_groups(const struct kernel_object *kernel, const struct views *views, int axis,
+                       void *stream, PyObject *allocate, PyObject *axes) {
+    struct groups groups;
+    if (!groups_read(&groups, axes, views->inputs[0]))
         return false;
-    return run_views(kernel, views, axis, stream, NULL);
+    // With an axis out of range, the library words the error.
+    if (groups.axis_count == 0 || !resolve_axis(views->inputs[0], &axis))
+        return run_views(kernel, views, axis, stream, allocate);
+    struct views part = {0};
+    bool ran = true;
+    for (int64_t group = 0; ran && group < groups.count; group++) {
+        groups_view(&groups, group, kernel->info, axis, views, &part);
+        ran = run_views(kernel, &part, axis, stream, allocate);
+    }
+    return ran;
 }
 
 // Views a tuple's items, and counts the operands that may need to be released.
@@ -201,17 +220,19 @@ static PyObject *kernel_run(PyObject *self, PyObject *const *arguments, Py_ssize
     const struct kernel_object *kernel = (struct kernel_object *)self;
     int axis = 0;
     unsigned long long stream = 0;
-    if (count < 3 || count > 5)
+    if (count < 3 || count > 6)
         return PyErr_Format(PyExc_TypeError,
-                            "run takes inputs, outputs, axis, and maybe a stream and an allocator");
+                            "run takes inputs, outputs, axis, and maybe stream, allocate and axes");
     if (!PyArg_Parse(arguments[2], "i", &axis) ||
         (count > 3 && !PyArg_Parse(arguments[3], "K", &stream)))
         return NULL;
     PyObject *allocate = count > 4 && arguments[4] != Py_None ? arguments[4] : NULL;
     struct views views = {0};
     size_t used = 0;
+    void *const handle = (void *)(uintptr_t)stream;
     bool ran = kernel_view_call(kernel, arguments[0], arguments[1], &views, &used) &&
-               run_views(kernel, &views, axis, (void *)(uintptr_t)stream, allocate);
+               (count > 5 ? run_groups(kernel, &views, axis, handle, allocate, arguments[5])
+                          : run_views(kernel, &views, axis, handle, allocate));
     views_release(&views, used);
     return ran ? Py_NewRef(Py_None) : NULL;
 }

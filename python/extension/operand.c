@@ -32,6 +32,13 @@ bool operand_view(struct viewed *operand, PyObject *object, bool is_output, cons
     return !PyErr_Occurred();
 }
 
+bool resolve_axis(const tilerow_tensor *first, int *axis) {
+    if (first->rank > TILEROW_MAX_RANK || *axis < -first->rank || *axis >= first->rank)
+        return false;
+    *axis += *axis < 0 ? first->rank : 0;
+    return true;
+}
+
 struct shape result_shape(const tilerow_tensor *first, tilerow_kind kind, int axis) {
     if (kind == TILEROW_SCALAR)
         return (struct shape){0};

@@ -50,9 +50,10 @@ static bool view(struct plain_call *call, size_t index, PyObject *object, bool i
     struct viewed *operand = &call->views.operands[index];
     const bool is_output = index >= call->info->parameter_count;
     if (call->on_tensors && torch_is_tensor(object)) {
-        const bool needs_gradient = !is_new && torch_needs_gradient(object);
-        call->needs_gradient |= needs_gradient;
-        return !(is_output && needs_gradient) && torch_view_plain(&operand->tensor, object, is_new);
+        if (!is_new && !call->needs_gradient && torch_requires_grad(object))
+            call->needs_gradient = torch_is_grad_enabled();
+        return (is_new || !is_output || !call->needs_gradient) &&
+               torch_view_plain(&operand->tensor, object, is_new);
     }
     return !(call->on_tensors && is_output) && operand_view_plain(operand, object, is_output);
 }
@@ -110,15 +111,6 @@ static PyObject *new_results(const struct plain_call *call, PyObject *first, int
     return results;
 }
 
-bool kernel_suits_plain_call(const struct kernel_object *kernel, const tilerow_tensor *first,
-                             int *axis) {
-    if (first->rank > TILEROW_MAX_RANK || *axis < -first->rank || *axis >= first->rank)
-        return false;
-    *axis += *axis < 0 ? first->rank : 0;
-    // On a device, sums over rows need a workspace, which the package allocates.
-    return !kernel->has_column_results || first->device.kind != TILEROW_DEVICE_CUDA;
-}
-
 PyObject *call_plain(PyObject *op, const struct kernel_object *kernel, PyObject *positional,
                      PyObject *keywords) {
     bound_values values;
@@ -129,7 +121,7 @@ PyObject *call_plain(PyObject *op, const struct kernel_object *kernel, PyObject 
     int axis = -1;
     if (!bind(kernel, positional, keywords, values) || !read_options(options, &axis) ||
         !view_inputs(&call, values, options[OPTION_OUT] != NULL) ||
-        !kernel_suits_plain_call(kernel, call.views.inputs[0], &axis))
+        !resolve_axis(call.views.inputs[0], &axis))
         return Py_NewRef(Py_None);
 
     PyObject *out = options[OPTION_OUT];

@@ -16,6 +16,7 @@ static struct {
     PyObject *new_empty;
     PyObject *mark_written; // (tensor or tuple of them)
     PyObject *record;       // ((op, axis, numbers, results), a tensor or None for each parameter)
+    PyObject *allocator;    // (the index of a CUDA device)
     PyObject *level_name;   // of forward_ad's attribute, which is negative while that is off
     PyObject *requires_grad_name;
     const struct dl_exchange_api *exchange_api;
@@ -23,10 +24,11 @@ static struct {
 
 PyObject *torch_lend(PyObject *module, PyObject *arguments) {
     (void)module;
-    if (!PyArg_ParseTuple(arguments, "OOO!OOOOOOOUU", &torch.tensor_class, &torch.parameter_class,
+    if (!PyArg_ParseTuple(arguments, "OOO!OOOOOOOOUU", &torch.tensor_class, &torch.parameter_class,
                           &PyTuple_Type, &torch.watchers, &torch.forward_ad, &torch.is_grad_enabled,
                           &torch.is_neg, &torch.empty_like, &torch.new_empty, &torch.mark_written,
-                          &torch.record, &torch.level_name, &torch.requires_grad_name))
+                          &torch.record, &torch.allocator, &torch.level_name,
+                          &torch.requires_grad_name))
         return NULL;
     // Keeps them all for the life of the process.
     Py_INCREF(arguments);
@@ -66,9 +68,12 @@ bool torch_is_quiet(bool asks_torch_func) {
     return is_off;
 }
 
-bool torch_needs_gradient(PyObject *tensor) {
-    return is_yes(PyObject_GetAttr(tensor, torch.requires_grad_name)) &&
-           is_yes(PyObject_CallNoArgs(torch.is_grad_enabled));
+bool torch_is_grad_enabled(void) {
+    return is_yes(PyObject_CallNoArgs(torch.is_grad_enabled));
+}
+
+bool torch_requires_grad(PyObject *tensor) {
+    return is_yes(PyObject_GetAttr(tensor, torch.requires_grad_name));
 }
 
 bool torch_view_plain(tilerow_tensor *view, PyObject *tensor, bool is_new) {
@@ -150,4 +155,8 @@ bool torch_mark_written(PyObject *out) {
 
 bool torch_current_stream(int device, void **stream) {
     return dlpack_current_stream(torch.exchange_api, device, stream);
+}
+
+PyObject *torch_allocator(int device) {
+    return PyObject_CallFunction(torch.allocator, "i", device);
 }

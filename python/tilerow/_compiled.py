@@ -13,6 +13,9 @@ from tilerow._kinds import KINDS, Parameter, Result, varies_across_rows
 # A gradient has the text of the op that it comes from, and the way from there in its name.
 Key = tuple[str, str]
 
+# How a gradient's name says that a result is used, is not, or is left out altogether.
+_FLAGS = {True: "1", False: "0", None: "-"}
+
 
 class Compiled(_core.Callable):
     """A formula that the library has read, and its description."""
@@ -45,16 +48,16 @@ class Compiled(_core.Callable):
         # Whatever the code for PyTorch wants to keep for as long as the op lives.
         self._backward_plans: dict[Any, Any] = {}
 
-    def _gradient_key(self, kinds: Mapping[int, str], used: Sequence[bool]) -> Key:
+    def _gradient_key(self, kinds: Mapping[int, str], used: Sequence[bool | None]) -> Key:
         """Its name is such as "layer_norm/full,PerColumn,,:1". Exported programs hold these."""
         listed = ",".join(kinds.get(i, "") for i in range(len(self.parameters)))
-        flags = "".join("1" if is_used else "0" for is_used in used)
+        flags = "".join(_FLAGS[is_used] for is_used in used)
         return self._key[0], f"{self._key[1]}/{listed}:{flags}"
 
-    def _derive(self, kinds: Mapping[int, str], used: Sequence[bool]) -> Compiled:
+    def _derive(self, kinds: Mapping[int, str], used: Sequence[bool | None]) -> Compiled:
         """The gradient by the parameters at these positions, each summed down to its kind.
 
-        What comes in for a result that is not `used` has to be 0.
+        What comes in for a result that is not `used` has to be 0. Nothing does for one with None.
         """
         key = self._gradient_key(kinds, used)
         if key[1] not in self._derived:
@@ -65,7 +68,7 @@ class Compiled(_core.Callable):
         return self._derived[key[1]]
 
     def _derive_distinct(
-        self, kinds: Mapping[int, str], types: Mapping[int, Any], used: Sequence[bool]
+        self, kinds: Mapping[int, str], types: Mapping[int, Any], used: Sequence[bool | None]
     ) -> tuple[Compiled, dict[int, int]]:
         """Equal gradients of one kind and type share a result. Also says which each one gets."""
         values = self._derive(kinds, used)._kernel.result_values()
@@ -87,4 +90,5 @@ def find(text: str, name: str) -> Compiled:
         return Compiled(_core.Kernel(text or None, name, None), (text, name))
     listed, _, flags = request.partition(":")
     kinds = {i: kind for i, kind in enumerate(listed.split(",")) if kind}
-    return find(text, source)._derive(kinds, [flag == "1" for flag in flags])
+    meanings = {flag: is_used for is_used, flag in _FLAGS.items()}
+    return find(text, source)._derive(kinds, [meanings[flag] for flag in flags])

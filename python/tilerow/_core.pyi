@@ -44,8 +44,11 @@ class Kernel:
     def gradient(self, wrt: tuple[str, ...], /) -> Kernel:
         """As the C API derives it."""
 
-    def derive(self, kinds: tuple[int | None, ...], used: tuple[bool, ...], /) -> Kernel:
-        """The gradient by each parameter that has a kind here, from the results that are used."""
+    def derive(self, kinds: tuple[int | None, ...], used: tuple[bool | None, ...], /) -> Kernel:
+        """The gradient by each parameter that has a kind here, from the results that are used.
+
+        A result with None is not used, and has no d_RESULT either.
+        """
 
     def result_values(self) -> tuple[int, ...]:
         """A number for each result, which results of one and the same value share."""
@@ -57,12 +60,16 @@ class Kernel:
         axis: int,
         stream: int = 0,
         allocate: abc.Callable[[int], tuple[int, object]] | None = None,
+        group_axes: tuple[int, ...] = (),
         /,
     ) -> None:
         """Run on floats, float ndarrays, DLPack producers and DeviceViews. None is a default.
 
         `allocate` takes a size in bytes, and gives the address and the owner of device memory for
         the stream. The owner is dropped once the work is queued.
+
+        With `group_axes`, the op runs once for each index along them. Every output then has the
+        full rank, and the first input's sizes along those axes.
         """
 
     def call_backward(

@@ -130,6 +130,7 @@ def test_a_checkpoint_computes_the_inputs_again(reentrant):
         ((512, 2, 64), (2, 64), -1),
         ((2, 64, 512), (2, 64, 1), 1),
         ((2, 512, 2, 64), (2, 1, 2, 64), -1),
+        ((2, 3, 1024), (3, 1024), -1),
     ],
 )
 def test_a_broadcast_argument_gets_the_sum_of_its_gradients(shape, shared, axis):
@@ -149,6 +150,20 @@ def test_backward_adds_little_more_than_its_gradients_to_peak_memory(shared, dty
     loss = adaptive_norm(*inputs).sum()
     found, events = profile_of(lambda: torch.autograd.grad(loss, inputs))
     assert inputs[0].nbytes <= peak_bytes(events) <= 1.1 * sum(each.nbytes for each in found)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_short_sequences_need_no_full_gradient_for_their_scale(compiled):
+    def block(*inputs):
+        return adaptive_norm(*inputs)
+
+    inputs = randoms((32, 4, 512), (32, 1, 512), (32, 1, 512), requires_grad=True)
+    run = torch.compile(block, fullgraph=True, backend="aot_eager") if compiled else block
+    (incoming,) = randoms((32, 4, 512))
+    result = run(*inputs)
+    found, events = profile_of(lambda: torch.autograd.grad(result, inputs, incoming))
+    assert_close(found, torch.autograd.grad(adaptive_norm_reference(*inputs), inputs, incoming))
+    assert peak_bytes(events) <= 1.1 * sum(each.nbytes for each in found)
 
 
 def test_a_tracer_sees_the_backward_pass_as_one_op():

@@ -109,6 +109,33 @@ def test_vmap_keeps_the_sums_of_its_samples_apart():
     assert_close(found, torch.vmap(totals_reference, (0, None))(*inputs))
 
 
+def test_an_empty_batch_has_empty_gradients():
+    weight, samples = randoms((3,), (0, 2, 3))
+    gradient = torch.func.grad(lambda weight, x: tr.rms_norm(x, weight).sum())
+    assert torch.vmap(gradient, (None, 0))(weight, samples).shape == (0, 3)
+
+
+def test_the_widest_op_has_tangents_and_second_derivatives():
+    names = ", ".join(f"a{i}" for i in range(32))
+    products = ", ".join(f"a0 * a{i} * a{i + 16}" for i in range(16))
+    op = tr.compile(f"def widest({names}): return {products}")
+    first, *others = randoms(*[(1, 2)] * 32)
+
+    def ends(x):
+        return op(x, *others)[::15]
+
+    def reference(x):
+        return x * x * others[15], x * others[14] * others[30]
+
+    def second_derivative(function):
+        x = first.clone().requires_grad_()
+        (slope,) = torch.autograd.grad(sum(function(x)).square().sum(), x, create_graph=True)
+        return torch.autograd.grad(slope.sum(), x)
+
+    assert_close(*(torch.func.jvp(each, (first,), (first,)) for each in (ends, reference)))
+    assert_close(second_derivative(ends), second_derivative(reference))
+
+
 def test_sums_across_rows_take_out_and_dtype():
     x, weight, columns, total = randoms((2, 4, 3), (3,), (3,), ())
     found = totals(x, weight, out=(columns, total, None), dtype=(None, None, torch.float32))

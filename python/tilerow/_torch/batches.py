@@ -40,6 +40,10 @@ def run_batch(
             batched[i] = x.reshape(size, *aligned_shape("full", x.shape[1:], rank, axis))
         others = [batched.get(i, x) for i, x in enumerate(inputs)][1:]
         return run(op, [first, *others], dtypes, axis % rank + 1)
+    if size == 0:
+        # A sample of zeros gives the results their shapes.
+        zeros = [batched[i].sum(0) if i in batched else x for i, x in enumerate(inputs)]
+        return [result.unsqueeze(0)[:0] for result in run(op, zeros, dtypes, axis)]
     each = [
         run(op, [batched[i][k] if i in batched else x for i, x in enumerate(inputs)], dtypes, axis)
         for k in range(size)

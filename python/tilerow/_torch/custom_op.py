@@ -7,6 +7,7 @@ backward pass may also hold tilerow::run_groups, which hides a loop whose length
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import torch
@@ -15,40 +16,23 @@ from torch.compiler import is_dynamo_compiling
 
 from tilerow import _compiled
 from tilerow._torch import batches, derivatives, eager, groups
+from tilerow._torch.values import type_names
 
 
-def _run(text: str, name: str, inputs: list[Tensor], dtypes: list[torch.dtype], axis: int) -> Any:
-    return eager.run(_compiled.find(text, name), inputs, dtypes, axis)
+def _with_op(run: Callable[..., list[Tensor]]) -> Callable[..., list[Tensor]]:
+    """From the custom op's arguments to those of a way to run an op."""
+
+    def call(text: str, name: str, inputs: list[Tensor], types: list[str], *rest: Any) -> Any:
+        dtypes = [getattr(torch, each) for each in types]
+        return run(_compiled.find(text, name), inputs, dtypes, *rest)
+
+    return call
 
 
-def _fake(text: str, name: str, inputs: list[Tensor], dtypes: list[torch.dtype], axis: int) -> Any:
-    return eager.new_results(_compiled.find(text, name), inputs[0], dtypes, axis)
-
-
-def _run_groups(
-    text: str,
-    name: str,
-    inputs: list[Tensor],
-    dtypes: list[torch.dtype],
-    axis: int,
-    axes: list[int],
-) -> Any:
-    return groups.run(_compiled.find(text, name), inputs, dtypes, axis, axes)
-
-
-def _fake_groups(
-    text: str,
-    name: str,
-    inputs: list[Tensor],
-    dtypes: list[torch.dtype],
-    axis: int,
-    axes: list[int],
-) -> Any:
-    return groups.new_results(_compiled.find(text, name), inputs[0], dtypes, axis, axes)
-
-
-def _call(overloads: Any, op: _compiled.Compiled, *arguments: Any) -> list[Tensor]:
-    return list(overloads(*op._key, *arguments))
+def _call(
+    overloads: Any, op: _compiled.Compiled, inputs: Any, dtypes: Sequence[torch.dtype], *rest: Any
+) -> list[Tensor]:
+    return list(overloads(*op._key, inputs, type_names(dtypes), *rest))
 
 
 def _setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
@@ -90,18 +74,18 @@ def _traceable_call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
     return self._call_fully(args, kwargs) if result is None else result
 
 
-_ARGUMENTS = "str text, str name, Tensor[] inputs, ScalarType[] dtypes, int axis"
+_ARGUMENTS = "str text, str name, Tensor[] inputs, str[] dtypes, int axis"
 # The results' strides follow the first input's, so those must be the ones that were traced.
 _TAGS = (torch.Tag.needs_fixed_stride_order, torch.Tag.pt2_compliant_tag)
 
 torch.library.define("tilerow::run", f"({_ARGUMENTS}) -> Tensor[]", tags=_TAGS)
-torch.library.impl("tilerow::run", "default", _run)
-torch.library.register_fake("tilerow::run", _fake)
+torch.library.impl("tilerow::run", "default", _with_op(eager.run))
+torch.library.register_fake("tilerow::run", _with_op(eager.new_results))
 torch.library.register_autograd("tilerow::run", _backward, setup_context=_setup_context)
 
 torch.library.define("tilerow::run_groups", f"({_ARGUMENTS}, int[] axes) -> Tensor[]", tags=_TAGS)
-torch.library.impl("tilerow::run_groups", "default", _run_groups)
-torch.library.register_fake("tilerow::run_groups", _fake_groups)
+torch.library.impl("tilerow::run_groups", "default", _with_op(groups.run))
+torch.library.register_fake("tilerow::run_groups", _with_op(groups.new_results))
 torch.library.register_autograd("tilerow::run_groups", _refuse_backward)
 
 _compiled.Compiled.__call__ = _traceable_call  # type: ignore[method-assign]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -23,46 +23,60 @@ def new_result(first: Tensor, kind: str, dtype: torch.dtype | None, axis: int) -
 
 
 def new_results(
-    op: Compiled, first: Tensor, dtypes: Sequence[torch.dtype], axis: int
+    op: Compiled, inputs: Sequence[Tensor], dtypes: Sequence[torch.dtype], axis: int
 ) -> list[Tensor]:
     pairs = zip(op.results, dtypes, strict=True)
-    return [new_result(first, result.kind, dtype, axis) for result, dtype in pairs]
+    return [new_result(inputs[0], result.kind, dtype, axis) for result, dtype in pairs]
+
+
+def _in_memory(x: Tensor) -> Tensor:
+    """Autograd may hand over a sparse gradient, or zeros that it has not stored."""
+    x = x if x.layout == torch.strided else x.to_dense()
+    return x.clone() if x._is_zerotensor() else x.resolve_neg()
 
 
 def _for_extension(x: Tensor) -> Tensor | DeviceView:
     if not x.is_cuda:
-        return x
+        # An older PyTorch exports no tensor that requires a gradient.
+        return x.detach() if x.requires_grad else x
     dtype = dtype_number(str(x.dtype))
     return DeviceView(x.data_ptr(), dtype, x.get_device(), tuple(x.shape), x.stride())
 
 
-def _workspace(device: torch.device, size: int) -> tuple[int, object]:
+@functools.cache
+def allocator(device: int) -> Callable[[int], tuple[int, object]]:
     """PyTorch's allocator knows the current stream, and the pool of a graph that it captures."""
-    memory = torch.empty(size, dtype=torch.uint8, device=device)
-    return memory.data_ptr(), memory
+
+    def allocate(size: int) -> tuple[int, object]:
+        memory = torch.empty(size, dtype=torch.uint8, device=torch.device("cuda", device))
+        return memory.data_ptr(), memory
+
+    return allocate
 
 
-def run_into(op: Compiled, inputs: Sequence[Tensor], outputs: Sequence[Tensor], axis: int) -> None:
-    # An older PyTorch exports no tensor that requires a gradient.
-    views = tuple(x.detach().resolve_neg() for x in inputs)
+def run_into(
+    op: Compiled,
+    inputs: Sequence[Tensor],
+    outputs: Sequence[Tensor],
+    axis: int,
+    group_axes: Sequence[int] = (),
+) -> None:
+    first = inputs[0]
+    # A DeviceView holds no reference, so any copies have to be kept here.
+    stored = [_in_memory(x) for x in inputs]
     op._kernel.run(
-        tuple(map(_for_extension, views)),
-        tuple(_for_extension(x.detach()) for x in outputs),
+        tuple(map(_for_extension, stored)),
+        tuple(map(_for_extension, outputs)),
         axis,
-        torch.cuda.current_stream(views[0].device).cuda_stream if views[0].is_cuda else 0,
-        functools.partial(_workspace, views[0].device) if views[0].is_cuda else None,
+        torch.cuda.current_stream(first.device).cuda_stream if first.is_cuda else 0,
+        allocator(first.get_device()) if first.is_cuda else None,
+        tuple(group_axes),
     )
-
-
-def in_memory(inputs: Sequence[Tensor]) -> list[Tensor]:
-    """Autograd may hand over a sparse gradient, or zeros that it has not stored."""
-    dense = [x if x.layout == torch.strided else x.to_dense() for x in inputs]
-    return [x.clone() if x._is_zerotensor() else x for x in dense]
 
 
 def run(
     op: Compiled, inputs: Sequence[Tensor], dtypes: Sequence[torch.dtype], axis: int
 ) -> list[Tensor]:
-    results = new_results(op, inputs[0], dtypes, axis)
-    run_into(op, in_memory(inputs), results, axis)
+    results = new_results(op, inputs, dtypes, axis)
+    run_into(op, inputs, results, axis)
     return results

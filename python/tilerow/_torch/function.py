@@ -11,7 +11,7 @@ from torch.autograd import forward_ad
 
 from tilerow._compiled import Compiled
 from tilerow._torch import batches, derivatives, eager, groups
-from tilerow._torch.values import has_derivative
+from tilerow._torch.values import has_derivative, type_names
 
 PLAIN_CLASSES = (Tensor, torch.nn.Parameter)
 # A dispatch mode, or torch.jit.trace, has to see each op.
@@ -31,7 +31,7 @@ def run_as_custom_op(
 ) -> list[Tensor]:
     from tilerow._torch import custom_op  # noqa: F401 - registers the op
 
-    return list(torch.ops.tilerow.run(*op._key, list(inputs), list(dtypes), axis))
+    return list(torch.ops.tilerow.run(*op._key, list(inputs), type_names(dtypes), axis))
 
 
 def is_transformed() -> bool:
@@ -42,7 +42,7 @@ def is_transformed() -> bool:
 def _is_unseen(tensors: Sequence[Tensor]) -> bool:
     """Whether nothing in PyTorch has to know of a call on these."""
     return not needs_custom_op(tensors) and not any(
-        has_derivative(x) or batches.has_hidden_batch(x) for x in tensors
+        batches.has_hidden_batch(x) or has_derivative(x) for x in tensors
     )
 
 

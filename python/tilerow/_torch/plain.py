@@ -15,7 +15,8 @@ from tilerow._torch import function
 def _plan(op: Compiled, needed: tuple[bool, ...], used: tuple[bool, ...]) -> Any:
     """The kernel for inputs in the shapes of their kinds, and the result that each input gets."""
     kinds = {i: parameter.kind for i, parameter in enumerate(op.parameters) if needed[i]}
-    if not any(used) or len(kinds) > _core.max_results:
+    is_too_wide = len(kinds) > _core.max_results or len(needed) + len(used) > _core.max_parameters
+    if is_too_wide or not any(used):
         return None
     gradient, sources = op._derive_distinct(kinds, dict.fromkeys(kinds), used)
     return gradient._kernel, tuple(map(sources.get, range(len(needed))))
@@ -54,6 +55,9 @@ class PlainOp(torch.autograd.Function):
         found = plan and plan[0].call_backward(plan[1], tensors, ctx.numbers, incoming, ctx.axis)
         return found or _backward_fully(ctx, tensors, incoming)
 
+
+# The engine calls the node's `apply`, which would first look for `backward` among its other names.
+PlainOp._backward_cls.apply = PlainOp.backward  # type: ignore[attr-defined]
 
 # Function.apply first looks for transforms, which the extension has ruled out.
 record = super(torch.autograd.Function, PlainOp).apply  # type: ignore[misc]

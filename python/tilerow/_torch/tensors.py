@@ -36,13 +36,12 @@ def _result_type(call: Call, index: int, default: torch.dtype) -> torch.dtype:
     name = "out holds" if dtype is None else "dtype is"
     if dtype is None:
         dtype = default if out is None else out.dtype
-    if dtype not in FLOAT_TYPES:
+    if not isinstance(dtype, torch.dtype) or dtype not in FLOAT_TYPES:
         raise TypeError(
             f"{call.op.name}: {name} {dtype}, but a result is one of torch's float32, bfloat16, "
             "float16 and float64"
         )
-    result: torch.dtype = dtype
-    return result
+    return dtype
 
 
 def _write_directly(call: Call, inputs: list[Tensor], dtypes: list[torch.dtype]) -> list[Tensor]:
@@ -118,6 +117,7 @@ _core.lend_torch(
     Tensor.new_empty,
     torch.autograd.graph.increment_version,
     plain.record,
+    eager.allocator,
     "_current_level",
     "requires_grad",
 )

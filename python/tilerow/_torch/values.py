@@ -12,10 +12,20 @@ from torch.autograd import forward_ad
 
 from tilerow._compiled import Compiled
 
-FLOAT_TYPES = (torch.float32, torch.bfloat16, torch.float16, torch.float64)
+FLOAT_TYPES = {
+    torch.float32: "float32",
+    torch.bfloat16: "bfloat16",
+    torch.float16: "float16",
+    torch.float64: "float64",
+}
 
 # A way to run an op. It takes the op, its inputs, its results' types and the axis.
 Run = Callable[[Compiled, Sequence[Tensor], Sequence[torch.dtype], int], list[Tensor]]
+
+
+def type_names(dtypes: Sequence[torch.dtype]) -> list[str]:
+    """As the custom op takes them, since torch.export cannot save a list of types."""
+    return [FLOAT_TYPES[dtype] for dtype in dtypes]
 
 
 def device_for_numbers(first: Tensor) -> torch.device | str:
