@@ -32,9 +32,10 @@ static void compile_call(struct arena *arena, void *argument) {
     REQUIRE(check_call(&(struct call){call->info, -1, tensors[0], call->info->parameter_count,
                                       tensors[1], call->info->result_count, true},
                        &layout) == TILEROW_OK);
-    plan_gpu_call(call->op->graph, &layout, &plan);
+    const struct graph *graph = call->op->totals.rows;
+    plan_gpu_call(graph, &layout, &plan);
     const struct nvrtc nvrtc = nvrtc_find(arena, CUDA_VERSION / 1000, given->architecture);
-    const char *source = gpu_emit_loadable_file(arena, call->op->graph, &plan.variant);
+    const char *source = gpu_emit_loadable_file(arena, graph, &plan.variant);
     struct text image = {.arena = arena};
     CHECK_TEXT(nvrtc_compile(&nvrtc, source, &image), "");
     CHECK(!nvrtc.makes_ptx && image.length > 0);
@@ -69,12 +70,14 @@ static void usual_part_compiles_the_other_kernels_and_types(void) {
     check_kernel("log_softmax", TILEROW_F64, WIDE / 4, 80);
 }
 
-static void usual_part_compiles_the_gradients_of_the_norms(void) {
+static void usual_part_compiles_the_gradients_of_norms_and_softmaxes(void) {
     check_op(gradient_of(builtin("layer_norm")), TILEROW_BF16, 4096, 90);
     check_op(gradient_of(builtin("layer_norm")), TILEROW_F32, 4096, 80);
     check_op(gradient_of(builtin("rms_norm")), TILEROW_BF16, 8192, 80);
     check_op(gradient_of(builtin("add_rms_norm")), TILEROW_F32, USUAL, 90);
+    check_op(gradient_of(builtin("add_layer_norm")), TILEROW_F32, USUAL, 80);
     check_op(gradient_of(builtin("softmax")), TILEROW_BF16, USUAL, 90);
+    check_op(gradient_of(builtin("log_softmax")), TILEROW_F32, WIDE / 2, 80);
 }
 
 static void sweep_of_gradients(void) {
@@ -86,6 +89,17 @@ static void sweep_of_gradients(void) {
         }
         check_op(gradient, TILEROW_BF16, STREAMED, 90);
     }
+}
+
+static void sweep_of_the_norms_gradients_in_each_class(void) {
+    static const char *const names[] = {"layer_norm",   "rms_norm", "add_layer_norm",
+                                        "add_rms_norm", "softmax",  "log_softmax"};
+    static const int64_t widths[] = {USUAL, WIDE / 2, STREAMED, GENERAL};
+    for (size_t i = 0; i < COUNT(names); i++)
+        for (size_t j = 0; j < COUNT(widths); j++)
+            for (tilerow_dtype type = TILEROW_F32; type <= TILEROW_BF16; type++)
+                check_op(gradient_of(builtin(names[i])), type, widths[j],
+                         (i + j + type) % 2 ? 80 : 90);
 }
 
 static void sweep(tilerow_dtype type, const int64_t *widths, size_t count) {
@@ -124,8 +138,9 @@ int main(int argc, char **argv) {
     const test tests[] = {TEST(usual_part_compiles_every_op_for_sm_80_and_sm_90),
                           TEST(usual_part_gives_each_device_a_cubin_or_else_ptx),
                           TEST(usual_part_compiles_the_other_kernels_and_types),
-                          TEST(usual_part_compiles_the_gradients_of_the_norms),
+                          TEST(usual_part_compiles_the_gradients_of_norms_and_softmaxes),
                           TEST(sweep_of_gradients),
+                          TEST(sweep_of_the_norms_gradients_in_each_class),
                           TEST(sweep_of_bf16),
                           TEST(sweep_of_f32)};
     return run_tests(tests, COUNT(tests), argc, argv);

@@ -33,13 +33,35 @@ static void emit_move(const struct gpu_emitter *emitter, const struct statement 
     gpu_emit_row_values(emitter, &move->values, true);
 }
 
-static void emit_rejection(const struct gpu_emitter *emitter, const struct statement *reject) {
+// Column sums leave a second look few registers. Unless the suspicions are put in one word before
+// it, the compiler keeps the f64 values that they come from.
+static int packed_count(const struct gpu_emitter *emitter, const struct statement *reject) {
+    enum { WORD_BITS = 32 };
+    if (graph_summed_count(emitter->graph) == 0)
+        return 0;
+    return reject->guard_count < WORD_BITS ? reject->guard_count : WORD_BITS;
+}
+
+static void emit_packing(const struct gpu_emitter *emitter, const struct statement *reject) {
+    if (packed_count(emitter, reject) == 0)
+        return;
+    text_line(emitter->out, "unsigned suspicions = 0;");
+    for (int i = 0; i < packed_count(emitter, reject); i++)
+        text_line(emitter->out, "suspicions |= (unsigned)%s << %d;",
+                  gpu_spell_value(emitter, reject->guards[i].suspect), i);
+    text_line(emitter->out, "suspicions = opaque(suspicions);");
+}
+
+static void emit_rejection(const struct gpu_emitter *emitter, const struct statement *reject,
+                           bool is_second_look) {
     text_line(emitter->out, "rejected = false;");
     for (int i = 0; i < reject->guard_count; i++) {
         const struct guard *guard = &reject->guards[i];
         const bool has_excuse = guard->excuse != NO_NODE;
-        text_line(emitter->out, "rejected |= %s%s%s;", gpu_spell_value(emitter, guard->suspect),
-                  has_excuse ? " && !" : "",
+        const char *suspect = is_second_look && i < packed_count(emitter, reject)
+                                  ? arena_print(emitter->arena, "(suspicions >> %d & 1)", i)
+                                  : gpu_spell_value(emitter, guard->suspect);
+        text_line(emitter->out, "rejected |= %s%s%s;", suspect, has_excuse ? " && !" : "",
                   has_excuse ? gpu_spell_value(emitter, guard->excuse) : "");
     }
     text_line(emitter->out, "rejected &= is_present;");
@@ -56,8 +78,9 @@ static void open_repeat(const struct gpu_emitter *emitter, const struct block *b
     text_line(emitter->out, "for (int moves = 0;; moves++) {");
 }
 
+// `owner` is the statement whose body this is, or NULL.
 static void emit_block(const struct gpu_emitter *emitter, const struct block *block,
-                       const char *name, bool is_repeated) {
+                       const char *name, const struct statement *owner) {
     struct text *out = emitter->out;
     for (int i = 0; i < block->count; i++) {
         const struct statement *statement = &block->statements[i];
@@ -66,22 +89,23 @@ static void emit_block(const struct gpu_emitter *emitter, const struct block *bl
         switch (statement->kind) {
         case STATEMENT_VALUES:
         case STATEMENT_SWEEP:
-            emit_sweep_and_values(emitter, statement, is_repeated);
+            emit_sweep_and_values(emitter, statement, owner && owner->kind == STATEMENT_REPEAT);
             break;
         case STATEMENT_REPEAT:
             open_repeat(emitter, &statement->body);
-            emit_block(emitter, &statement->body, name, true);
+            emit_block(emitter, &statement->body, name, statement);
             text_line(out, "}");
             break;
         case STATEMENT_MOVE:
             emit_move(emitter, statement);
             break;
         case STATEMENT_REJECT:
-            emit_rejection(emitter, statement);
+            emit_rejection(emitter, statement, owner && owner->kind == STATEMENT_IF_REJECTED);
             break;
         case STATEMENT_IF_REJECTED:
             text_line(out, "if (any_row(rejected)) {");
-            emit_block(emitter, &statement->body, name, false);
+            emit_packing(emitter, &statement->body.statements[statement->body.count - 1]);
+            emit_block(emitter, &statement->body, name, statement);
             text_line(out, "}");
             break;
         case STATEMENT_STORE:
@@ -119,7 +143,7 @@ void gpu_emit_body(struct text *out, const struct graph *graph, const struct gpu
     gpu_emit_holding(&emitter);
     gpu_emit_row_values(&emitter, &program->invariants, false);
     text_blank_line(out);
-    emit_block(&emitter, &program->body, name, false);
+    emit_block(&emitter, &program->body, name, NULL);
     if (has_sums)
         gpu_close_turns(&emitter, name);
     text_line(out, "}\n");
