@@ -113,7 +113,7 @@ void plan_gpu_call(const struct graph *graph, const struct layout *layout, struc
                          gpu_most_chunks(graph, format));
     describe_call(layout, &plan->call);
     choose_variant(graph, layout, plan);
-    if (plan->sums > 0 && layout->width <= GPU_WIDEST_SUMS)
+    if (plan->sums > 0)
         plan_workspace(layout, plan);
 }
 

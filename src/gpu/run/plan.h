@@ -20,7 +20,7 @@ struct gpu_plan {
     size_t workspace_bytes; // its address is still to be put in the call
 };
 
-// Column sums of more than GPU_WIDEST_SUMS get no teams and no workspace.
+// Column sums may be at most GPU_WIDEST_SUMS wide.
 void plan_gpu_call(const struct graph *graph, const struct layout *layout, struct gpu_plan *plan);
 
 // Turns the call of an op with column sums into that of the kernel that joins its teams' totals.

@@ -4,7 +4,30 @@
 
 #include "gpu/kernel/workspace.h"
 
-enum { LARGEST_GRID = INT32_MAX };
+#include <stddef.h>
+
+enum {
+    LARGEST_GRID = INT32_MAX,
+    // What every device and driver takes. A kernel's one parameter describes all of its tensors.
+    PARAMETER_BYTES = 4096,
+    MOST_DESCRIBED_TENSORS =
+        (PARAMETER_BYTES - offsetof(struct gpu_call, tensors)) / sizeof(struct gpu_tensor)
+};
+
+static tilerow_status check_limits(const struct layout *layout, bool has_sums) {
+    const int most = MOST_DESCRIBED_TENSORS - has_sums; // the workspace is one
+    if (layout->count > most)
+        return fail(TILEROW_ERROR_UNSUPPORTED,
+                    "its kernel has %d arguments and results, but CUDA's %d bytes of kernel "
+                    "parameters hold at most %d%s; ask for fewer results in each call",
+                    layout->count, PARAMETER_BYTES, most,
+                    has_sums ? " beside the workspace of its column sums" : "");
+    if (has_sums && layout->width > GPU_WIDEST_SUMS)
+        return fail(TILEROW_ERROR_UNSUPPORTED,
+                    "the rows have %lld elements, but a GPU sums at most %d columns",
+                    (long long)layout->width, GPU_WIDEST_SUMS);
+    return TILEROW_OK;
+}
 
 tilerow_status cuda_job_prepare(struct cuda_job *job, const struct cuda_queue *queue,
                                 struct cuda_kernels *kernels, const struct layout *layout) {
@@ -12,12 +35,10 @@ tilerow_status cuda_job_prepare(struct cuda_job *job, const struct cuda_queue *q
     job->kernel = NULL;
     job->join = NULL;
     job->warning = "";
+    tilerow_status status = check_limits(layout, graph_summed_count(kernels->graph) > 0);
+    if (status != TILEROW_OK)
+        return status;
     plan_gpu_call(kernels->graph, layout, &job->plan);
-    if (job->plan.sums > 0 && layout->width > GPU_WIDEST_SUMS)
-        return fail(TILEROW_ERROR_UNSUPPORTED,
-                    "the rows have %lld elements, but a GPU sums at most %d columns",
-                    (long long)layout->width, GPU_WIDEST_SUMS);
-    tilerow_status status = TILEROW_OK;
     if (layout->rows > 0)
         status = cuda_find_kernel(kernels, queue->device, &job->plan.variant, &job->kernel);
     if (status == TILEROW_OK && job->plan.sums > 0) {

@@ -38,8 +38,10 @@ typedef struct double_state {
 // A real driver lacks these symbols.
 double_state *cuda_double(void);
 bool cuda_double_can_run(void);
-CUstream cuda_double_last_stream(void); // for Python
 void cuda_double_replay(void);
+// For Python.
+CUstream cuda_double_last_stream(void);
+int cuda_double_launches(void);
 
 // The double of NVRTC gives this, then an architecture, a newline and the source, as its "cubin".
 #define DOUBLE_IMAGE_PREFIX "// source for sm_"

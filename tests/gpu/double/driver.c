@@ -19,6 +19,7 @@
 #include "gpu/kernel/call.h"
 
 enum { DEEPEST_STACK = 8, MOST_THREADS = 1024, ALLOCATION_ALIGNMENT = 256, WARP = 32 };
+enum { PARAMETER_BYTES = 4096 };
 
 struct CUctx_st {
     _Atomic int references;
@@ -57,6 +58,10 @@ double_state *cuda_double(void) {
 
 CUstream cuda_double_last_stream(void) {
     return state.recent[(state.launches - 1) % DOUBLE_REMEMBERED_LAUNCHES].stream;
+}
+
+int cuda_double_launches(void) {
+    return state.launches;
 }
 
 static bool runs_on_warps(void) {
@@ -299,6 +304,7 @@ static void run_source(CUmodule module, const struct gpu_call *call, const doubl
         check_dense_tensors(call, count, number_after(module->source, "#define LANES "));
     const size_t size =
         offsetof(struct gpu_call, tensors) + (size_t)count * sizeof(struct gpu_tensor);
+    expect(size <= PARAMETER_BYTES, "at most 4 KiB of parameters");
     if (state.skips_kernels)
         return;
     if (runs_on_warps())
