@@ -66,6 +66,7 @@ test-slow: programs ## The longest rows, and a tensor of 4 GiB.
 # PyTorch's idle threads would spin, on cores that other jobs are waiting for.
 test-frameworks: python $(VENV)/has-frameworks ## With PyTorch, transformers, onnx and Dask.
 	OMP_WAIT_POLICY=passive $(RUN_PYTHON) -m pytest tests/frameworks
+	OMP_WAIT_POLICY=passive $(RUN_PYTHON) -m pytest tests/gpu/autograd
 
 test-ttnn: all $(VENV)/has-light $(TTNN_VENV)/has-ttnn ## Every op's package; and the real ttnn on some.
 	$(RUN_PYTHON) -m pytest tests/cli/slow
@@ -110,8 +111,9 @@ test-arm: arm ## The C tests on NEON, under qemu, and so in brief.
 bench: python $(VENV)/has-bench $(DNNLROOT)/lib/libdnnl.so.3 ## Beside its peers; try ARGS=--help.
 	DNNLROOT=$(DNNLROOT) $(RUN_PYTHON) -m bench.cpu $(ARGS)
 
-test-gpu-sweep: programs ## With no GPU, and at length: every GPU kernel that the tests know.
+test-gpu-sweep: programs python ## With no GPU, and at length: every GPU kernel that the tests know.
 	$(CTEST) --build-config sweep --label-regex sweep
+	TILEROW_TEST_GPU_PROGRAMS=60 $(RUN_PYTHON) -m pytest tests/gpu/faces/test_cuda_gradients.py
 
 # It installs nothing, so $(PYTHON) must have PyTorch, NumPy and pytest.
 gpu-check: override BUILD := $(BUILD)/gpu
@@ -124,6 +126,7 @@ gpu-check: ## On a machine with a GPU: the cases, compute-sanitizer and the benc
 	$(COMPILE) --target tilerow_command tilerow_python gpu_device_tests
 	$(CTEST) --build-config device --label-regex device --no-tests=error
 	$(ON_GPU) -m pytest tests/gpu/device
+	TILEROW_TEST_DEVICE=cuda $(ON_GPU) -m pytest tests/gpu/autograd
 	$(ON_GPU) -m bench.gpu
 	$(SANITIZE) --tool memcheck $(BUILD)/tests/gpu/gpu_kernels
 	$(SANITIZE) --tool racecheck $(BUILD)/tests/gpu/gpu_kernels each_class

@@ -17,8 +17,10 @@ static void *borrow(void *host, size_t bytes, tilerow_device device, void *strea
     PyObject *owner = NULL;
     PyEval_RestoreThread(lender->released);
     PyObject *loan = PyObject_CallFunction(lender->allocate, "K", (unsigned long long)bytes);
-    const bool is_lent = loan && PyArg_ParseTuple(loan, "KO", &address, &owner) &&
-                         PyList_Append(lender->loans, owner) == 0;
+    const bool is_lent =
+        loan &&
+        PyArg_Parse(loan, "(KO);an allocator gives an address and its owner", &address, &owner) &&
+        PyList_Append(lender->loans, owner) == 0;
     Py_XDECREF(loan);
     lender->released = PyEval_SaveThread();
     return is_lent ? (void *)(uintptr_t)address : NULL;

@@ -1,6 +1,6 @@
 // The OpenCL file that tilerow_op_emit gives, launched as its first comment says.
 #include "double/opencl.h"
-#include "support/calls.h"
+#include "support/gradients.h"
 
 static void a_users_op_runs_from_its_file(void) {
     if (!opencl_is_available()) {
@@ -60,8 +60,43 @@ static void column_sums_take_a_workspace_and_a_join(void) {
     CHECK_VALUES(full, 0, VALUES(4, 2, 5, 2, 6));
 }
 
+// The second row's squares overflow f32, so it is redone. In both, x / rms is +-1.
+static void a_gradient_runs_from_its_file(void) {
+    if (!opencl_is_available()) {
+        skip("opencl", "PoCL is not installed (Debian's pocl-opencl-icd)");
+        return;
+    }
+    const double weight = 2;
+    const double eps = 0;
+    char *text = NULL;
+    CHECK_OK(tilerow_op_emit(gradient_of(builtin("rms_norm")), TILEROW_TARGET_OPENCL, TILEROW_F32,
+                             (const double *[]){NULL, &weight, &eps}, 3, &text));
+    defer(tilerow_free, text);
+
+    const int64_t rows = 2;
+    const int64_t teams = 1;
+    const int64_t width = 2;
+    const tilerow_tensor x = matrix_of(TILEROW_F32, rows, width, VALUES(4, -4, 0x1p100, 0x1p100));
+    const tilerow_tensor incoming = matrix_of(TILEROW_F32, rows, width, VALUES(1, 3, 5, 9));
+    const tilerow_tensor d_x = new_like(x);
+    const tilerow_tensor d_weight = new_vector(TILEROW_F32, width);
+    const tilerow_tensor workspace = new_vector(TILEROW_F64, 96 / 8);
+    opencl_argument arguments[] = {{&rows, 8, false},         {&width, 8, false},
+                                   {x.data, 16, true},        {incoming.data, 16, true},
+                                   {d_x.data, 16, true},      {d_weight.data, 8, true},
+                                   {workspace.data, 96, true}};
+    opencl_run(opencl_build(text, "tilerow_rms_norm_gradient_f32"), arguments, COUNT(arguments), 1,
+               2, 1);
+    arguments[0].value = &teams;
+    opencl_run(opencl_build(text, "tilerow_rms_norm_gradient_f32_join"), arguments,
+               COUNT(arguments), 1, 256, 1);
+    CHECK_VALUES(d_x, 0, VALUES(1, 1, -0x1p-98, 0x1p-98));
+    CHECK_VALUES(d_weight, 0, VALUES(6, 6));
+}
+
 int main(int argc, char **argv) {
     const test tests[] = {TEST(a_users_op_runs_from_its_file),
-                          TEST(column_sums_take_a_workspace_and_a_join)};
+                          TEST(column_sums_take_a_workspace_and_a_join),
+                          TEST(a_gradient_runs_from_its_file)};
     return run_tests(tests, COUNT(tests), argc, argv);
 }

@@ -1,5 +1,6 @@
 // The memory that a call with column sums takes, against the double of the driver.
 #include "double/double.h"
+#include "support/gradients.h"
 #include "support/tally.h"
 
 static const char plain_text[] = "def totals(x, y): return column_sum(x), column_sum(y)";
@@ -131,6 +132,19 @@ static void memory_is_bounded_whatever_the_rows(void) {
     CHECK(bytes_for(op, 8192, 4096) <= 8192 * 4096 * sizeof(float) / 10);
 }
 
+static void memory_for_a_norms_gradient_is_a_small_part_of_x(void) {
+    pool lender = {0};
+    op_call call = sample_call(gradient_of(builtin("layer_norm")), TILEROW_F32, 1, 4096);
+    tilerow_tensor *full[] = {&call.arguments[0], argument(&call, "d_result0"), &call.outputs[0]};
+    for (size_t i = 0; i < COUNT(full); i++)
+        *full[i] = tilerow_matrix((void *)(uintptr_t)((i + 1) << 56), TILEROW_F32, 8192, 4096);
+    call = on_device(call, 0);
+    CHECK_OK(run(context_with(&lender), &call));
+    CHECK_EQUAL(lender.requests, 1);
+    CHECK_EQUAL(lender.bytes, 200 * 2 * 4096 * sizeof(double));
+    CHECK_EQUAL(cuda_double()->launches, 2);
+}
+
 // ---- Capture
 
 static void a_graph_replays_a_warm_call_on_new_values(void) {
@@ -158,6 +172,7 @@ int main(int argc, char **argv) {
         TEST(memory_needs_both_functions_or_neither),
         TEST(memory_from_the_driver_goes_back_after_any_failure),
         TEST(memory_is_bounded_whatever_the_rows),
+        TEST(memory_for_a_norms_gradient_is_a_small_part_of_x),
     };
     return run_tests(tests, COUNT(tests), argc, argv);
 }

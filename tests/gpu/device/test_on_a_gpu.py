@@ -98,6 +98,32 @@ def test_a_warm_gradient_takes_its_workspace_from_the_graph_that_captures_it(x):
             torch.testing.assert_close(got.reshape(wanted.shape), wanted, rtol=1e-5, atol=1e-5)
 
 
+def test_a_warm_training_step_can_be_captured_in_a_graph(x):
+    weight, seed = x[0].clone(), torch.randn_like(x)
+
+    def step():
+        inputs = x.detach().requires_grad_(), weight.detach().requires_grad_()
+        return torch.autograd.grad(tr.layer_norm(*inputs), inputs, seed)
+
+    step()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        found = step()
+    seed.normal_()
+    graph.replay()
+    assert all(map(torch.equal, found, step()))
+
+
+def test_backward_adds_little_more_than_its_gradients_to_peak_memory():
+    x, seed = torch.randn(2, 8192, 4096, device=DEVICE)
+    inputs = [each.requires_grad_() for each in (x.clone(), x[0].clone(), x[1].clone())]
+    y = tr.layer_norm(*inputs)
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    found = torch.autograd.grad(y, inputs, seed)
+    assert torch.cuda.max_memory_allocated() - before <= 1.1 * sum(each.nbytes for each in found)
+
+
 @pytest.mark.parametrize("mode", ["default", "reduce-overhead"])
 def test_torch_compile_sees_one_graph(x, mode):
     compiled = torch.compile(lambda x: tr.layer_norm(x + 1) * 2, fullgraph=True, mode=mode)
@@ -122,10 +148,21 @@ def test_cupy_arrays_come_back_as_cupy_arrays(x):
     torch.testing.assert_close(torch.from_dlpack(y), layer_norm_of(x))
 
 
-def build_emitted(op, folder):
+def test_cupy_lends_the_workspace_of_a_gradient(x):
+    cupy = pytest.importorskip("cupy")
+    weight, seed = x[0].clone(), torch.randn_like(x)
+    torch.cuda.synchronize()
+    arrays = [cupy.from_dlpack(each) for each in (x, weight, seed)]
+    found = tr.gradient(tr.layer_norm, ("x", "weight"))(*arrays[:2], d_result0=arrays[2])
+    cupy.cuda.get_current_stream().synchronize()
+    wanted = gradients_of_layer_norm(x, weight, seed.double())
+    torch.testing.assert_close([*map(torch.from_dlpack, found)], wanted, rtol=1e-5, atol=1e-5)
+
+
+def build_emitted(op, folder, *words):
     command = Path(os.environ["TILEROW_BUILD_DIR"]) / "tilerow"
     source, library = folder / "op.cu", folder / "op.so"
-    subprocess.run([command, "emit", op, "--target", "cuda", "-o", source], check=True)
+    subprocess.run([command, "emit", op, *words, "--target", "cuda", "-o", source], check=True)
     flags = ["-arch=native", "-shared", "-Xcompiler=-fPIC"]
     subprocess.run(["nvcc", *flags, source, "-o", library], check=True)
     return ctypes.CDLL(str(library))
@@ -153,3 +190,20 @@ def test_an_emitted_file_sums_columns_in_the_workspace_that_it_asks_for(tmp_path
         workspace = torch.empty(sizer(rows, width), dtype=torch.uint8, device=DEVICE)
         assert launch(rows, width, x.data_ptr(), sums.data_ptr(), workspace.data_ptr(), None) == 0
         assert torch.equal(sums, x.sum(0))
+
+
+def test_an_emitted_gradient_gives_the_librarys_values(tmp_path):
+    library = build_emitted("rms_norm", tmp_path, "--gradient", "eps=1e-6")
+    launch = library.tilerow_rms_norm_gradient_f32
+    sizer = library.tilerow_rms_norm_gradient_f32_workspace_bytes
+    launch.argtypes = [ctypes.c_longlong] * 2 + [ctypes.c_void_p] * 7
+    sizer.argtypes, sizer.restype = [ctypes.c_longlong] * 2, ctypes.c_size_t
+    for rows, width in ((3000, 1001), (3000, 4096), (40, 65536)):
+        x, seed = (torch.randn(rows, width, device=DEVICE) for _ in range(2))
+        weight = torch.randn(width, device=DEVICE)
+        found = torch.empty_like(x), torch.empty_like(weight)
+        workspace = torch.empty(sizer(rows, width), dtype=torch.uint8, device=DEVICE)
+        addresses = [each.data_ptr() for each in (x, weight, seed, *found, workspace)]
+        assert launch(rows, width, *addresses, None) == 0
+        wanted = tr.gradient(tr.rms_norm)(x, weight, 1e-6, d_result0=seed)
+        torch.testing.assert_close(found, wanted)

@@ -9,7 +9,7 @@ import pytest
 
 import tilerow as tr
 from stand_ins import STREAM, CupyArray, DeviceMemory, OnCuda
-from tilerow import _core
+from tilerow import _core, _cupy
 
 
 @pytest.fixture
@@ -101,6 +101,33 @@ def test_an_allocators_own_exception_reaches_the_caller(cupy, x):
         totals(CupyArray(x))
 
 
+def run_totals(x, allocate):
+    sums, squares = np.zeros(24, np.float32), np.zeros((), np.float32)
+    views = [_cupy._view(CupyArray(each), "") for each in (x, sums, squares)]
+    totals._kernel.run(tuple(views[:1]), tuple(views[1:]), -1, STREAM, allocate)
+    return sums
+
+
+@pytest.mark.usefixtures("driver")
+def test_a_kernel_with_no_allocator_takes_the_drivers_memory(x):
+    np.testing.assert_allclose(run_totals(x, None), x.sum(0, dtype=float), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("loan", "error", "message"),
+    [
+        ((0, None), MemoryError, "allocator has no workspace of"),
+        ((8, None), ValueError, "no multiple of 16"),
+        (16, TypeError, "an address and its owner"),
+    ],
+)
+def test_a_useless_loan_ends_the_call_before_any_launch(driver, x, loan, error, message):
+    before = driver.cuda_double_launches()
+    with pytest.raises(error, match=message):
+        run_totals(x, lambda size: loan)
+    assert driver.cuda_double_launches() == before
+
+
 # ---- The extension's short way for PyTorch, through DLPack's table of C functions
 
 
@@ -156,7 +183,7 @@ def test_a_plain_call_runs_on_pytorchs_current_stream(driver, x):
 
     forward_ad = SimpleNamespace(level=-1)
     _core.lend_torch(
-        Tensor, Tensor, (no,), forward_ad, no, no, empty_like, no, no, "level", "requires_grad"
+        Tensor, Tensor, (no,), forward_ad, no, no, empty_like, no, no, no, "level", "requires_grad"
     )
     y = tr.softmax(Tensor(x))
     assert driver.cuda_double_last_stream() == STREAM + 16 * 2 + 2

@@ -7,6 +7,8 @@ import subprocess
 import numpy as np
 import pytest
 
+from support import REFERENCES
+
 EVERY_KIND = """
 def every_kind(x, gate, label: PerRow, weight: PerColumn = 1, unused: Scalar = 0):
     y = rms_norm(x * gate * sigmoid(gate), weight)
@@ -47,6 +49,29 @@ def test_run_brings_back_results_of_all_rows(tilerow, tmp_path, rows):
     assert (done.returncode, done.stderr) == (0, "")
     np.testing.assert_array_equal(np.load("a.npy"), x.sum(0), strict=True)
     np.testing.assert_array_equal(np.load("b.npy"), x.sum(), strict=True)
+
+
+@pytest.mark.usefixtures("driver")
+def test_run_gives_a_gradient(tilerow):
+    x, incoming = np.random.default_rng(0).normal(size=(2, 5, 40))
+    np.save("x.npy", x)
+    np.save("dy.npy", incoming)
+    words = ["x.npy", "d_result0=dy.npy", "eps=0", "-o", "dx.npy", "-o", "dw.npy"]
+    done = tilerow("run", "rms_norm", "--gradient", *words, "--device", "cuda")
+    assert (done.returncode, done.stderr) == (0, "")
+    rms = np.sqrt(np.mean(x * x, -1, keepdims=True))
+    y = x / rms
+    d_x = (incoming - y * np.mean(incoming * y, -1, keepdims=True)) / rms
+    np.testing.assert_allclose(np.load("dx.npy"), d_x, rtol=0, atol=1e-14)
+    np.testing.assert_allclose(np.load("dw.npy"), (incoming * y).sum(0), rtol=0, atol=1e-14)
+
+
+@pytest.mark.parametrize("target", ["cuda", "opencl"])
+def test_every_built_in_ops_gradient_can_be_emitted(tilerow, target):
+    for name in REFERENCES:
+        done = tilerow("emit", name, "--gradient", "--target", target)
+        assert (done.returncode, done.stderr) == (0, "")
+        assert f" tilerow_{name}_gradient_f32(" in done.stdout
 
 
 @pytest.mark.usefixtures("driver")
