@@ -13,9 +13,11 @@ struct backward_call {
     struct views views;
 };
 
+// The forward call has seen that no saved tensor is a negated view.
 static bool view_tensor(struct backward_call *call, Py_ssize_t position, PyObject *tensor) {
     return torch_is_tensor(tensor) && !(call->is_grad_enabled && torch_requires_grad(tensor)) &&
-           torch_view_plain(&call->views.operands[position].tensor, tensor, false);
+           torch_view_plain(&call->views.operands[position].tensor, tensor,
+                            position < call->input_count);
 }
 
 static bool view_inputs(struct backward_call *call, PyObject *numbers, PyObject *incoming) {
@@ -45,7 +47,8 @@ static bool has_shape(const tilerow_tensor *view, struct shape shape) {
     return is_same;
 }
 
-// Inputs that share a result have to agree in type too.
+// Inputs that share a result have to agree in type too. A number on the CPU is no model for a
+// result on a device.
 static bool find_models(struct backward_call *call) {
     const tilerow_tensor *const *inputs = call->views.inputs;
     size_t found = 0;
@@ -60,6 +63,7 @@ static bool find_models(struct backward_call *call) {
             call->models[found++] = i;
         const tilerow_kind kind = call->info->results[result]->kind;
         if (!has_shape(inputs[i], result_shape(inputs[0], kind, call->axis)) ||
+            inputs[i]->device.kind != inputs[0]->device.kind ||
             inputs[i]->dtype != inputs[call->models[result]]->dtype)
             return false;
     }
@@ -97,16 +101,19 @@ static bool view_outputs(struct backward_call *call, PyObject *gradients) {
     return true;
 }
 
-PyObject *kernel_call_backward(PyObject *self, PyObject *arguments) {
+PyObject *kernel_call_backward(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
     const struct kernel_object *kernel = (struct kernel_object *)self;
+    if (count != 5 || !PyTuple_CheckExact(arguments[0]) || !PyTuple_CheckExact(arguments[1]) ||
+        !PyTuple_CheckExact(arguments[2]) || !PyTuple_CheckExact(arguments[3]) ||
+        !PyLong_CheckExact(arguments[4]))
+        return PyErr_Format(PyExc_TypeError, "call_backward takes four tuples and an axis");
     struct backward_call call;
     call.info = kernel->info;
-    PyObject *numbers = NULL;
-    PyObject *incoming = NULL;
-    if (!PyArg_ParseTuple(arguments, "O!O!O!O!i", &PyTuple_Type, &call.sources, &PyTuple_Type,
-                          &call.tensors, &PyTuple_Type, &numbers, &PyTuple_Type, &incoming,
-                          &call.axis))
-        return NULL;
+    call.sources = arguments[0];
+    call.tensors = arguments[1];
+    PyObject *numbers = arguments[2];
+    PyObject *incoming = arguments[3];
+    call.axis = (int)PyLong_AsLong(arguments[4]);
     call.input_count = PyTuple_Size(call.sources);
     if (PyTuple_Size(call.tensors) != call.input_count ||
         PyTuple_Size(numbers) != call.input_count ||
@@ -114,7 +121,7 @@ PyObject *kernel_call_backward(PyObject *self, PyObject *arguments) {
         return PyErr_Format(PyExc_TypeError, "%s: these are not its arguments", call.info->name);
     call.views.inputs[0] = NULL;
     call.is_grad_enabled = torch_is_grad_enabled();
-    if (!torch_is_quiet(true) || !view_inputs(&call, numbers, incoming) ||
+    if (!torch_is_quiet(false) || !view_inputs(&call, numbers, incoming) ||
         !resolve_axis(call.views.inputs[0], &call.axis) || !find_models(&call))
         return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 

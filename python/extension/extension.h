@@ -76,7 +76,7 @@ bool torch_func_is_at_work(void);
 bool torch_is_quiet(bool asks_torch_func);
 bool torch_is_grad_enabled(void);
 bool torch_requires_grad(PyObject *tensor);
-bool torch_view_plain(tilerow_tensor *view, PyObject *tensor, bool is_new);
+bool torch_view_plain(tilerow_tensor *view, PyObject *tensor, bool has_known_sign);
 
 PyObject *torch_new_like(PyObject *tensor);
 PyObject *torch_new_result(PyObject *first, const tilerow_tensor *view, tilerow_kind kind,
@@ -134,7 +134,7 @@ PyObject *call_plain(PyObject *op, const struct kernel_object *kernel, PyObject 
 
 // ---- backward_call.c
 
-PyObject *kernel_call_backward(PyObject *self, PyObject *arguments);
+PyObject *kernel_call_backward(PyObject *self, PyObject *const *arguments, Py_ssize_t count);
 
 // ---- groups.c
 

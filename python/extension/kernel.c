@@ -244,7 +244,7 @@ PyMethodDef kernel_methods[] = {
     {"result_values", kernel_result_values, METH_NOARGS, NULL},
     {"has_plain_sums", kernel_has_plain_sums, METH_NOARGS, NULL},
     {"run", (PyCFunction)(void (*)(void))kernel_run, METH_FASTCALL, NULL},
-    {"call_backward", kernel_call_backward, METH_VARARGS, NULL},
+    {"call_backward", (PyCFunction)(void (*)(void))kernel_call_backward, METH_FASTCALL, NULL},
     {"plan", kernel_plan, METH_VARARGS, NULL},
     {"simulate", kernel_simulate, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL}};

@@ -15,7 +15,7 @@ static struct {
     PyObject *empty_like;
     PyObject *new_empty;
     PyObject *mark_written; // (tensor or tuple of them)
-    PyObject *record;       // ((op, axis, numbers, results), a tensor or None for each parameter)
+    PyObject *record;       // (((op, axis, numbers), results), each parameter's tensor or None)
     PyObject *allocator;    // (the index of a CUDA device)
     PyObject *level_name;   // of forward_ad's attribute, which is negative while that is off
     PyObject *requires_grad_name;
@@ -76,8 +76,8 @@ bool torch_requires_grad(PyObject *tensor) {
     return is_yes(PyObject_GetAttr(tensor, torch.requires_grad_name));
 }
 
-bool torch_view_plain(tilerow_tensor *view, PyObject *tensor, bool is_new) {
-    if (!is_new && is_yes(PyObject_CallFunctionObjArgs(torch.is_neg, tensor, NULL)))
+bool torch_view_plain(tilerow_tensor *view, PyObject *tensor, bool has_known_sign) {
+    if (!has_known_sign && is_yes(PyObject_CallFunctionObjArgs(torch.is_neg, tensor, NULL)))
         return false;
     return dlpack_borrow(view, torch.exchange_api, tensor);
 }
@@ -138,10 +138,15 @@ PyObject *torch_record(PyObject *op, PyObject *const *values, size_t count, int 
         PyTuple_SetItem(numbers, i, Py_NewRef(is_tensor ? Py_None : value));
         PyTuple_SetItem(arguments, 1 + i, Py_NewRef(is_tensor ? value : Py_None));
     }
-    PyObject *call = arguments ? Py_BuildValue("(OiOO)", op, axis, numbers, results) : NULL;
+    // Py_BuildValue would be shorter, and slower: autograd leaves none of its code in the cache.
+    PyObject *axis_number = arguments ? PyLong_FromLong(axis) : NULL;
+    PyObject *call = axis_number ? PyTuple_Pack(3, op, axis_number, numbers) : NULL;
+    PyObject *made = call ? PyTuple_Pack(2, call, results) : NULL;
     PyObject *recorded = NULL;
-    if (call && PyTuple_SetItem(arguments, 0, call) == 0)
+    if (made && PyTuple_SetItem(arguments, 0, made) == 0)
         recorded = PyObject_Call(torch.record, arguments, NULL);
+    Py_XDECREF(call);
+    Py_XDECREF(axis_number);
     Py_XDECREF(arguments);
     Py_XDECREF(numbers);
     return recorded;

@@ -99,7 +99,8 @@ class OpFunction(torch.autograd.Function):
         # PyTorch turns forward mode off in here, so an outer jvp would take these tangents for
         # constants. With it on, the inputs have to shed the tangents of this level.
         with forward_ad._set_fwd_grad_enabled(True):
-            inputs = [forward_ad.unpack_dual(x).primal for x in ctx.saved_tensors]
+            unpack: Any = forward_ad.unpack_dual
+            inputs = [unpack(x).primal for x in ctx.saved_tensors]
             found = derivatives.tangents(ctx.op, inputs, tangents[3:], ctx.dtypes, ctx.axis, run)
         return tuple(found)
 

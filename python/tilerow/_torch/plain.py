@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -12,9 +13,10 @@ from tilerow._compiled import Compiled
 from tilerow._torch import function
 
 
-def _plan(op: Compiled, needed: tuple[bool, ...], used: tuple[bool, ...]) -> Any:
+def _plan(op: Compiled, needed: Sequence[bool], incoming: Sequence[Tensor | None]) -> Any:
     """The kernel for inputs in the shapes of their kinds, and the result that each input gets."""
     kinds = {i: parameter.kind for i, parameter in enumerate(op.parameters) if needed[i]}
+    used = [each is not None for each in incoming]
     is_too_wide = len(kinds) > _core.max_results or len(needed) + len(used) > _core.max_parameters
     if is_too_wide or not any(used):
         return None
@@ -25,39 +27,43 @@ def _plan(op: Compiled, needed: tuple[bool, ...], used: tuple[bool, ...]) -> Any
 def _backward_fully(
     ctx: Any, tensors: tuple[Tensor | None, ...], incoming: tuple[Tensor | None, ...]
 ) -> tuple[Tensor | None, ...]:
+    op, axis, numbers = ctx.call
     inputs = []
-    for tensor, number, parameter in zip(tensors, ctx.numbers, ctx.op.parameters, strict=True):
-        value = parameter.default if number is None else number
-        is_number = tensor is None
-        inputs.append(
-            torch.scalar_tensor(value, dtype=torch.float64, device="cpu") if is_number else tensor
-        )
-    return None, *function.gradients(ctx.op, inputs, ctx.needs_input_grad[1:], incoming, ctx.axis)
+    for tensor, number, parameter in zip(tensors, numbers, op.parameters, strict=True):
+        if tensor is None:
+            value = parameter.default if number is None else number
+            inputs.append(torch.scalar_tensor(value, dtype=torch.float64, device="cpu"))
+        else:
+            inputs.append(tensor)
+    return None, *function.gradients(op, inputs, ctx.needs_input_grad[1:], incoming, axis)
 
 
 class PlainOp(torch.autograd.Function):
     """Takes a call that has been made, and then a tensor or None for each parameter."""
 
     @staticmethod
-    def forward(ctx: Any, call: tuple[Any, ...], *tensors: Tensor | None) -> Any:
-        ctx.op, ctx.axis, ctx.numbers, results = call
-        ctx.set_materialize_grads(False)
-        ctx.save_for_backward(*tensors)
+    def forward(ctx: Any, made: tuple[Any, Any], *tensors: Tensor | None) -> Any:
+        ctx.call, results = made
+        # All that set_materialize_grads and save_for_backward do, without their two frames.
+        ctx.materialize_grads = False
+        ctx.to_save = tensors
         return results
 
     @staticmethod
     def backward(ctx: Any, *incoming: Tensor | None) -> Any:
-        op, tensors = ctx.op, ctx.saved_tensors
-        key = ctx.needs_input_grad, tuple([each is not None for each in incoming])
+        op, axis, numbers = ctx.call
+        needed, tensors = ctx.needs_input_grad, ctx.saved_tensors
+        is_single = len(incoming) == 1 and incoming[0] is not None
+        key = needed if is_single else (needed, *map(type, incoming))
         plan = op._backward_plans.get(key)
         if plan is None:
-            plan = op._backward_plans[key] = _plan(op, key[0][1:], key[1])
-        found = plan and plan[0].call_backward(plan[1], tensors, ctx.numbers, incoming, ctx.axis)
+            plan = op._backward_plans[key] = _plan(op, needed[1:], incoming)
+        found = plan and plan[0].call_backward(plan[1], tensors, numbers, incoming, axis)
         return found or _backward_fully(ctx, tensors, incoming)
 
 
 # The engine calls the node's `apply`, which would first look for `backward` among its other names.
-PlainOp._backward_cls.apply = PlainOp.backward  # type: ignore[attr-defined]
+PlainOp._backward_cls.apply = PlainOp.backward
 
 # Function.apply first looks for transforms, which the extension has ruled out.
 record = super(torch.autograd.Function, PlainOp).apply  # type: ignore[misc]
