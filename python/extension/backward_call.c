@@ -130,7 +130,8 @@ PyObject *kernel_call_backward(PyObject *self, PyObject *const *arguments, Py_ss
         Py_DECREF(gradients);
         return Py_NewRef(Py_None);
     }
-    if (gradients && !kernel_run_views(kernel, &call.views, call.axis))
+    if (gradients &&
+        !kernel_run_views(kernel, &call.views, call.axis, PyTuple_GetItem(call.tensors, 0)))
         Py_CLEAR(gradients);
     return gradients;
 }

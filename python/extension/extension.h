@@ -91,8 +91,8 @@ PyObject *torch_record(PyObject *op, PyObject *const *values, size_t count, int 
 bool torch_mark_written(PyObject *out);
 bool torch_current_stream(int device, void **stream);
 
-// The `allocate` that run_on_stream takes, for a CUDA device.
-PyObject *torch_allocator(int device);
+// The `allocate` that run_on_stream takes, for the device of a CUDA tensor.
+PyObject *torch_allocator(PyObject *first);
 
 // ---- kernel.c and plain_call.c: the type Kernel, which is one op
 
@@ -103,7 +103,8 @@ struct kernel_object {
     tilerow_op *op;
     const tilerow_op_info *info;
     bool built_in;
-    PyObject *keywords; // from each parameter's name, and then each option's, to its position
+    bool has_column_results; // a PerColumn or a Scalar one
+    PyObject *keywords;      // from each parameter's name, and then each option's, to its position
 };
 
 // Inputs that are left out are NULL.
@@ -126,7 +127,9 @@ bool kernel_view_call(const struct kernel_object *kernel, PyObject *inputs, PyOb
 void views_release(struct views *views, size_t used);
 
 // Views that are on a CUDA device must be of PyTorch's tensors, and run on its current stream.
-bool kernel_run_views(const struct kernel_object *kernel, const struct views *views, int axis);
+// `first` is the first argument itself.
+bool kernel_run_views(const struct kernel_object *kernel, const struct views *views, int axis,
+                      PyObject *first);
 
 // Gives None, having done nothing, for a call that is not plain. `keywords` may be NULL.
 PyObject *call_plain(PyObject *op, const struct kernel_object *kernel, PyObject *positional,

@@ -39,6 +39,8 @@ PyObject *kernel_wrap(PyTypeObject *type, tilerow_status status, tilerow_op *op,
     kernel->op = op;
     kernel->info = info;
     kernel->built_in = built_in;
+    for (size_t i = 0; i < info->result_count; i++)
+        kernel->has_column_results |= !(info->results[i]->kind & TILEROW_PER_ROW);
     if (!list_keywords(kernel))
         Py_CLEAR(self);
     return self;
@@ -155,12 +157,14 @@ static bool run_views(const struct kernel_object *kernel, const struct views *vi
     return is_ready || pass_on_warning();
 }
 
-bool kernel_run_views(const struct kernel_object *kernel, const struct views *views, int axis) {
-    if (!is_on_cuda(views))
-        return run_views(kernel, views, axis, NULL, NULL);
-    const int device = views->inputs[0]->device.index;
+bool kernel_run_views(const struct kernel_object *kernel, const struct views *views, int axis,
+                      PyObject *first) {
     void *stream = NULL;
-    PyObject *allocate = torch_current_stream(device, &stream) ? torch_allocator(device) : NULL;
+    if (is_on_cuda(views) && !torch_current_stream(views->inputs[0]->device.index, &stream))
+        return false;
+    if (!is_on_cuda(views) || !kernel->has_column_results)
+        return run_views(kernel, views, axis, stream, NULL);
+    PyObject *allocate = torch_allocator(first);
     const bool ran = allocate && run_views(kernel, views, axis, stream, allocate);
     Py_XDECREF(allocate);
     return ran;

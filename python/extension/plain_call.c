@@ -131,7 +131,7 @@ PyObject *call_plain(PyObject *op, const struct kernel_object *kernel, PyObject 
         Py_DECREF(results);
         return Py_NewRef(Py_None);
     }
-    if (results && (!kernel_run_views(kernel, &call.views, axis) ||
+    if (results && (!kernel_run_views(kernel, &call.views, axis, values[0]) ||
                     (out && call.on_tensors && !torch_mark_written(out))))
         Py_CLEAR(results);
     if (!results || !call.needs_gradient)

@@ -16,7 +16,7 @@ static struct {
     PyObject *new_empty;
     PyObject *mark_written; // (tensor or tuple of them)
     PyObject *record;       // (((op, axis, numbers), results), each parameter's tensor or None)
-    PyObject *allocator;    // (the index of a CUDA device)
+    PyObject *allocator;    // (a CUDA tensor)
     PyObject *level_name;   // of forward_ad's attribute, which is negative while that is off
     PyObject *requires_grad_name;
     const struct dl_exchange_api *exchange_api;
@@ -162,6 +162,6 @@ bool torch_current_stream(int device, void **stream) {
     return dlpack_current_stream(torch.exchange_api, device, stream);
 }
 
-PyObject *torch_allocator(int device) {
-    return PyObject_CallFunction(torch.allocator, "i", device);
+PyObject *torch_allocator(PyObject *first) {
+    return PyObject_CallFunctionObjArgs(torch.allocator, first, NULL);
 }

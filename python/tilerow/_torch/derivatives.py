@@ -21,6 +21,9 @@ RunGroups = Callable[
     [Compiled, Sequence[Tensor], Sequence[torch.dtype], int, Sequence[int]], list[Tensor]
 ]
 
+# CUDA's kernel parameters hold this many arguments and results, beside a workspace.
+_MOST_TENSORS = 49
+
 
 class _Wanted(NamedTuple):
     """How a kernel gives one input's gradient."""
@@ -68,9 +71,14 @@ def _in_parts(positions: Iterable[int], size: int) -> list[list[int]]:
 
 
 def _room(op: Compiled, *, is_last: bool) -> int:
-    """How many parameters a derivative may add. It leaves most of the rest to higher ones."""
+    """How many parameters a derivative may add. The rest is for its results, and higher ones."""
     left = _core.max_parameters - len(op.parameters)
-    return max(1, min(_core.max_results, left if is_last else left // 3))
+    return max(1, min(_core.max_results, left // (2 if is_last else 3)))
+
+
+def most_gradients(op: Compiled, incoming_count: int) -> int:
+    """How many one kernel can give."""
+    return min(_core.max_results, _MOST_TENSORS - len(op.parameters) - incoming_count)
 
 
 def _zero(first: Tensor) -> Tensor:
@@ -130,11 +138,12 @@ def gradients(
     """For each input that is needed. `run_groups` suits gradients that get no derivative."""
     found: dict[int, Tensor] = {}
     axis %= inputs[0].ndim
+    positions = [i for i, is_needed in enumerate(needed) if is_needed]
     for results in _in_parts(range(len(incoming)), _room(op, is_last=run_groups is not None)):
         given = {i: incoming[i] for i in results}
         if all(each is None for each in given.values()):
             continue
-        for part in _in_parts((i for i, each in enumerate(needed) if each), _core.max_results):
+        for part in _in_parts(positions, max(1, most_gradients(op, len(given)))):
             terms = _gradients_from(op, inputs, part, given, axis, run, run_groups)
             _add_to(found, part, terms)
     return [found.get(i) for i in range(len(inputs))]

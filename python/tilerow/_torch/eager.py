@@ -43,15 +43,14 @@ def _for_extension(x: Tensor) -> Tensor | DeviceView:
     return DeviceView(x.data_ptr(), dtype, x.get_device(), tuple(x.shape), x.stride())
 
 
-@functools.cache
-def allocator(device: int) -> Callable[[int], tuple[int, object]]:
+def _workspace(device: torch.device, size: int) -> tuple[int, object]:
     """PyTorch's allocator knows the current stream, and the pool of a graph that it captures."""
+    memory = torch.empty(size, dtype=torch.uint8, device=device)
+    return memory.data_ptr(), memory
 
-    def allocate(size: int) -> tuple[int, object]:
-        memory = torch.empty(size, dtype=torch.uint8, device=torch.device("cuda", device))
-        return memory.data_ptr(), memory
 
-    return allocate
+def allocator(first: Tensor) -> Callable[[int], tuple[int, object]]:
+    return functools.partial(_workspace, first.device)
 
 
 def run_into(
@@ -69,7 +68,7 @@ def run_into(
         tuple(map(_for_extension, outputs)),
         axis,
         torch.cuda.current_stream(first.device).cuda_stream if first.is_cuda else 0,
-        allocator(first.get_device()) if first.is_cuda else None,
+        allocator(first) if first.is_cuda else None,
         tuple(group_axes),
     )
 

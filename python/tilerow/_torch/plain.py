@@ -8,17 +8,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tilerow import _core
 from tilerow._compiled import Compiled
-from tilerow._torch import function
+from tilerow._torch import derivatives, function
 
 
 def _plan(op: Compiled, needed: Sequence[bool], incoming: Sequence[Tensor | None]) -> Any:
     """The kernel for inputs in the shapes of their kinds, and the result that each input gets."""
     kinds = {i: parameter.kind for i, parameter in enumerate(op.parameters) if needed[i]}
     used = [each is not None for each in incoming]
-    is_too_wide = len(kinds) > _core.max_results or len(needed) + len(used) > _core.max_parameters
-    if is_too_wide or not any(used):
+    if not any(used) or len(kinds) > derivatives.most_gradients(op, len(used)):
         return None
     gradient, sources = op._derive_distinct(kinds, dict.fromkeys(kinds), used)
     return gradient._kernel, tuple(map(sources.get, range(len(needed))))
@@ -63,7 +61,7 @@ class PlainOp(torch.autograd.Function):
 
 
 # The engine calls the node's `apply`, which would first look for `backward` among its other names.
-PlainOp._backward_cls.apply = PlainOp.backward
+PlainOp._backward_cls.apply = PlainOp.backward  # type: ignore[attr-defined]
 
 # Function.apply first looks for transforms, which the extension has ruled out.
-record = super(torch.autograd.Function, PlainOp).apply  # type: ignore[misc]
+record = super(torch.autograd.Function, PlainOp).apply

@@ -182,9 +182,8 @@ def test_a_plain_call_runs_on_pytorchs_current_stream(driver, x):
         return Tensor(np.empty_like(tensor.host))
 
     forward_ad = SimpleNamespace(level=-1)
-    _core.lend_torch(
-        Tensor, Tensor, (no,), forward_ad, no, no, empty_like, no, no, no, "level", "requires_grad"
-    )
+    functions = (no, no, empty_like, no, no, no, no)
+    _core.lend_torch(Tensor, Tensor, (no,), forward_ad, *functions, "level", "requires_grad")
     y = tr.softmax(Tensor(x))
     assert driver.cuda_double_last_stream() == STREAM + 16 * 2 + 2
     odds = np.exp(x.astype(float))
