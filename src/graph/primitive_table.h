@@ -71,7 +71,7 @@ PRIMITIVE(PRIMITIVE_LOG, "log", CLASS_ARITHMETIC, 1, .doc = "the natural logarit
           .of_one = log, .costly = true, .slopes = {"1 / a"})
 PRIMITIVE(PRIMITIVE_TANH, "tanh", CLASS_ARITHMETIC, 1, .doc = "the hyperbolic tangent",
           .of_one = tanh, .costly = true, .keeps_zero = true,
-          .slopes = {"4 * sigmoid(2 * a) * sigmoid(-2 * a)"})
+          .slopes = {"4 * sigmoid(2 * a) * sigmoid(-(2 * a))"})
 PRIMITIVE(PRIMITIVE_SIGMOID, "sigmoid", CLASS_ARITHMETIC, 1, .doc = "1 / (1 + exp(-x))",
           .of_one = sigmoid, .costly = true, .never_negative = true, .may_underflow = true,
           .zero = ZERO_AT_MINUS_INFINITY, .slopes = {"y * sigmoid(-a)"})

@@ -10,7 +10,6 @@ struct keeper {
     const struct graph *graph;
     const struct schedule *schedule;
     const struct loops_target *target;
-    const bool *is_dear; // whether a node is worth keeping
 };
 
 struct plan {
@@ -36,7 +35,8 @@ static bool can_be_kept(const struct keeper *keeper, const struct node *node) {
     return node_is_element(node) && node->type == keeper->schedule->numerics->element_type;
 }
 
-static const bool *find_dear(const struct keeper *keeper) {
+// The values that are worth keeping. With `is_sparing`, not those that follow cheaply from others.
+static const bool *find_dear(const struct keeper *keeper, bool is_sparing) {
     const struct graph *graph = keeper->graph;
     int *costs = ARENA_NEW(keeper->arena, int, graph->count);
     bool *is_dear = new_flags(keeper);
@@ -47,8 +47,9 @@ static const bool *find_dear(const struct keeper *keeper) {
         int cost = primitives[node->primitive].costly ? WORTH_KEEPING : 1;
         for (int i = 0; i < node_arity(node); i++)
             cost += costs[node->operands[i]];
-        costs[id] = cost < WORTH_KEEPING ? cost : WORTH_KEEPING;
         is_dear[id] = cost >= WORTH_KEEPING && can_be_kept(keeper, node);
+        if (!is_sparing || !is_dear[id])
+            costs[id] = cost < WORTH_KEEPING ? cost : WORTH_KEEPING;
     }
     return is_dear;
 }
@@ -137,8 +138,9 @@ static void add_preparation(const struct keeper *keeper, struct plan *plan, cons
         offer(plan, add_sweep(keeper, plan, (struct sweep){.kind = PASS_REDUCE}, needed), frontier);
 }
 
-// `frontier` may be NULL.
-static struct plan make_plan(const struct keeper *keeper, const bool *frontier, bool keeps_dear) {
+// `frontier` and `is_dear` may be NULL.
+static struct plan make_plan(const struct keeper *keeper, const bool *frontier,
+                             const bool *is_dear) {
     const struct schedule *schedule = keeper->schedule;
     struct plan plan = {.sweeps = ARENA_NEW(keeper->arena, struct sweep, schedule->pass_count + 1),
                         .is_available = new_flags(keeper),
@@ -155,8 +157,8 @@ static struct plan make_plan(const struct keeper *keeper, const bool *frontier, 
         pass_mark_roots(keeper->graph, pass, needed);
         const struct sweep outline = {i + 1, pass->kind, .reductions = pass->reductions};
         struct sweep *sweep = add_sweep(keeper, &plan, outline, needed);
-        if (keeps_dear && pass->kind == PASS_REDUCE)
-            offer(&plan, sweep, keeper->is_dear);
+        if (is_dear && pass->kind == PASS_REDUCE)
+            offer(&plan, sweep, is_dear);
     }
     return plan;
 }
@@ -186,23 +188,40 @@ static bool fits_in_registers(const struct keeper *keeper, const struct plan *pl
     return true;
 }
 
+static int count_saves(const struct plan *plan) {
+    int count = 0;
+    for (int i = 0; i < plan->sweep_count; i++)
+        count += plan->sweeps[i].saves.count;
+    return count;
+}
+
+// A buffer fewer is worth a few cheap operations more.
+static struct plan choose_buffers(const struct keeper *keeper) {
+    const struct plan latest = make_plan(keeper, NULL, find_dear(keeper, false));
+    const struct plan sparing = make_plan(keeper, NULL, find_dear(keeper, true));
+    return count_saves(&sparing) < count_saves(&latest) ? sparing : latest;
+}
+
 static struct plan choose_plan(const struct keeper *keeper) {
+    if (keeping_replays(keeper->target->keeping))
+        return choose_buffers(keeper);
     if (keeper->target->keeping != KEEP_IN_REGISTERS || keeper->schedule->pass_count < 2)
-        return make_plan(keeper, NULL, keeping_replays(keeper->target->keeping));
+        return make_plan(keeper, NULL, NULL);
     // The less is computed twice, the better.
     const bool *frontier = find_frontier(keeper);
-    const struct plan choices[] = {make_plan(keeper, frontier, true), make_plan(keeper, NULL, true),
-                                   make_plan(keeper, frontier, false)};
+    const bool *is_dear = find_dear(keeper, false);
+    const struct plan choices[] = {make_plan(keeper, frontier, is_dear),
+                                   make_plan(keeper, NULL, is_dear),
+                                   make_plan(keeper, frontier, NULL)};
     for (int i = 0; i < COUNT_OF(choices); i++)
         if (fits_in_registers(keeper, &choices[i]))
             return choices[i];
-    return make_plan(keeper, NULL, false);
+    return make_plan(keeper, NULL, NULL);
 }
 
 void plan_sweeps(struct loop_program *program, const struct schedule *schedule,
                  const struct loops_target *target) {
-    struct keeper keeper = {program->graph->arena, program->graph, schedule, target, NULL};
-    keeper.is_dear = find_dear(&keeper);
+    const struct keeper keeper = {program->graph->arena, program->graph, schedule, target};
     const struct plan plan = choose_plan(&keeper);
     program->held = plan.held;
     program->sweeps = plan.sweeps;

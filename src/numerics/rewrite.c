@@ -30,6 +30,7 @@ static const struct {
              {"summed in f64", rewrite_careful_sum, FAST},
              {"exp of an unrounded difference", rewrite_odds, FAST},
              {"the peak's odds kept apart", rewrite_log_of_odds, FAST | PLAIN},
+             {"from its mirror image", rewrite_mirrored_sigmoid, FAST},
              {"condition as a comparison", rewrite_condition, TILES},
              {"times a reciprocal", rewrite_division, FAST | TILES},
              {"dot product", rewrite_dot, FAST},

@@ -74,6 +74,10 @@ rewrite_rule rewrite_log_of_odds;
 rewrite_rule rewrite_other_tensor;
 rewrite_rule rewrite_for_widening;
 
+// ---- sigmoids.c
+
+rewrite_rule rewrite_mirrored_sigmoid;
+
 // ---- speed.c
 
 // The sum of the source's elements `term`, which is a dot product if they are a product.

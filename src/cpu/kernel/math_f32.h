@@ -108,6 +108,10 @@ KERNEL_INLINE vf vf_exp(vf x) {
     return vf_exp_of_parts(rounded - VF_EXP_ROUNDER, rounded, r, x, VF_EXP_IS_ZERO);
 }
 
+KERNEL_INLINE vf vf_exp_nonpositive(vf x) {
+    return vf_exp(x);
+}
+
 #else
 
 #define VF_EXP_ROUNDER VF_ROUNDER
@@ -132,6 +136,15 @@ KERNEL_INLINE vf vf_exp(vf x) {
     return vf_where(vanishes, vf_splat(0), result);
 }
 
+// The bits of vf_exp. Here 2^(n + 32) is always a normal number.
+KERNEL_INLINE vf vf_exp_nonpositive(vf x) {
+    vf_mask vanishes = vf_less(x, vf_splat(VF_EXP_IS_ZERO));
+    vf rounded;
+    vf r = vf_split_exponent(vf_where(vanishes, vf_splat(0), x), VF_ROUNDER + 32, &rounded);
+    vf scale = vf_where(vanishes, vf_splat(0), VF_POWER_OF_TWO(rounded));
+    return vf_exp_near_zero(r) * scale * vf_splat(0x1p-32);
+}
+
 #endif
 
 // x - peak only chooses n, and r is found with no rounding that counts. A large peak is subtracted
@@ -149,7 +162,7 @@ KERNEL_INLINE vf vf_exp_below(vf x, vf peak) {
 }
 
 KERNEL_INLINE vf vf_sigmoid(vf x) {
-    vf small = vf_exp(-vf_abs(x));
+    vf small = vf_exp_nonpositive(-vf_abs(x));
     return vf_where(vf_less(x, vf_splat(0)), small, vf_splat(1)) / (1 + small);
 }
 
@@ -189,7 +202,7 @@ KERNEL_INLINE vf vf_erf(vf x) {
     vf square = size * size;
     vf near = vf_fma(size, VF_POLYNOMIAL(square, vf_erf_near_table), size);
     vf t = (size - vf_splat(2.5)) / (size + vf_splat(2.5));
-    vf far = vf_fma(-vf_exp(-square), VF_POLYNOMIAL(t, vf_erf_far_table), vf_splat(1));
+    vf far = vf_fma(-vf_exp_nonpositive(-square), VF_POLYNOMIAL(t, vf_erf_far_table), vf_splat(1));
     return vf_with_sign_of(vf_where(vf_less(size, vf_splat(1)), near, far), x);
 }
 
