@@ -32,6 +32,7 @@ _table = _Table.from_buffer_copy(
     _Table.from_address(_open_capsule(torch.Tensor.__dlpack_c_exchange_api__, _TABLE_NAME))
 )
 _borrow_truly = _Borrow(_table[_BORROW])
+_empty_truly = torch.empty
 
 
 @_Borrow
@@ -47,6 +48,11 @@ def _current_stream(kind, device, out):
     return 0
 
 
+def _empty(*sizes, device=None, **options):
+    is_cuda = device is not None and torch.device(device).type == "cuda"
+    return _empty_truly(*sizes, device="cpu" if is_cuda else device, **options)
+
+
 def put_on():
     """Call it before the package first meets a tensor."""
     # PyTorch warns once that the double is no driver for it.
@@ -59,3 +65,4 @@ def put_on():
     torch.Tensor.is_cuda = property(lambda x: type(x) in (torch.Tensor, torch.nn.Parameter))
     torch.Tensor.get_device = lambda x: 0
     torch.cuda.current_stream = lambda device=None: SimpleNamespace(cuda_stream=_STREAM)
+    torch.empty = _empty

@@ -1,12 +1,14 @@
 """The backward pass on CUDA tensors, against PyTorch's own operations."""
 
+from unittest.mock import Mock
+
 import pytest
 import torch
 from torch.testing import assert_close
 
 import tilerow as tr
 import tilerow.torch
-from tilerow._torch import eager, groups
+from tilerow._torch import groups
 from torch_references import (
     REFERENCES,
     adaptive_norm,
@@ -95,22 +97,18 @@ def test_a_compiled_backward_pass_is_right(leaves):
 def test_only_a_trained_weight_costs_a_join_and_pytorchs_memory(
     leaves, driver, monkeypatch, trains_weight, launches, workspaces
 ):
-    sizes, allocate = [], eager._workspace
-    monkeypatch.setattr(eager, "_workspace", lambda *asked: sizes.append(asked) or allocate(*asked))
     x, weight = leaves((18, 40), (40,))
     y = tr.rms_norm(x, weight.requires_grad_(trains_weight))
+    monkeypatch.setattr(torch, "empty", empty := Mock(wraps=torch.empty))
     before = driver.cuda_double_launches()
     y.backward(torch.ones_like(y))
-    assert (driver.cuda_double_launches() - before, len(sizes)) == (launches, workspaces)
+    assert (driver.cuda_double_launches() - before, empty.call_count) == (launches, workspaces)
     assert driver.cuda_double_last_stream() == torch.cuda.current_stream().cuda_stream
 
 
 def test_pytorchs_own_error_tells_of_a_workspace_that_it_has_no_memory_for(leaves, monkeypatch):
-    def refuse(device, size):
-        raise torch.OutOfMemoryError(f"no {size} bytes")
-
-    monkeypatch.setattr(eager, "_workspace", refuse)
     x, weight = leaves((18, 40), (40,))
     y = tr.rms_norm(x, weight)
-    with pytest.raises(torch.OutOfMemoryError, match="bytes"):
+    monkeypatch.setattr(torch, "empty", Mock(side_effect=torch.OutOfMemoryError))
+    with pytest.raises(torch.OutOfMemoryError):
         y.backward(torch.ones_like(y))
