@@ -199,12 +199,27 @@ static size_t column_bytes(const struct loop_program *program) {
     return bytes;
 }
 
+static int count_most_reductions(const struct loop_program *program, bool with_probes) {
+    int most = 0;
+    for (int i = 0; i < program->sweep_count; i++) {
+        const struct sweep *sweep = &program->sweeps[i];
+        if (sweep->reductions.count > most && (with_probes || sweep->kind != PASS_PROBE))
+            most = sweep->reductions.count;
+    }
+    return most;
+}
+
+// Many reductions make the per-row arithmetic long. Sharing it among more rows then gains more than
+// staying in L1 does.
+static size_t bytes_for_group_size(const struct loop_program *program) {
+    enum { MANY_REDUCTIONS = 4 };
+    return count_most_reductions(program, false) < MANY_REDUCTIONS ? column_bytes(program)
+                                                                   : sizeof(float);
+}
+
 static void emit_declarations(const struct emitter *emitter) {
     const struct loop_program *program = emitter->program;
-    int most_reductions = 0;
-    for (int i = 0; i < program->sweep_count; i++)
-        if (program->sweeps[i].reductions.count > most_reductions)
-            most_reductions = program->sweeps[i].reductions.count;
+    const int most_reductions = count_most_reductions(program, true);
     if (most_reductions > 0)
         text_line(emitter->out, "group_values totals[%d];", most_reductions);
     if (program->redo)
@@ -231,7 +246,8 @@ static void emit_main_function(const struct emitter *emitter) {
     text_line(out, "struct %s_group values;", emitter->prefix);
     text_line(out, "struct group *group = &values.base;");
     text_line(out, "*group = (struct group){.call = call};");
-    text_line(out, "const int size = group_size(call, %zu);", column_bytes(emitter->program));
+    text_line(out, "const int size = group_size(call, %zu);",
+              bytes_for_group_size(emitter->program));
     emit_declarations(emitter);
     emit_values(emitter, &emitter->program->invariants);
     if (has_sums && emitter->shape.deals)
