@@ -34,7 +34,7 @@ list(FILTER compiler_sources EXCLUDE REGEX "cpu/emit/file[.]c$")
 add_library(tilerow_compiler OBJECT ${compiler_sources} "${embedded_ops}")
 target_link_libraries(tilerow_compiler PUBLIC tilerow_internal m)
 
-add_executable(tilerow_generator generator/main.c)
+add_executable(tilerow_generator generator/gradients.c generator/main.c)
 target_link_libraries(tilerow_generator PRIVATE tilerow_compiler)
 
 include("${PROJECT_SOURCE_DIR}/cmake/kernels.cmake")

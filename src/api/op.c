@@ -62,6 +62,10 @@ static void build_op(struct arena *arena, void *argument) {
     op->single_evaluator = evaluator_create(arena, rows, PRECISION_SINGLE);
     op->double_evaluator = evaluator_create(arena, rows, PRECISION_DOUBLE);
     op->cpu_kernels = cpu_kernels_create(arena, rows, request->builtin);
+    if (request->forward)
+        op->cpu_kernels->cover =
+            cover_find(request->forward->cpu_kernels->builtin,
+                       graph_parameter_count(request->forward->graph), request->gradient);
     op->cuda_kernels = ARENA_NEW(arena, struct cuda_kernels, 1);
     op->cuda_kernels->graph = rows;
 }

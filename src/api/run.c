@@ -68,6 +68,15 @@ static tilerow_status run_on_cpu_and_finish(const tilerow_op *op, const struct l
     return status;
 }
 
+static tilerow_status run_on_host(const tilerow_op *op, const struct layout *layout,
+                                  const struct settings *settings) {
+    const struct kernel *kernel = cpu_find_covering_kernel(op->cpu_kernels, settings->isa, layout);
+    if (!kernel)
+        return (op->totals.finish ? run_on_cpu_and_finish : run_on_cpu)(op, layout, settings);
+    record_run(settings->isa, "");
+    return run_covering_kernel(layout, settings, kernel, &op->cpu_kernels->cover);
+}
+
 static tilerow_status run_on_device(const tilerow_op *op, const struct layout *layout,
                                     const tilerow_context *context) {
     const char *warning = "";
@@ -99,7 +108,7 @@ tilerow_status tilerow_op_run_axis(const tilerow_context *context, const tilerow
         return TILEROW_OK;
     }
     const float_mode callers_mode = float_mode_enter();
-    status = (op->totals.finish ? run_on_cpu_and_finish : run_on_cpu)(op, &layout, &settings);
+    status = run_on_host(op, &layout, &settings);
     float_mode_leave(callers_mode);
     return status;
 }

@@ -1,8 +1,9 @@
-// Compiles the built-in ops ahead of time. The build runs it as:
+// Compiles the built-in ops, and some of their gradients, ahead of time. The build runs it as:
 //
-//     generator functions FILE    the public function of each op
+//     generator functions FILE    the public function of each op, and the table of gradients
 //     generator VARIANT FILE      one variant's kernels, for any instruction set
 #include "cpu/emit/emit.h"
+#include "generator/gradients.h"
 #include "lang/library.h"
 #include "lang/lower.h"
 
@@ -14,15 +15,22 @@ struct request {
     const char *text;
 };
 
+// Gives its entry in the table.
+static const char *print_kernel(struct text *out, const struct graph *graph, enum variant variant) {
+    const struct kernel_types types = variant_types(graph, variant);
+    return variant_canonical(graph, variant) == variant ? emit_kernel(out, graph, &types) : "{0}";
+}
+
 static void print_kernels(struct text *out, enum variant variant) {
     struct text table = {.arena = out->arena, .depth = 1};
     text_line(out, "#include \"cpu/kernel/driver.h\"\n");
-    for (int i = 0; builtin_ops[i].name; i++) {
-        const struct graph *graph = lower_builtin(out->arena, i);
-        bool is_needed = variant_canonical(graph, variant) == variant;
-        const struct kernel_types types = variant_types(graph, variant);
-        text_line(&table, "%s,", is_needed ? emit_kernel(out, graph, &types) : "{0}");
-    }
+    for (int i = 0; builtin_ops[i].name; i++)
+        text_line(&table, "%s,", print_kernel(out, lower_builtin(out->arena, i), variant));
+    const struct chosen_gradients gradients = choose_gradients(out->arena);
+    for (int i = 0; i < gradients.count; i++)
+        text_line(&table, "%s,",
+                  builds_gradients(variant) ? print_kernel(out, gradients.list[i].graph, variant)
+                                            : "{0}");
     text_line(out, "// The build names this table for the instruction set.");
     text_line(out, "extern const struct kernel BUILTIN_KERNELS[];");
     text_line(out, "const struct kernel BUILTIN_KERNELS[] = {");
@@ -57,12 +65,31 @@ static void print_function(struct text *out, int index) {
     text_line(out, "}\n");
 }
 
+static void print_gradient(struct text *out, const struct chosen_gradient *gradient) {
+    const struct built_gradient *built = &gradient->built;
+    struct text kinds = {.arena = out->arena};
+    struct text results = {.arena = out->arena};
+    for (int i = 0; i < built->result_count; i++)
+        text_item(&kinds, ", ", "%d", (int)built->kinds[i]);
+    for (int i = 0; i < graph_parameter_count(lower_builtin(out->arena, built->builtin)); i++)
+        text_item(&results, ", ", "%d", built->result_of[i]);
+    text_line(out, "{%d, %d, %d, {%s}, {%s}}, // %s", built->builtin, built->kernel,
+              built->result_count, text_string(&kinds), text_string(&results),
+              gradient->graph->info->name);
+}
+
 static void print_functions(struct text *out) {
     text_line(out, "#include \"api/op.h\"\n");
     int count = 0;
     while (builtin_ops[count].name)
         print_function(out, count++);
-    text_line(out, "tilerow_op *_Atomic builtin_handles[%d];", count);
+    text_line(out, "tilerow_op *_Atomic builtin_handles[%d];\n", count);
+    const struct chosen_gradients gradients = choose_gradients(out->arena);
+    text_line(out, "const struct built_gradient built_gradients[] = {");
+    for (int i = 0; i < gradients.count; i++)
+        print_gradient(out, &gradients.list[i]);
+    text_line(out, "{0},");
+    text_line(out, "};");
 }
 
 static void generate(struct arena *arena, void *argument) {

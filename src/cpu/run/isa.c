@@ -98,9 +98,9 @@ const char *isa_compiler_flags(tilerow_isa isa) {
     return built_isas[isa].flags;
 }
 
-const struct kernel *isa_builtin_kernel(tilerow_isa isa, enum variant variant, int builtin) {
+const struct kernel *isa_builtin_kernel(tilerow_isa isa, enum variant variant, int position) {
     const struct kernel *kernels = built_isas[isa].kernels[variant];
-    return kernels ? &kernels[builtin] : NULL;
+    return kernels && kernels[position].run ? &kernels[position] : NULL;
 }
 
 // The native bf16 conversion turns subnormals into 0, so copies never use it.

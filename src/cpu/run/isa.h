@@ -11,7 +11,8 @@ enum { ISA_COUNT = TILEROW_ISA_NEON + 1 };
 struct built_isa {
     const char *flags; // NULL if this build lacks the set
     copy_function *copy;
-    // For each variant, the built-in ops in the library's order. Only canonical ones are filled in.
+    // For each variant, the built-in ops in the library's order, and then `built_gradients`. Only
+    // canonical ones are filled in.
     const struct kernel *kernels[VARIANT_COUNT];
 };
 
@@ -31,7 +32,7 @@ tilerow_isa isa_canonical(tilerow_isa isa, enum variant variant);
 const char *isa_compiler_flags(tilerow_isa isa);
 
 // NULL if this build has none ahead of time.
-const struct kernel *isa_builtin_kernel(tilerow_isa isa, enum variant variant, int builtin);
+const struct kernel *isa_builtin_kernel(tilerow_isa isa, enum variant variant, int position);
 copy_function *isa_copy_function(tilerow_isa isa);
 
 #endif

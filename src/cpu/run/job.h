@@ -2,6 +2,7 @@
 #ifndef TILEROW_CPU_RUN_JOB_H
 #define TILEROW_CPU_RUN_JOB_H
 
+#include "cpu/run/cover.h"
 #include "cpu/run/plan.h"
 #include "host/settings.h"
 
@@ -9,6 +10,9 @@ struct job {
     const struct layout *layout;
     const struct settings *settings;
     const struct kernel *kernel;
+    // If `layout` is that of a cover: the cover, and the call's own layout. Else NULL.
+    const struct cover *cover;
+    const struct layout *covered;
     const struct evaluator *evaluator;
     block_function *run_rows; // its argument is a `struct task`
     drain_function *drain;

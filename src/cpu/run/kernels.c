@@ -130,6 +130,14 @@ static const struct loaded_kernel *add_loaded(struct cpu_kernels *kernels,
     }
 }
 
+const struct kernel *cpu_find_covering_kernel(const struct cpu_kernels *kernels, tilerow_isa isa,
+                                              const struct layout *layout) {
+    if (!kernels->cover.built)
+        return NULL;
+    const enum variant variant = kernels->canonical_variants[choose_variant(layout)];
+    return isa_builtin_kernel(isa_canonical(isa, variant), variant, kernels->cover.built->kernel);
+}
+
 tilerow_status cpu_find_kernel(struct cpu_kernels *kernels, tilerow_isa isa,
                                const struct layout *layout, const struct kernel **kernel,
                                const char **warning) {

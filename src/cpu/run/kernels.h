@@ -3,13 +3,15 @@
 #ifndef TILEROW_CPU_RUN_KERNELS_H
 #define TILEROW_CPU_RUN_KERNELS_H
 
+#include "cpu/run/cover.h"
 #include "cpu/run/isa.h"
 
 enum { NOT_BUILT_IN = -1 };
 
 struct cpu_kernels {
     const struct graph *graph;
-    int builtin; // the op's position in the library
+    int builtin;        // the op's position in the library
+    struct cover cover; // of a built-in op's gradient
     enum variant canonical_variants[VARIANT_COUNT];
     // A list, which only grows. It takes no lock, since fork could leave one held.
     struct loaded_kernel *_Atomic loaded;
@@ -19,6 +21,10 @@ struct cpu_kernels *cpu_kernels_create(struct arena *arena, const struct graph *
 
 // Takes NULL.
 void cpu_kernels_release(struct cpu_kernels *kernels);
+
+// NULL unless the op has a cover, and this build has the cover's kernel for the call's types.
+const struct kernel *cpu_find_covering_kernel(const struct cpu_kernels *kernels, tilerow_isa isa,
+                                              const struct layout *layout);
 
 // Gives NULL, and sets `warning`, where a kernel cannot be built.
 tilerow_status cpu_find_kernel(struct cpu_kernels *kernels, tilerow_isa isa,

@@ -51,15 +51,31 @@ static struct operand operand_for(const struct job *job, int index, const struct
                             route->access == ACCESS_REPEATED ? 0 : -1, route->format};
 }
 
+// Copies a cover's result to each of the call's outputs that takes it.
+static void hand_out(const struct job *job, int result, const struct panel *staged,
+                     const struct row_run *run) {
+    const struct layout *call = job->covered;
+    for (int i = call->input_count; i < call->count; i++) {
+        if (job->cover->sources[i - call->input_count] != result)
+            continue;
+        const struct panel own = layout_panel(call, i, run);
+        job->copy(&own, staged, run->count, call->width);
+    }
+}
+
 // Fills a staged input's panel, or empties a staged output's.
 static void copy_staged(const struct job *job, int index, const struct row_run *run, size_t task) {
     const struct layout *layout = job->layout;
     if (job->plan.routes[index].access != ACCESS_STAGED)
         return;
     const struct operand operand = operand_for(job, index, run, task);
-    const struct panel own = layout_panel(layout, index, run);
     const struct panel staged = {operand.data, operand.row_step, format_size(operand.format),
                                  operand.format};
+    if (job->cover && stays_in_scratch(&layout->views[index])) {
+        hand_out(job, index - layout->input_count, &staged, run);
+        return;
+    }
+    const struct panel own = layout_panel(layout, index, run);
     if (index < layout->input_count)
         job->copy(&staged, &own, run->count, layout->width);
     else
@@ -156,18 +172,35 @@ static tilerow_status run_tasks(struct job *job) {
     return TILEROW_OK;
 }
 
-tilerow_status run_kernel(const struct layout *layout, const struct settings *settings,
-                          const struct kernel *kernel) {
+static tilerow_status plan_and_run(const struct layout *layout, const struct settings *settings,
+                                   const struct kernel *kernel, const struct cover *cover,
+                                   const struct layout *covered) {
     // Not zeroed, as the plan is large and is filled in next.
     struct job job;
     job.layout = layout;
     job.settings = settings;
     job.kernel = kernel;
+    job.cover = cover;
+    job.covered = covered;
     job.run_rows = run_kernel_rows;
     job.drain = kernel->drain;
     job.copy = isa_copy_function(settings->isa);
     plan_cpu_call(layout, kernel, settings->threads, &job.plan);
     return run_tasks(&job);
+}
+
+tilerow_status run_kernel(const struct layout *layout, const struct settings *settings,
+                          const struct kernel *kernel) {
+    return plan_and_run(layout, settings, kernel, NULL, NULL);
+}
+
+tilerow_status run_covering_kernel(const struct layout *layout, const struct settings *settings,
+                                   const struct kernel *kernel, const struct cover *cover) {
+    if (cover->is_exact)
+        return run_kernel(layout, settings, kernel);
+    struct layout kernel_layout;
+    cover_layout(cover, layout, &kernel_layout);
+    return plan_and_run(&kernel_layout, settings, kernel, cover, layout);
 }
 
 static void run_evaluator_rows(const void *argument, struct sums *sums, int64_t begin,

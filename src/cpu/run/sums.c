@@ -40,6 +40,8 @@ static void join_tasks(const struct job *job) {
 
 static void store_sum(const struct job *job, int sum, const struct view *view, int64_t begin,
                       int64_t end) {
+    if (stays_in_scratch(view))
+        return;
     const struct sums *sums = &sums_of(job, 0)->sums;
     const int64_t size = format_size(view->format);
     if (view->column_step == size) {

@@ -1,0 +1,24 @@
+// The gradient kernels that are built ahead of time. Each serves every request that it covers.
+#ifndef TILEROW_CPU_GRADIENTS_H
+#define TILEROW_CPU_GRADIENTS_H
+
+#include "graph/limits.h"
+
+#include <tilerow.h>
+
+enum { NO_RESULT = -1 };
+
+struct built_gradient {
+    int builtin; // the op's position in the library
+    int kernel;  // its position among a variant's kernels, after those of the ops
+    int result_count;
+    tilerow_kind kinds[MAX_RESULTS];
+    // For each of the op's parameters, the result that is its gradient, or NO_RESULT. Parameters
+    // with equal full gradients share one.
+    int result_of[MAX_WRITTEN_PARAMETERS];
+};
+
+// Written by the generator. An op's smaller kernels come first, and the last entry has no results.
+extern const struct built_gradient built_gradients[];
+
+#endif

@@ -1,0 +1,23 @@
+// Chooses the gradient kernels that are built ahead of time.
+#ifndef TILEROW_GENERATOR_GRADIENTS_H
+#define TILEROW_GENERATOR_GRADIENTS_H
+
+#include "cpu/gradients.h"
+#include "cpu/variant.h"
+
+struct chosen_gradient {
+    struct built_gradient built;
+    const struct graph *graph; // as a target gets it, and with a name of its own
+};
+
+struct chosen_gradients {
+    struct chosen_gradient *list;
+    int count;
+};
+
+struct chosen_gradients choose_gradients(struct arena *arena);
+
+// Whether this variant has the gradients' kernels.
+bool builds_gradients(enum variant variant);
+
+#endif
