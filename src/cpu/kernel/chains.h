@@ -107,7 +107,7 @@ KERNEL_OUTLINE void vd_drain(const struct sums *sums, int sum, int64_t begin, in
         const vd values = whole_sums(
             &drain, i, sums->rows > 0 ? vd_load_f64(partials + i, count) : vd_splat(0), count);
         if (format == FORMAT_F64)
-            vd_store_f64(to + i * sizeof(double), values, count, false);
+            vd_store_f64(to + i * (int64_t)sizeof(double), values, count, false);
         for (int lane = 0; format != FORMAT_F64 && lane < count; lane++)
             format_store(format, to + (i + lane) * format_size(format), values[lane]);
     }
