@@ -5,6 +5,7 @@ The caller says how an op is run, so autograd and tracers see these calls as the
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from torch import Tensor
 from tilerow import _core
 from tilerow._compiled import Compiled
 from tilerow._kinds import KINDS, aligned_shape, shape_of, varies_across_rows
-from tilerow._torch import groups
+from tilerow._torch import eager, groups
 from tilerow._torch.values import Run, device_for_numbers
 
 RunGroups = Callable[
@@ -34,35 +35,73 @@ class _Wanted(NamedTuple):
     needs_sum: bool  # the input is shared by some of the rows, for which there is no kind
 
 
-def _describe(kind: str, tensor: Tensor, first: Tensor, axis: int) -> _Wanted:
-    shape = aligned_shape(kind, tensor.shape, first.ndim, axis)
+class _Form(NamedTuple):
+    """What a plan needs to know of an input."""
+
+    shape: tuple[int, ...]
+    dtype: torch.dtype
+
+
+class _Plan(NamedTuple):
+    gradient: Compiled
+    dtypes: list[torch.dtype]  # of its results
+    group_axes: list[int]
+    sources: dict[int, int]  # from an input's position to its result's
+    wanted: dict[int, _Wanted]
+
+
+def _describe(kind: str, form: _Form, first: _Form, axis: int) -> _Wanted:
+    shape = aligned_shape(kind, form.shape, len(first.shape), axis)
     if shape != shape_of(kind, first.shape, axis):
         varies_across = any(size != 1 for index, size in enumerate(shape) if index != axis)
         kind = KINDS[(1 if varies_across else 0) + (2 if shape[axis] != 1 else 0)]
     if shape == shape_of(kind, first.shape, axis):
-        return _Wanted(kind, tensor.dtype, shape, needs_sum=False)
-    is_double = kind != "full" or torch.float64 in (tensor.dtype, first.dtype)
+        return _Wanted(kind, form.dtype, shape, needs_sum=False)
+    is_double = kind != "full" or torch.float64 in (form.dtype, first.dtype)
     return _Wanted(kind, torch.float64 if is_double else torch.float32, shape, needs_sum=True)
 
 
-def _group(wanted: dict[int, _Wanted], inputs: Sequence[Tensor], axis: int) -> list[int]:
+def _group(wanted: dict[int, _Wanted], forms: Sequence[_Form], axis: int, least: int) -> list[int]:
     """Where it pays, ask for column sums of groups in place of full gradients. Give their axes."""
-    first = inputs[0]
+    full = forms[0].shape
     shared = [i for i, each in wanted.items() if each.needs_sum and each.kind == "full"]
     axes = [
         index
-        for index in range(first.ndim)
+        for index in range(len(full))
         if index != axis and any(wanted[i].shape[index] != 1 for i in shared)
     ]
-    if not shared or not groups.are_large(first, axis, axes):
+    if not shared or not groups.are_large(full, axis, axes, least):
         return []
     for i, each in wanted.items():
         if i in shared or not varies_across_rows(each.kind):
             kind = "PerColumn" if i in shared else each.kind
-            needs_sum = each.shape != groups.shape_of_sums(kind, first, axis, axes)
-            dtype = torch.float64 if needs_sum else inputs[i].dtype
+            needs_sum = each.shape != groups.shape_of_sums(kind, full, axis, axes)
+            dtype = torch.float64 if needs_sum else forms[i].dtype
             wanted[i] = _Wanted(kind, dtype, each.shape, needs_sum)
     return axes
+
+
+def _plan(
+    op: Compiled,
+    inputs: tuple[tuple[tuple[int, ...], torch.dtype], ...],
+    positions: tuple[int, ...],
+    used: tuple[bool | None, ...],
+    axis: int,
+    least_group: int | None,
+) -> _Plan:
+    forms = [_Form(*each) for each in inputs]
+    wanted = {i: _describe(op.parameters[i].kind, forms[i], forms[0], axis) for i in positions}
+    axes = _group(wanted, forms, axis, least_group) if least_group else []
+    gradient, sources = op._derive_distinct(
+        {i: each.kind for i, each in wanted.items()},
+        {i: each.dtype for i, each in wanted.items()},
+        used,
+    )
+    dtypes = list({sources[i]: wanted[i].dtype for i in positions}.values())
+    return _Plan(gradient, dtypes, axes, sources, wanted)
+
+
+_remembered_plan = functools.lru_cache(maxsize=256)(_plan)
 
 
 def _in_parts(positions: Iterable[int], size: int) -> list[list[int]]:
@@ -90,7 +129,8 @@ def _fitted(found: Tensor, wanted: _Wanted, tensor: Tensor) -> Tensor:
         found = found.sum_to_size(wanted.shape)
     if found.shape != tensor.shape:
         found = found.reshape(tensor.shape)
-    return found.to(tensor.device, tensor.dtype)
+    is_ready = found.dtype == tensor.dtype and found.device == tensor.device
+    return found if is_ready else found.to(tensor.device, tensor.dtype)
 
 
 def _add_to(sums: dict[int, Tensor], positions: list[int], terms: list[Tensor]) -> None:
@@ -109,21 +149,21 @@ def _gradients_from(
 ) -> list[Tensor]:
     """One kernel: for the inputs at `positions`, from the results that `incoming` lists."""
     first = inputs[0]
-    used = [incoming[i] is not None if i in incoming else None for i in range(len(op.results))]
-    arguments = [*inputs, *(_zero(first) if each is None else each for each in incoming.values())]
-    wanted = {i: _describe(op.parameters[i].kind, inputs[i], first, axis) for i in positions}
-    axes = _group(wanted, inputs, axis) if run_groups else []
-    gradient, sources = op._derive_distinct(
-        {i: each.kind for i, each in wanted.items()},
-        {i: each.dtype for i, each in wanted.items()},
-        used,
+    # A tracer's sizes may be symbols, which cannot be keys.
+    plan = (_remembered_plan if run is eager.run else _plan)(
+        op,
+        tuple([(x.shape, x.dtype) for x in inputs]),
+        tuple(positions),
+        tuple([incoming[i] is not None if i in incoming else None for i in range(len(op.results))]),
+        axis,
+        groups.least_elements(first) if run_groups else None,
     )
-    dtypes = list({sources[i]: wanted[i].dtype for i in positions}.values())
-    if run_groups and axes:
-        results = run_groups(gradient, arguments, dtypes, axis, axes)
+    arguments = [*inputs, *(_zero(first) if each is None else each for each in incoming.values())]
+    if run_groups and plan.group_axes:
+        results = run_groups(plan.gradient, arguments, plan.dtypes, axis, plan.group_axes)
     else:
-        results = run(gradient, arguments, dtypes, axis)
-    return [_fitted(results[sources[i]], wanted[i], inputs[i]) for i in positions]
+        results = run(plan.gradient, arguments, plan.dtypes, axis)
+    return [_fitted(results[plan.sources[i]], plan.wanted[i], inputs[i]) for i in positions]
 
 
 def gradients(

@@ -32,7 +32,7 @@ def new_results(
 def _in_memory(x: Tensor) -> Tensor:
     """Autograd may hand over a sparse gradient, or zeros that it has not stored."""
     x = x if x.layout == torch.strided else x.to_dense()
-    return x.clone() if x._is_zerotensor() else x.resolve_neg()
+    return x.clone() if x._is_zerotensor() or x.is_neg() else x
 
 
 def _for_extension(x: Tensor) -> Tensor | DeviceView:

@@ -41,8 +41,10 @@ def is_transformed() -> bool:
 
 def _is_unseen(tensors: Sequence[Tensor]) -> bool:
     """Whether nothing in PyTorch has to know of a call on these."""
-    return not needs_custom_op(tensors) and not any(
-        batches.has_hidden_batch(x) or has_derivative(x) for x in tensors
+    if needs_custom_op(tensors) or any(map(batches.has_hidden_batch, tensors)):
+        return False
+    return not (torch.is_grad_enabled() or is_transformed()) or not any(
+        map(has_derivative, tensors)
     )
 
 

@@ -20,16 +20,21 @@ _LEAST_ELEMENTS_ON_CPU = 1 << 11
 _LEAST_ELEMENTS_ON_CUDA = 1 << 22
 
 
-def are_large(first: Tensor, axis: int, axes: Sequence[int]) -> bool:
-    elements = math.prod(size for index, size in enumerate(first.shape) if index not in axes)
-    least = _LEAST_ELEMENTS_ON_CUDA if first.is_cuda else _LEAST_ELEMENTS_ON_CPU
-    return bool(elements >= least and elements > first.shape[axis])
+def least_elements(first: Tensor) -> int:
+    return _LEAST_ELEMENTS_ON_CUDA if first.is_cuda else _LEAST_ELEMENTS_ON_CPU
 
 
-def shape_of_sums(kind: str, first: Tensor, axis: int, axes: Sequence[int]) -> tuple[int, ...]:
+def are_large(full: Sequence[int], axis: int, axes: Sequence[int], least: int) -> bool:
+    elements = math.prod(size for index, size in enumerate(full) if index not in axes)
+    return bool(elements >= least and elements > full[axis])
+
+
+def shape_of_sums(
+    kind: str, full: Sequence[int], axis: int, axes: Sequence[int]
+) -> tuple[int, ...]:
     """A per-column or scalar result has the full rank, and varies along `axes` too."""
-    sizes = enumerate(shape_of(kind, first.shape, axis))
-    return tuple(first.shape[index] if index in axes else size for index, size in sizes)
+    sizes = enumerate(shape_of(kind, full, axis))
+    return tuple([full[index] if index in axes else size for index, size in sizes])
 
 
 def new_results(
@@ -44,7 +49,7 @@ def new_results(
     def new(kind: str, dtype: torch.dtype) -> Tensor:
         if varies_across_rows(kind):
             return eager.new_result(first, kind, dtype, axis)
-        return first.new_empty(shape_of_sums(kind, first, axis, axes), dtype=dtype)
+        return first.new_empty(shape_of_sums(kind, first.shape, axis, axes), dtype=dtype)
 
     return [new(result.kind, dtype) for result, dtype in zip(op.results, dtypes, strict=True)]
 
