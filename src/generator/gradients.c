@@ -11,10 +11,11 @@ static const struct wanted_gradient {
     const char *op;
     bool with_weights; // else it is by the full parameters alone
 } wanted[] = {
-    {"standardize", false}, {"layer_norm", false},   {"layer_norm", true},
-    {"rms_norm", false},    {"rms_norm", true},      {"add_layer_norm", true},
-    {"add_rms_norm", true}, {"l2_normalize", false}, {"softmax", false},
-    {"log_softmax", false}, {"logsumexp", false},
+    {"standardize", false},   {"layer_norm", false},   {"layer_norm", true},
+    {"rms_norm", false},      {"rms_norm", true},      {"add_layer_norm", false},
+    {"add_layer_norm", true}, {"add_rms_norm", false}, {"add_rms_norm", true},
+    {"l2_normalize", false},  {"softmax", false},      {"log_softmax", false},
+    {"logsumexp", false},
 };
 
 enum { WANTED_COUNT = sizeof wanted / sizeof *wanted };
