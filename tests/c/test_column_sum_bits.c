@@ -110,6 +110,20 @@ static void bits_do_not_depend_on_alignment_or_strides(tilerow_context *context)
     at_each_extent(context, check_layouts);
 }
 
+static void check_column_major(tilerow_context *context, const op_call *done) {
+    check_layout(context, done, column_major);
+}
+
+// With AVX-512, the first has a block whose fetches are split. The second has an output that is
+// streamed. Neither happens to a column-major tensor, which is copied a few rows at a time.
+static void bits_do_not_depend_on_how_large_tensors_are_fetched_and_stored(void) {
+    tilerow_context *context = context_or_skip(TILEROW_ISA_AUTO);
+    if (isa_of(context) == TILEROW_ISA_AVX512 || isa_of(context) == TILEROW_ISA_AVX512_BF16)
+        check_extent(context, &(extent){TILEROW_BF16, 127, 16384}, false, check_column_major);
+    if (!skip_if_brief("streamed outputs"))
+        check_extent(context, &(extent){TILEROW_F32, 1025, 4099}, false, check_column_major);
+}
+
 // The first result goes over the last argument, as d_x does over the incoming gradient.
 static void check_in_place(tilerow_context *context, const op_call *done) {
     op_call call = with_new_outputs(*done);
@@ -130,6 +144,7 @@ int main(int argc, char **argv) {
         TEST_ON_EACH_ISA(bits_do_not_depend_on_the_number_of_threads),
         TEST_ON_EACH_ISA(bits_do_not_depend_on_the_order_of_a_hosts_tasks),
         TEST_ON_EACH_ISA(bits_do_not_depend_on_alignment_or_strides),
+        TEST(bits_do_not_depend_on_how_large_tensors_are_fetched_and_stored),
         TEST_ON_EACH_ISA(bits_do_not_change_when_an_input_is_overwritten),
     };
     return run_tests(tests, COUNT(tests), argc, argv);
