@@ -177,7 +177,7 @@ def test_a_tracer_sees_the_backward_pass_as_one_op():
     with Recorder():
         found = torch.autograd.grad(result, inputs, incoming)
     numbers = {"aten::scalar_tensor", "aten::detach"}
-    assert [name for name in seen if name not in numbers] == ["tilerow::run"]
+    assert [name for name in seen if name not in numbers] == ["tilerow::call"]
     assert_close(found, torch.autograd.grad(REFERENCES["layer_norm"](*inputs), inputs, incoming))
 
 

@@ -97,13 +97,13 @@ def test_the_compiled_backward_pass_is_one_kernel():
         lambda *inputs: REFERENCES["add_layer_norm"](*inputs)[0],
         inputs_for("add_layer_norm"),
     )
-    assert called == ["tilerow.run.default"]
+    assert called == ["tilerow.call.default"]
 
 
 def test_large_groups_compile_to_sums_in_the_kernel():
     inputs = randoms((2, 512, 64), (2, 1, 64), (2, 1, 64))
     called = backward_ops(lambda *inputs: adaptive_norm(*inputs), adaptive_norm_reference, inputs)
-    assert called == ["tilerow.run_groups.default"]
+    assert called == ["tilerow.call_groups.default"]
 
 
 def test_groups_compile_with_dynamic_shapes():
@@ -139,3 +139,11 @@ def test_an_exported_program_can_be_saved_and_trained():
     assert_close(
         gradients(torch.export.load(file).module(), *inputs), gradients(reference, *inputs)
     )
+
+
+def test_a_program_that_the_first_release_traced_still_runs_and_trains():
+    def program(x):
+        return torch.ops.tilerow.run("", "softmax", [x], [x.dtype], -1)[0]
+
+    inputs = inputs_for("softmax")
+    assert_close(gradients(program, *inputs), gradients(REFERENCES["softmax"], *inputs))

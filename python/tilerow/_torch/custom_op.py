@@ -1,7 +1,7 @@
-"""The custom op tilerow::run, through which PyTorch's tracers see every op and every gradient.
+"""The custom op tilerow::call, through which PyTorch's tracers see every op and every gradient.
 
 It takes the op's key, so a new op needs no registration, which would fail during a trace. A
-backward pass may also hold tilerow::run_groups, which hides a loop whose length may be dynamic.
+backward pass may also hold tilerow::call_groups, which hides a loop whose length may be dynamic.
 """
 
 from __future__ import annotations
@@ -44,8 +44,8 @@ def _setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
 
 
 def _backward(ctx: Any, incoming: list[Tensor | None]) -> tuple[Any, ...]:
-    run = functools.partial(_call, torch.ops.tilerow.run)
-    run_groups = functools.partial(_call, torch.ops.tilerow.run_groups)
+    run = functools.partial(_call, torch.ops.tilerow.call)
+    run_groups = functools.partial(_call, torch.ops.tilerow.call_groups)
     is_last = not torch.is_grad_enabled()
     if any(each is not None and batches.has_hidden_batch(each) for each in incoming):
         run, is_last = functools.partial(batches.run_hidden_batch, run=run), False
@@ -74,18 +74,38 @@ def _traceable_call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
     return self._call_fully(args, kwargs) if result is None else result
 
 
-_ARGUMENTS = "str text, str name, Tensor[] inputs, str[] dtypes, int axis"
+def _run_with_types(
+    text: str, name: str, inputs: list[Tensor], dtypes: list[torch.dtype], axis: int
+) -> Any:
+    return torch.ops.tilerow.call(text, name, inputs, type_names(dtypes), axis)
+
+
 # The results' strides follow the first input's, so those must be the ones that were traced.
 _TAGS = (torch.Tag.needs_fixed_stride_order, torch.Tag.pt2_compliant_tag)
 
-torch.library.define("tilerow::run", f"({_ARGUMENTS}) -> Tensor[]", tags=_TAGS)
-torch.library.impl("tilerow::run", "default", _with_op(eager.run))
-torch.library.register_fake("tilerow::run", _with_op(eager.new_results))
-torch.library.register_autograd("tilerow::run", _backward, setup_context=_setup_context)
+torch.library.define(
+    "tilerow::call",
+    "(str text, str name, Tensor[] inputs, str[] dtypes, int axis) -> Tensor[]",
+    tags=_TAGS,
+)
+torch.library.impl("tilerow::call", "default", _with_op(eager.run))
+torch.library.register_fake("tilerow::call", _with_op(eager.new_results))
+torch.library.register_autograd("tilerow::call", _backward, setup_context=_setup_context)
 
-torch.library.define("tilerow::run_groups", f"({_ARGUMENTS}, int[] axes) -> Tensor[]", tags=_TAGS)
-torch.library.impl("tilerow::run_groups", "default", _with_op(groups.run))
-torch.library.register_fake("tilerow::run_groups", _with_op(groups.new_results))
-torch.library.register_autograd("tilerow::run_groups", _refuse_backward)
+torch.library.define(
+    "tilerow::call_groups",
+    "(str text, str name, Tensor[] inputs, str[] dtypes, int axis, int[] axes) -> Tensor[]",
+    tags=_TAGS,
+)
+torch.library.impl("tilerow::call_groups", "default", _with_op(groups.run))
+torch.library.register_fake("tilerow::call_groups", _with_op(groups.new_results))
+torch.library.register_autograd("tilerow::call_groups", _refuse_backward)
+
+# Programs that were traced with tilerow 0.1 call this one.
+torch.library.define(
+    "tilerow::run",
+    "(str text, str name, Tensor[] inputs, ScalarType[] dtypes, int axis) -> Tensor[]",
+)
+torch.library.impl("tilerow::run", "CompositeImplicitAutograd", _run_with_types)
 
 _compiled.Compiled.__call__ = _traceable_call  # type: ignore[method-assign]

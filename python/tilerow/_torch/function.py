@@ -31,7 +31,7 @@ def run_as_custom_op(
 ) -> list[Tensor]:
     from tilerow._torch import custom_op  # noqa: F401 - registers the op
 
-    return list(torch.ops.tilerow.run(*op._key, list(inputs), type_names(dtypes), axis))
+    return list(torch.ops.tilerow.call(*op._key, list(inputs), type_names(dtypes), axis))
 
 
 def is_transformed() -> bool:
