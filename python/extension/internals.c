@@ -5,29 +5,6 @@
 #include "api/op.h"
 #include "derive/derive.h"
 
-// Derives from the op as if it lacked the results for which `used` has None.
-static tilerow_status derive_for_results(const tilerow_op *op, PyObject *used,
-                                         struct gradient_request *request, tilerow_op **gradient) {
-    const tilerow_op_info *whole = op->graph->info;
-    const tilerow_result_info *results[MAX_RESULTS];
-    tilerow_op_info info = *whole;
-    struct graph graph = *op->graph;
-    tilerow_op part = *op;
-    info.results = results;
-    info.result_count = 0;
-    graph.info = &info;
-    part.graph = &graph;
-    for (size_t i = 0; i < whole->result_count; i++) {
-        PyObject *flag = PyTuple_GetItem(used, (Py_ssize_t)i);
-        if (flag == Py_None)
-            continue;
-        request->is_unused[info.result_count] = flag != Py_True;
-        graph.results[info.result_count] = op->graph->results[i];
-        results[info.result_count++] = whole->results[i];
-    }
-    return op_derive(info.result_count < whole->result_count ? &part : op, request, gradient);
-}
-
 // derive(kinds, used)
 PyObject *kernel_derive(PyObject *self, PyObject *arguments) {
     const struct kernel_object *kernel = (struct kernel_object *)self;
@@ -51,8 +28,14 @@ PyObject *kernel_derive(PyObject *self, PyObject *arguments) {
         request.is_wanted[i] = item != Py_None;
         request.kinds[i] = (tilerow_kind)kind;
     }
+    for (int i = 0; i < graph_result_count(kernel->op->graph); i++) {
+        PyObject *flag = PyTuple_GetItem(used, i);
+        request.incoming[i] = flag == Py_True   ? INCOMING_GIVEN
+                              : flag == Py_None ? INCOMING_LEFT_OUT
+                                                : INCOMING_ZERO;
+    }
     tilerow_op *gradient = NULL;
-    const tilerow_status status = derive_for_results(kernel->op, used, &request, &gradient);
+    const tilerow_status status = op_derive(kernel->op, &request, &gradient);
     return kernel_wrap(Py_TYPE(self), status, gradient, false);
 }
 

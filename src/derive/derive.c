@@ -21,8 +21,10 @@ static const char *copy_of(struct arena *arena, const char *name) {
 }
 
 static void describe_parameters(struct arena *arena, const tilerow_op_info *op,
-                                tilerow_op_info *info) {
-    const size_t count = op->parameter_count + op->result_count;
+                                const struct gradient_request *request, tilerow_op_info *info) {
+    size_t count = op->parameter_count;
+    for (size_t i = 0; i < op->result_count; i++)
+        count += request->incoming[i] != INCOMING_LEFT_OUT;
     if (count > MAX_PARAMETERS)
         arena_fail(arena, TILEROW_ERROR_UNSUPPORTED,
                    "%s: its gradient would have %zu parameters, and the limit is %d", op->name,
@@ -33,12 +35,14 @@ static void describe_parameters(struct arena *arena, const tilerow_op_info *op,
         list[i] = op->parameters[i];
         name_table_set(&taken, list[i]->name, 0);
     }
-    for (size_t i = 0; i < op->result_count; i++) {
+    for (size_t i = 0, next = op->parameter_count; i < op->result_count; i++) {
+        if (request->incoming[i] == INCOMING_LEFT_OUT)
+            continue;
         tilerow_parameter_info *incoming = ARENA_NEW(arena, tilerow_parameter_info, 1);
         const char *name = arena_print(arena, "d_%s", op->results[i]->name);
         *incoming = (tilerow_parameter_info){name_table_take(&taken, name), op->results[i]->kind,
                                              .keyword_only = true};
-        list[op->parameter_count + i] = incoming;
+        list[next++] = incoming;
     }
     info->parameters = list;
     info->parameter_count = count;
@@ -218,7 +222,7 @@ static const char *derive_text(struct arena *arena, const struct graph *graph,
                                const struct gradient_request *request) {
     tilerow_op_info *info = ARENA_NEW(arena, tilerow_op_info, 1);
     info->name = arena_print(arena, "%s_gradient", graph->info->name);
-    describe_parameters(arena, graph->info, info);
+    describe_parameters(arena, graph->info, request, info);
     describe_results(arena, graph->info, request, info);
     struct derivation derivation = {.graph = graph_create(arena, info)};
     node_id results[MAX_RESULTS] = {0};
@@ -228,9 +232,11 @@ static const char *derive_text(struct arena *arena, const struct graph *graph,
     struct sweep_back sweep = {
         &derivation, .of_each_row = ARENA_NEW(arena, struct adjoint, derivation.forward_count),
         .once = ARENA_NEW(arena, struct adjoint, derivation.forward_count)};
-    for (int i = 0; i < graph_result_count(graph); i++)
-        if (!request->is_unused[i])
-            seed(&sweep, results[i], graph_parameter_count(graph) + i);
+    for (int i = 0, incoming = graph_parameter_count(graph); i < graph_result_count(graph); i++) {
+        if (request->incoming[i] == INCOMING_GIVEN)
+            seed(&sweep, results[i], incoming);
+        incoming += request->incoming[i] != INCOMING_LEFT_OUT;
+    }
     go_back(&sweep, sweep.once);
     go_back(&sweep, sweep.of_each_row);
     for (int i = 0, result = 0; i < graph_parameter_count(graph); i++)

@@ -5,13 +5,19 @@
 
 #include "graph/graph.h"
 
+// What is known of a result's gradient, d_RESULT.
+enum incoming {
+    INCOMING_GIVEN,
+    INCOMING_ZERO,    // it is still a parameter, and callers pass 0
+    INCOMING_LEFT_OUT // it is 0, and no parameter
+};
+
 struct gradient_request {
     bool is_wanted[MAX_PARAMETERS];
     // The kind of each wanted gradient: the parameter's own, or a narrower one for an argument that
     // is broadcast. The gradient is then summed over what that kind does not vary with.
     tilerow_kind kinds[MAX_PARAMETERS];
-    // The results whose d_RESULT is known to be 0. It is still a parameter, and callers pass 0.
-    bool is_unused[MAX_RESULTS];
+    enum incoming incoming[MAX_RESULTS];
 };
 
 // The gradient is written as op text and read again, so it is just what its text says. It holds

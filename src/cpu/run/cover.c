@@ -22,6 +22,9 @@ static struct cover try_cover(const struct built_gradient *built, int parameter_
 
 struct cover cover_find(int builtin, int parameter_count, const struct gradient_request *request) {
     struct cover cover = {0};
+    for (int i = 0; i < MAX_RESULTS; i++)
+        if (request->incoming[i] == INCOMING_LEFT_OUT)
+            return cover;
     for (int i = 0; !cover.built && built_gradients[i].result_count > 0; i++)
         if (built_gradients[i].builtin == builtin)
             cover = try_cover(&built_gradients[i], parameter_count, request);
