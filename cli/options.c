@@ -161,7 +161,8 @@ static exit_status parse_seed(const char *value, options *parsed) {
 static exit_status parse_wrt(const char *value, options *parsed) {
     if (parsed->wrt)
         return report_wrong_call("--wrt is given twice; put commas between its names");
-    if (*value == ',' || value[strlen(value) - 1] == ',' || strstr(value, ",,"))
+    const size_t length = strlen(value);
+    if (length == 0 || *value == ',' || value[length - 1] == ',' || strstr(value, ",,"))
         return report_wrong_call("--wrt takes names such as x,weight, not '%s'", value);
     parsed->wrt = value;
     return EXIT_OK;

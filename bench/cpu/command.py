@@ -170,7 +170,9 @@ def describe_machine(peers: list[str]) -> str:
 def warm(name: str, options: argparse.Namespace) -> None:
     print(f"Filling torch.compile's cache for the part '{name}'.", flush=True)
     jobs = itertools.product(selection(name, options), options.threads)
-    precompile.fill_cache([(*each, threads, name == "training") for each, threads in jobs])
+    precompile.fill_cache(
+        [(size, dtype, op, threads, name == "training") for (size, dtype, op), threads in jobs]
+    )
 
 
 def run_training(options: argparse.Namespace, peers: list[str]) -> Iterator[Cell]:
