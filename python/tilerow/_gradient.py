@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
 from tilerow._op import Op
 
@@ -36,7 +37,8 @@ def gradient(op: Op, wrt: str | Iterable[str] | None = None) -> Op:
     """
     if not isinstance(op, Op):
         raise TypeError(f"expected an op, such as tilerow.softmax, not {type(op).__name__}")
-    names = None if wrt is None else (wrt,) if isinstance(wrt, str) else tuple(wrt)
+    is_one = isinstance(wrt, str) or not isinstance(wrt, Iterable)
+    names: Any = None if wrt is None else (wrt,) if is_one else tuple(wrt)
     if names not in op._gradients:
         op._gradients[names] = _new_gradient(op, names)
     return op._gradients[names]

@@ -31,7 +31,8 @@ static const char *print_kernel(struct arena *arena, const struct emit_request *
     if (request->op->totals.finish)
         arena_fail(arena, TILEROW_ERROR_UNSUPPORTED,
                    "%s: cannot be emitted as one kernel, where each PerColumn or Scalar result has "
-                   "to be a column_sum of its own; return the sums, and do the rest in your code",
+                   "to be a column_sum itself; return the sums, and do the rest in your code. For "
+                   "the gradient by a Scalar, declare it PerColumn, and add up its gradient",
                    graph->info->name);
     if (request->target == TILEROW_TARGET_C)
         return emit_standalone_file(arena, graph, request->dtype, request->fixed,

@@ -1,6 +1,9 @@
 // The formula is tried on a constant row, which is where a row far from 0 tends. Raw moments cancel
-// there, and grow at least with the square of the row. Centred ones are 0.
+// there, and grow at least with the square of the row. Centred ones are 0. For sums across rows,
+// there are as many rows as columns.
 #include "graph/cancellation.h"
+
+#include "graph/totals.h"
 
 #include <math.h>
 
@@ -14,6 +17,10 @@ struct trial {
     double first;   // each element of the first parameter
     bool has_masks; // whether the other tensors are 1, or else data of their own
 };
+
+static bool is_sum(const struct graph *graph, node_id id) {
+    return graph_is(graph, id, PRIMITIVE_SUM) || graph_is(graph, id, PRIMITIVE_COLUMN_SUM);
+}
 
 // A per-row parameter may well be a count.
 static double parameter_value(const struct graph *graph, node_id id, struct trial trial) {
@@ -36,8 +43,10 @@ static const double *evaluate(const struct graph *graph, struct trial trial) {
             values[id] = parameter_value(graph, id, trial);
         else if (node_arity(node) == 0)
             values[id] = node->primitive == PRIMITIVE_WIDTH ? trial.width : node->number;
+        else if (is_sum(graph, id))
+            values[id] = operands[0] * trial.width;
         else if (node_is_reduction(node))
-            values[id] = operands[0] * (node->primitive == PRIMITIVE_SUM ? trial.width : 1);
+            values[id] = operands[0];
         else
             values[id] = primitive_evaluate(node->primitive, operands);
     }
@@ -45,7 +54,10 @@ static const double *evaluate(const struct graph *graph, struct trial trial) {
 }
 
 static node_id find_in_trial(const struct graph *graph, const int *uses, struct trial trial) {
-    const bool *follows_sum = graph_find_sum_followers(graph->arena, graph);
+    const bool *is_total = graph_find_totals(graph->arena, graph);
+    bool *follows_sum = graph_find_sum_followers(graph->arena, graph);
+    for (node_id id = 0; id < graph->count; id++)
+        follows_sum[id] |= is_total[id];
     const double *values = evaluate(graph, trial);
     trial.first *= 2;
     const double *doubled = evaluate(graph, trial);
@@ -65,7 +77,7 @@ static double likely_width(const struct graph *graph) {
     for (node_id id = 0; id < graph->count; id++) {
         const struct node *divisor = &graph->nodes[graph_operand(graph, id, 1)];
         if (graph_is(graph, id, PRIMITIVE_DIVIDE) && divisor->number > 1 &&
-            graph_is(graph, graph_operand(graph, id, 0), PRIMITIVE_SUM))
+            is_sum(graph, graph_operand(graph, id, 0)))
             return divisor->number;
     }
     return USUAL_WIDTH;

@@ -4,7 +4,7 @@
 
 #include "graph/graph.h"
 
-// A per-row difference of raw moments, whose terms cancel on a row far from 0, as those of
+// A difference of raw moments, whose terms cancel on a row or column far from 0, as those of
 // sum(x * x) / n - (sum(x) / n) ** 2 do. NO_NODE if there is none.
 node_id graph_find_cancelling_moments(const struct graph *graph);
 

@@ -27,7 +27,7 @@ PRIMITIVE(PRIMITIVE_DIVIDE, "divide", CLASS_ARITHMETIC, 2, "/", PRECEDENCE_PRODU
           .slopes = {"1 / b", "-y / b"})
 PRIMITIVE(PRIMITIVE_POWER, "power", CLASS_ARITHMETIC, 2, "**", PRECEDENCE_POWER,
           .of_two = pow, .costly = true, .may_underflow = true, .zero = ZERO_WITH_FIRST,
-          .slopes = {"b * a ** (b - 1)", "y * log(a)"})
+          .slopes = {"b * a ** (b - 1)", "y * where((a == 0) * (b == 0), 0, log(a))"})
 
 PRIMITIVE(PRIMITIVE_LESS, "less", CLASS_COMPARISON, 2, "<", PRECEDENCE_COMPARISON,
           .of_two = less, .never_negative = true)

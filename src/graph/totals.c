@@ -78,16 +78,13 @@ static const char *name_of_sum(struct arena *arena, int sum) {
     return arena_print(arena, "column_sum%d", sum);
 }
 
-// Whether each total is a column_sum itself, and no two are the same one.
+// Whether each total is a column_sum itself.
 static bool has_plain_sums(const struct graph *graph, const struct node_list *sums) {
-    int count = 0;
-    for (int i = 0; i < graph_result_count(graph); i++) {
+    for (int i = 0; i < graph_result_count(graph); i++)
         if (is_total(graph, i) &&
             !(graph_result_is_summed(graph, i) && node_list_has(sums, graph->results[i])))
             return false;
-        count += is_total(graph, i);
-    }
-    return count == sums->count;
+    return true;
 }
 
 // It shares the nodes, so none may be added to it.
@@ -160,7 +157,7 @@ struct totals graph_split_totals(struct arena *arena, const struct graph *graph)
             node_list_add(arena, &sums, id);
     if (has_plain_sums(graph, &sums))
         return (struct totals){sums.count ? with_terms_as_results(arena, graph) : graph, NULL,
-                               sums.count};
+                               graph_summed_count(graph)};
     // The finish needs a full parameter to set its shape.
     if (sums.count == 0)
         node_list_add(arena, &sums, NO_NODE);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "graph/cancellation.h"
 #include "graph/canonical/canonical.h"
+#include "graph/totals.h"
 #include "lang/syntax.h"
 
 #include <string.h>
@@ -291,10 +292,15 @@ static const char *find_warning(const struct graph *graph, const struct definiti
         return "";
     // One that the canonical form has put together has no place of its own.
     const struct span span = canonical->nodes[difference].span;
+    const char *message =
+        graph_find_totals(graph->arena, canonical)[difference]
+            ? "these terms cancel on a column whose mean is far from 0, and take the result's "
+              "digits with them; find the means in one op, and subtract them in a second one "
+              "before you multiply"
+            : "these terms cancel on a row whose mean is far from 0, and take the result's digits "
+              "with them; subtract the mean before you multiply, as in mean((x - mean(x))**2)";
     return source_message(definition->source, span.start ? span : definition->name.span, "warning",
-                          "these terms cancel on a row whose mean is far from 0, and take the "
-                          "result's digits with them; subtract the mean before you multiply, as in "
-                          "mean((x - mean(x))**2)");
+                          message);
 }
 
 // With no `warning`, it looks for one.

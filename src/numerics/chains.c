@@ -133,24 +133,52 @@ static struct node_list drop_tests(const struct analysis *analysis) {
     return guarded;
 }
 
+// The side of a chain that is 1 / d for elements d, or -1. That can overflow where the quotient
+// would not, and unless it is watched the guard would not see it.
+static int reciprocal_side(const struct analysis *analysis, node_id id) {
+    const struct graph *graph = analysis->graph;
+    for (int side = 1; side >= 0 && graph_is(graph, id, PRIMITIVE_CHAIN); side--) {
+        const node_id factor = graph_operand(graph, id, side);
+        if (graph_is(graph, factor, PRIMITIVE_DIVIDE) && node_is_element(&graph->nodes[factor]) &&
+            graph_is_constant(graph, graph_operand(graph, factor, 0), 1) &&
+            !analysis->is_watched[factor])
+            return side;
+    }
+    return -1;
+}
+
+// A chain as a product or a quotient, with the tests that it needs.
+static node_id copy_chain(const struct analysis *analysis, struct graph *graph, node_id id,
+                          const node_id *map) {
+    const node_id *operands = analysis->graph->nodes[id].operands;
+    node_id counts[] = {map[operands[0]], map[operands[1]]}; // where each is not 0
+    const int side = reciprocal_side(analysis, id);
+    node_id value = NO_NODE;
+    if (side < 0) {
+        value = graph_binary(graph, PRIMITIVE_MULTIPLY, counts[0], counts[1]);
+    } else {
+        const node_id divisor = map[graph_operand(analysis->graph, operands[side], 1)];
+        value = graph_binary(graph, PRIMITIVE_DIVIDE, counts[!side], divisor);
+        counts[side] =
+            graph_binary(graph, PRIMITIVE_NOT_EQUAL, graph_unary(graph, PRIMITIVE_ABS, divisor),
+                         graph_constant(graph, HUGE_VAL));
+    }
+    for (int i = 0; i < 2; i++)
+        if (analysis->tests[id] >> i & 1)
+            value = graph_where(graph, counts[i], value, graph_constant(graph, 0));
+    return graph_inherit(graph, value, &analysis->graph->nodes[id]);
+}
+
 static struct unchained copy_with_products(const struct analysis *analysis, struct arena *arena,
                                            struct node_list guarded) {
     const struct graph *source = analysis->graph;
     struct graph *graph = graph_create(arena, source->info);
     node_id *map = ARENA_NEW(arena, node_id, source->count);
-    for (node_id id = 0; id < source->count; id++) {
-        struct node node = source->nodes[id];
-        if (!analysis->uses[id])
-            continue;
-        node.primitive = node.primitive == PRIMITIVE_CHAIN ? PRIMITIVE_MULTIPLY : node.primitive;
-        node.name = analysis->tests[id] ? NULL : node.name;
-        map[id] = graph_copy_node(graph, &node, map);
-        for (int side = 0; side < 2; side++)
-            if (analysis->tests[id] >> side & 1)
-                map[id] =
-                    graph_where(graph, map[node.operands[side]], map[id], graph_constant(graph, 0));
-        graph_inherit(graph, map[id], &source->nodes[id]);
-    }
+    for (node_id id = 0; id < source->count; id++)
+        if (analysis->uses[id])
+            map[id] = graph_is(source, id, PRIMITIVE_CHAIN)
+                          ? copy_chain(analysis, graph, id, map)
+                          : graph_copy_node(graph, &source->nodes[id], map);
     bool *is_chain = ARENA_NEW(arena, bool, graph->count);
     for (node_id id = 0; id < source->count; id++)
         is_chain[map[id]] |=

@@ -93,3 +93,12 @@ def test_an_emitted_gradient_compiles_by_itself():
     succeed("emit", "rms_norm", "--gradient", "--target", "c", "eps=1e-5", "-o", "kernel.c")
     assert "rms_norm_gradient(" in Path("kernel.c").read_text()
     subprocess.run(["cc", "-Wall", "-Werror", "-fsyntax-only", "kernel.c"], check=True)
+
+
+def test_two_biases_with_one_gradient_can_be_run_and_emitted():
+    Path("f.row").write_text("def f(x, a: PerColumn = 0, b: PerColumn = 0): return x + a + b\n")
+    x = saved("x.npy", random_array(40, 9))
+    found = gradients("f.row", "x.npy", "d_result0=x.npy")
+    for name in ("d_a", "d_b"):
+        np.testing.assert_allclose(found[name], x.sum(0, np.float64), rtol=1e-5, atol=1e-5)
+    assert "workspace" in succeed("emit", "f.row", "--gradient", "--target", "c")

@@ -104,6 +104,26 @@ def a_zero_factor_gives_zero_beside_an_infinity_or_a_nan(run):
     assert_array_equal(d_weight, [0, 0, 2])
 
 
+def a_subnormal_divisor_does_not_overflow_a_gradient_that_is_in_range(run):
+    op = tr.compile("def f(a, b, c): return log(a), b / c")
+    tiny, small = f32([[2.0**-130]]), f32([[2.0**-20]])
+    arguments = dict.fromkeys("abc", tiny) | {"d_result0": small, "d_result1": small}
+    assert_allclose(np.ravel(run(tr.gradient(op), arguments)), [2.0**110, 2.0**110, -(2.0**110)])
+
+
+def a_power_of_zero_is_flat_in_its_exponent(run):
+    arguments = {"x": f32([[0, 0]]), "p": f32([[0, 2]]), "d_result0": f32([[1, 1]])}
+    assert_array_equal(run(tr.gradient(tr.compile("def f(x, p): return x**p")), arguments), 0)
+
+
+def saturated_slopes_keep_their_digits(run):
+    x = f32([[-40, -17, -0.0, 0.5, 17, 40]])
+    op = tr.compile("def f(a, b): return sigmoid(a), tanh(b)")
+    d_a, d_b = run(tr.gradient(op), {"a": x, "b": x, "d_result0": 1, "d_result1": 1})
+    assert_allclose(d_a, 0.25 / np.cosh(f64(x) / 2) ** 2, rtol=2e-6)
+    assert_allclose(d_b, 1 / np.cosh(f64(x)) ** 2, rtol=2e-6)
+
+
 def a_masked_logit_gets_no_gradient(run):
     x = f32([[-math.inf, 0, 0]])
     for op, incoming, expected in [
@@ -133,6 +153,9 @@ CASES = [
     the_second_derivative_of_a_layer_norm_is_not_zero,
     ties_share_the_gradient_and_abs_is_flat_at_zero,
     a_zero_factor_gives_zero_beside_an_infinity_or_a_nan,
+    a_subnormal_divisor_does_not_overflow_a_gradient_that_is_in_range,
+    a_power_of_zero_is_flat_in_its_exponent,
+    saturated_slopes_keep_their_digits,
     a_masked_logit_gets_no_gradient,
     a_row_that_gets_no_gradient_adds_nothing_whatever_it_holds,
 ]

@@ -39,6 +39,11 @@ def test_its_parameters_and_results_follow_the_ops():
     assert list(chosen.results) == [("d_x", "full"), ("d_eps", "Scalar")]
 
 
+def test_a_position_is_refused_in_place_of_a_name():
+    with pytest.raises(TypeError, match="wrt must be a parameter's name"):
+        tr.gradient(tr.layer_norm, 0)
+
+
 @pytest.mark.parametrize("wrt", [["wieght"], ["x", "x"]])
 def test_an_unknown_or_repeated_name_is_refused(wrt):
     with pytest.raises(ValueError, match=wrt[0]):

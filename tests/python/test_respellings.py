@@ -1,5 +1,7 @@
 """Accuracy does not depend on how a formula is spelled."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -28,6 +30,13 @@ def test_the_judge_rejects_a_mean_that_was_rounded_to_f32():
     rounded = x - x.mean(-1, keepdims=True, dtype=np.float64).astype(np.float32)
     with pytest.raises(AssertionError):
         assert_accurate(rounded, respellings.centered(x))
+
+
+def test_raw_moments_of_columns_get_a_warning_and_centred_ones_none():
+    with pytest.warns(RuntimeWarning, match="these terms cancel on a column"):
+        tr.compile("def f(x, n: Scalar): return column_sum(x * x) / n - (column_sum(x) / n) ** 2")
+    with warnings.catch_warnings(action="error"):
+        tr.compile("def f(x, m: PerColumn): return column_sum((x - m) ** 2) - column_sum(x - m)")
 
 
 def test_raw_moments_that_cannot_be_rewritten_get_a_warning_with_a_caret():
