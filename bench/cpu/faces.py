@@ -97,6 +97,14 @@ def from_c(case: Case, threads: int, text: str | None = None) -> Contender:
     return in_a_c_loop([c_call(op, case.inputs, case.outputs)], case.dtype, threads, case.outputs)
 
 
+def set_threads(face: str, threads: int) -> None:
+    tr.set_num_threads(threads)
+    if face == "torch":  # whose threads run the calls on its tensors
+        import torch
+
+        torch.set_num_threads(threads)
+
+
 def contenders(face: str, case: Case, threads: int) -> dict[str, Contender]:
     if face == "c":
         return {"out": from_c(case, threads)}
@@ -111,7 +119,7 @@ def contenders(face: str, case: Case, threads: int) -> dict[str, Contender]:
     calls = {"out": lambda: op(*inputs, out=out), "new": lambda: op(*inputs)}
     if case.axis == 0:
         calls = {"new": lambda: op(*inputs, axis=0)}
-    enter = functools.partial(tr.set_num_threads, threads)
+    enter = functools.partial(set_threads, face, threads)
     return {mode: from_python(call, (face, threads), enter) for mode, call in calls.items()}
 
 
@@ -129,17 +137,11 @@ def training_from_c(training: TrainingCase, threads: int) -> Contender:
 
 
 def training_through_autograd(training: TrainingCase, threads: int) -> Contender:
-    import torch
-
     from .peers.torch_eager import forward_and_backward
-
-    def enter() -> None:
-        tr.set_num_threads(threads)
-        torch.set_num_threads(threads)  # for whatever autograd does around the kernels
 
     case = training.forward
     call = forward_and_backward(python_op(case.op), case.inputs, training.incoming)
-    return from_python(call, ("torch", threads), enter)
+    return from_python(call, ("torch", threads), functools.partial(set_threads, "torch", threads))
 
 
 def backward_alone(training: TrainingCase, threads: int) -> Contender:

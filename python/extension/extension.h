@@ -69,7 +69,8 @@ bool dlpack_current_stream(const struct dl_exchange_api *api, int device, void *
 // ---- torch_tensors.c
 
 PyObject *torch_lend(PyObject *module, PyObject *arguments);
-bool torch_is_tensor(PyObject *object);
+bool torch_has_plain_class(PyObject *object);
+bool torch_is_tensor(PyObject *object); // one that can be viewed with no call through Python
 
 // These five never raise. A failure gives the answer that leaves the call to PyTorch.
 bool torch_func_is_at_work(void);
@@ -93,6 +94,14 @@ bool torch_current_stream(int device, void **stream);
 
 // The `allocate` that run_on_stream takes, for the device of a CUDA tensor.
 PyObject *torch_allocator(PyObject *first);
+
+// ---- torch_threads.c
+
+// Takes the path of one of PyTorch's libraries.
+PyObject *torch_lend_threads(PyObject *module, PyObject *arguments);
+
+// A context that runs on PyTorch's threads. It stays NULL where PyTorch has none but the caller's.
+tilerow_status torch_create_context(tilerow_context **context);
 
 // ---- kernel.c and plain_call.c: the type Kernel, which is one op
 

@@ -140,18 +140,32 @@ static bool pass_on_warning(void) {
     return !*warning || PyErr_WarnFormat(PyExc_RuntimeWarning, 2, "%s", warning) == 0;
 }
 
+// Where a call runs.
+struct venue {
+    void *stream;
+    PyObject *allocate;
+    bool has_torch_threads;
+};
+
 static bool run_views(const struct kernel_object *kernel, const struct views *views, int axis,
-                      void *stream, PyObject *allocate) {
+                      const struct venue *venue) {
     if (is_on_cuda(views))
-        return run_on_stream(kernel, views, axis, stream, allocate) && pass_on_warning();
+        return run_on_stream(kernel, views, axis, venue->stream, venue->allocate) &&
+               pass_on_warning();
+    const bool is_small = is_tiny(views->inputs[0]);
+    tilerow_context *context = NULL;
+    tilerow_status status =
+        venue->has_torch_threads && !is_small ? torch_create_context(&context) : TILEROW_OK;
     // Even a tiny call may have to wait for a compiler, unless it is built in.
     const bool is_ready = kernel->built_in;
-    PyThreadState *released = is_ready && is_tiny(views->inputs[0]) ? NULL : PyEval_SaveThread();
-    tilerow_status status =
-        tilerow_op_run_axis(NULL, kernel->op, axis, views->inputs, kernel->info->parameter_count,
-                            views->outputs, kernel->info->result_count);
+    PyThreadState *released = is_ready && is_small ? NULL : PyEval_SaveThread();
+    if (status == TILEROW_OK)
+        status = tilerow_op_run_axis(context, kernel->op, axis, views->inputs,
+                                     kernel->info->parameter_count, views->outputs,
+                                     kernel->info->result_count);
     if (released)
         PyEval_RestoreThread(released);
+    tilerow_context_free(context);
     if (status != TILEROW_OK)
         return raise_status(status) != NULL;
     return is_ready || pass_on_warning();
@@ -159,30 +173,30 @@ static bool run_views(const struct kernel_object *kernel, const struct views *vi
 
 bool kernel_run_views(const struct kernel_object *kernel, const struct views *views, int axis,
                       PyObject *first) {
-    void *stream = NULL;
-    if (is_on_cuda(views) && !torch_current_stream(views->inputs[0]->device.index, &stream))
+    struct venue venue = {.has_torch_threads = torch_has_plain_class(first)};
+    if (is_on_cuda(views) && !torch_current_stream(views->inputs[0]->device.index, &venue.stream))
         return false;
     if (!is_on_cuda(views) || !kernel->has_column_results)
-        return run_views(kernel, views, axis, stream, NULL);
-    PyObject *allocate = torch_allocator(first);
-    const bool ran = allocate && run_views(kernel, views, axis, stream, allocate);
-    Py_XDECREF(allocate);
+        return run_views(kernel, views, axis, &venue);
+    venue.allocate = torch_allocator(first);
+    const bool ran = venue.allocate && run_views(kernel, views, axis, &venue);
+    Py_XDECREF(venue.allocate);
     return ran;
 }
 
 static bool run_groups(const struct kernel_object *kernel, const struct views *views, int axis,
-                       void *stream, PyObject *allocate, PyObject *axes) {
+                       const struct venue *venue, PyObject *axes) {
     struct groups groups;
     if (!groups_read(&groups, axes, views->inputs[0]))
         return false;
     // With an axis out of range, the library words the error.
     if (groups.axis_count == 0 || !resolve_axis(views->inputs[0], &axis))
-        return run_views(kernel, views, axis, stream, allocate);
+        return run_views(kernel, views, axis, venue);
     struct views part = {0};
     bool ran = true;
     for (int64_t group = 0; ran && group < groups.count; group++) {
         groups_view(&groups, group, kernel->info, axis, views, &part);
-        ran = run_views(kernel, &part, axis, stream, allocate);
+        ran = run_views(kernel, &part, axis, venue);
     }
     return ran;
 }
@@ -230,13 +244,16 @@ static PyObject *kernel_run(PyObject *self, PyObject *const *arguments, Py_ssize
     if (!PyArg_Parse(arguments[2], "i", &axis) ||
         (count > 3 && !PyArg_Parse(arguments[3], "K", &stream)))
         return NULL;
-    PyObject *allocate = count > 4 && arguments[4] != Py_None ? arguments[4] : NULL;
+    struct venue venue = {(void *)(uintptr_t)stream,
+                          .allocate = count > 4 && arguments[4] != Py_None ? arguments[4] : NULL};
     struct views views = {0};
     size_t used = 0;
-    void *const handle = (void *)(uintptr_t)stream;
-    bool ran = kernel_view_call(kernel, arguments[0], arguments[1], &views, &used) &&
-               (count > 5 ? run_groups(kernel, &views, axis, handle, allocate, arguments[5])
-                          : run_views(kernel, &views, axis, handle, allocate));
+    bool ran = kernel_view_call(kernel, arguments[0], arguments[1], &views, &used);
+    if (ran) {
+        venue.has_torch_threads = torch_has_plain_class(PyTuple_GetItem(arguments[0], 0));
+        ran = count > 5 ? run_groups(kernel, &views, axis, &venue, arguments[5])
+                        : run_views(kernel, &views, axis, &venue);
+    }
     views_release(&views, used);
     return ran ? Py_NewRef(Py_None) : NULL;
 }

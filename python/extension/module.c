@@ -48,6 +48,7 @@ static PyMethodDef functions[] = {{"builtin_names", builtin_names, METH_NOARGS, 
                                   {"set_num_threads", set_num_threads, METH_VARARGS, NULL},
                                   {"get_num_threads", get_num_threads, METH_NOARGS, NULL},
                                   {"lend_torch", torch_lend, METH_VARARGS, NULL},
+                                  {"lend_threads", torch_lend_threads, METH_VARARGS, NULL},
                                   {"advise_huge_pages", torch_advise_for_tensor, METH_O, NULL},
                                   {NULL, NULL, 0, NULL}};
 

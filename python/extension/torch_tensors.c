@@ -36,9 +36,13 @@ PyObject *torch_lend(PyObject *module, PyObject *arguments) {
     return Py_NewRef(Py_None);
 }
 
-bool torch_is_tensor(PyObject *object) {
+bool torch_has_plain_class(PyObject *object) {
     PyObject *type = (PyObject *)Py_TYPE(object);
-    return torch.exchange_api && (type == torch.tensor_class || type == torch.parameter_class);
+    return type == torch.tensor_class || type == torch.parameter_class;
+}
+
+bool torch_is_tensor(PyObject *object) {
+    return torch.exchange_api && torch_has_plain_class(object);
 }
 
 // Consumes an answer that is a bool or a count. A failure counts as yes, which declines the call.

@@ -15,6 +15,9 @@ def get_num_threads() -> int: ...
 def lend_torch(*parts: Any) -> None:
     """Let plain calls take PyTorch tensors. extension/torch_tensors.c lists the parts."""
 
+def lend_threads(library: str, /) -> None:
+    """Run calls on tensors on the OpenMP threads that this loaded library of PyTorch's uses."""
+
 def advise_huge_pages(tensor: Any, /) -> None:
     """For a new, dense PyTorch tensor, if it is large and on the CPU."""
 

@@ -121,3 +121,4 @@ _core.lend_torch(
     "_current_level",
     "requires_grad",
 )
+_core.lend_threads(torch._C.__file__)
