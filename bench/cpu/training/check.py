@@ -10,6 +10,8 @@ from ..race import Contender
 
 # PyTorch adds up bf16 rows' shares of a weight's gradient in bf16, which is inexact but not wrong.
 SUM_TOLERANCES = TOLERANCES | {"bf16": 0.5}
+# Likewise, torch.compile hands bf16 values from the forward pass to the backward one.
+FULL_TOLERANCES = TOLERANCES | {"bf16": 0.15}
 
 
 def row_mean(x: Array) -> Any:
@@ -66,7 +68,7 @@ class GradientJudge:
             return False
         error = np.abs((found[self.rows] if is_full else found).astype(np.float64) - expected)
         scale = np.maximum(np.abs(expected), rms(expected))
-        tolerance = (TOLERANCES if is_full else SUM_TOLERANCES)[dtype]
+        tolerance = (FULL_TOLERANCES if is_full else SUM_TOLERANCES)[dtype]
         return bool(np.all(error <= tolerance * np.where(scale > 0, scale, 1)))
 
     def accepts(self, contender: Contender) -> bool:
