@@ -303,7 +303,7 @@ const char *emit_kernel(struct text *out, const struct graph *graph,
         emit_redo(&emitter);
     emit_main_function(&emitter);
     return arena_print(
-        arena, "{%s_run, %zu, %s_formats, %s}", emitter.prefix,
+        arena, "{%s_run, %zu, %s_formats, %s, VECTOR_BYTES < CACHE_LINE}", emitter.prefix,
         (size_t)program->buffer_count * tilerow_dtype_size(emitter.arithmetic), emitter.prefix,
         graph_summed_count(graph) > 0 ? arena_print(arena, "%s_drain", emitter.vector) : "NULL");
 }

@@ -65,6 +65,9 @@ struct kernel {
     int kept_column_bytes;        // what the kernel would keep of each column of a row
     const unsigned char *formats; // of each operand that has columns, inputs first
     drain_function *drain;        // NULL if it has no sums across rows
+    // Whether computing the kept values again costs more than taking them through memory. They then
+    // wait in an output at any width, and that is worth more than streaming it.
+    bool is_compute_bound;
 };
 
 // A group of rows has at most this many, so that it stays in L1; or else it is one row.

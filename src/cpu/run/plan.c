@@ -202,6 +202,17 @@ static bool is_worth_streaming(const struct layout *layout, const struct cpu_pla
     return true;
 }
 
+// A view that can hold the kernel's buffers, or -1.
+static int find_output_for_buffers(const struct layout *layout, const struct kernel *kernel,
+                                   const struct cpu_plan *plan) {
+    for (int i = layout->input_count; i < layout->count; i++)
+        if (layout->views[i].kind == TILEROW_FULL &&
+            format_size(plan->routes[i].format) == kernel->kept_column_bytes &&
+            !is_in_place(layout, &layout->views[i]))
+            return i;
+    return -1;
+}
+
 // An output is the best place, as its lines have to be fetched anyway, and that then happens while
 // the costly values are being computed.
 static void place_buffers(const struct layout *layout, const struct kernel *kernel,
@@ -210,18 +221,13 @@ static void place_buffers(const struct layout *layout, const struct kernel *kern
                       kept_bytes(kernel, layout->width) <= LARGEST_KEPT_BYTES;
     plan->buffers = fits ? BUFFERS_IN_SCRATCH : BUFFERS_NOWHERE;
     plan->kept_offset = 0;
-    for (int i = layout->input_count; fits && !plan->stream && i < layout->count; i++) {
-        const struct view *view = &layout->views[i];
-        if (view->kind == TILEROW_FULL &&
-            format_size(plan->routes[i].format) == kernel->kept_column_bytes &&
-            !is_in_place(layout, view)) {
-            plan->buffers = BUFFERS_IN_OUTPUT;
-            plan->kept_output = i;
-            return;
-        }
-    }
-    if (fits)
+    plan->kept_output = find_output_for_buffers(layout, kernel, plan);
+    if (plan->kept_output >= 0 && (kernel->is_compute_bound || (fits && !plan->stream))) {
+        plan->buffers = BUFFERS_IN_OUTPUT;
+        plan->stream = false;
+    } else if (fits) {
         plan->kept_offset = reserve(&plan->task_bytes, kept_bytes(kernel, layout->width));
+    }
 }
 
 // Saturates, as reserve does.
