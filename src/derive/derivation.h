@@ -43,9 +43,9 @@ node_id chain_product(struct graph *graph, node_id a, node_id b);
 void term_multiply(const struct derivation *derivation, struct term *term, node_id factor);
 void adjoint_add(const struct derivation *derivation, struct adjoint *adjoint, struct term term);
 
-// Adds `from` times `slope` to `to`. `name` is for `from`, should it have to be multiplied out.
+// Adds `from` times `slope` to `to`.
 void adjoint_add_product(const struct derivation *derivation, struct adjoint *to,
-                         const struct adjoint *from, const struct term *slope, const char *name);
+                         const struct adjoint *from, const struct term *slope);
 
 // Multiplies it out.
 node_id adjoint_value(const struct derivation *derivation, const struct adjoint *adjoint);

@@ -130,24 +130,40 @@ static void hand_back(const struct sweep_back *sweep, struct adjoint *adjoints, 
         cancels(sweep, id, side))
         return;
     const struct term slope = slope_of(derivation, id, side);
-    const char *name = node.name ? arena_print(graph->arena, "d_%s", node.name) : NULL;
     if (node.primitive == PRIMITIVE_COLUMN_SUM) {
-        adjoint_add_product(derivation, &sweep->of_each_row[operand], &adjoints[id], &slope, name);
+        adjoint_add_product(derivation, &sweep->of_each_row[operand], &adjoints[id], &slope);
     } else if (node_is_element(&node) && !node_is_element(&graph->nodes[operand])) {
         struct adjoint elements = {0};
-        adjoint_add_product(derivation, &elements, &adjoints[id], &slope, name);
+        adjoint_add_product(derivation, &elements, &adjoints[id], &slope);
         adjoint_add_row_sum(derivation, &adjoints[operand], &elements);
     } else {
-        adjoint_add_product(derivation, &adjoints[operand], &adjoints[id], &slope, name);
+        adjoint_add_product(derivation, &adjoints[operand], &adjoints[id], &slope);
     }
+}
+
+// The gradient by a value that the op names gets that name after d_, should the text come to have
+// it.
+static void name_adjoint(const struct derivation *derivation, const struct adjoint *adjoint,
+                         node_id id) {
+    struct graph *graph = derivation->graph;
+    const char *name = graph->nodes[id].name;
+    if (!name)
+        return;
+    const node_id value = adjoint_value(derivation, adjoint);
+    if (!graph->nodes[value].name)
+        graph_name(graph, value, arena_print(graph->arena, "d_%s", name));
 }
 
 static void go_back(const struct sweep_back *sweep, struct adjoint *adjoints) {
     const struct derivation *derivation = sweep->derivation;
-    for (node_id id = derivation->forward_count - 1; id >= 0; id--)
-        for (int side = 0;
-             adjoints[id].count > 0 && side < node_arity(&derivation->graph->nodes[id]); side++)
+    for (node_id id = derivation->forward_count - 1; id >= 0; id--) {
+        const int arity = node_arity(&derivation->graph->nodes[id]);
+        if (adjoints[id].count == 0 || arity == 0)
+            continue;
+        name_adjoint(derivation, &adjoints[id], id);
+        for (int side = 0; side < arity; side++)
             hand_back(sweep, adjoints, id, side);
+    }
 }
 
 // A result may be broadcast from a value that has no columns.

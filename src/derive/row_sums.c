@@ -60,6 +60,6 @@ void adjoint_add_row_sum(const struct derivation *derivation, struct adjoint *to
         if (sums_to_zero(graph, inside))
             continue;
         struct term sum = {term->coefficient, 1, {graph_unary(graph, PRIMITIVE_SUM, inside)}};
-        adjoint_add_product(derivation, to, &(struct adjoint){&sum, 1}, &outside, NULL);
+        adjoint_add_product(derivation, to, &(struct adjoint){&sum, 1}, &outside);
     }
 }

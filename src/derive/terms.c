@@ -191,14 +191,12 @@ static bool stay_apart(const struct graph *graph, const struct adjoint *adjoint,
 }
 
 void adjoint_add_product(const struct derivation *derivation, struct adjoint *to,
-                         const struct adjoint *from, const struct term *slope, const char *name) {
+                         const struct adjoint *from, const struct term *slope) {
     struct graph *graph = derivation->graph;
     struct term whole = {.coefficient = 1};
     struct adjoint terms = *from;
     if (!stay_apart(graph, from, slope)) {
-        const node_id value = adjoint_value(derivation, from);
-        term_multiply(derivation, &whole,
-                      graph_name(graph, value, graph->nodes[value].name ? NULL : name));
+        term_multiply(derivation, &whole, adjoint_value(derivation, from));
         terms = (struct adjoint){&whole, 1};
     }
     for (int i = 0; i < terms.count; i++) {
