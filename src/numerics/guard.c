@@ -116,7 +116,8 @@ static bool needs_no_guard(const struct graph *graph, const struct node *sum) {
             graph->nodes[term->operands[1]].primitive == PRIMITIVE_SHIFT);
 }
 
-// Products of both signs may be large enough, and still add up to 0.
+// Products of both signs may be large enough, and still add up to 0. In a gradient such rows are
+// too common to redo: a constant incoming gradient times a centred row is one.
 static node_id has_cancelled(struct graph *graph, const struct node *dot, node_id least) {
     node_id size =
         graph_unary(graph, PRIMITIVE_ABS, graph_apply(graph, PRIMITIVE_MULTIPLY, dot->operands));
@@ -141,7 +142,8 @@ static void guard_sum(struct numerics *numerics, node_id sum) {
     node_id tiny =
         graph_binary(graph, PRIMITIVE_LESS, graph_unary(graph, PRIMITIVE_ABS, sum), least);
     node_id excuse = is_zero_throughout(graph, witness_of(graph, sum, 0), "all_zero");
-    if (node.primitive == PRIMITIVE_DOT && node.operands[0] != node.operands[1])
+    if (numerics->has_chains && node.primitive == PRIMITIVE_DOT &&
+        node.operands[0] != node.operands[1])
         excuse = graph_binary(graph, PRIMITIVE_MAXIMUM, excuse, has_cancelled(graph, &node, least));
     add_guard(numerics, tiny, excuse, "underflowed");
 }

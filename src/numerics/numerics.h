@@ -43,6 +43,7 @@ struct guard {
 struct numerics {
     struct graph *graph;
     enum form form;
+    bool has_chains; // as a gradient does
     enum value_type element_type;
     struct recentering *recenterings;
     int recentering_count;

@@ -57,11 +57,13 @@ struct numerics *numerics_rewrite(struct arena *arena, const struct graph *canon
         precision = PRECISION_WIDENED;
     const struct unchained unchained =
         replace_chains(arena, canonical, form == FORM_FAST && precision == PRECISION_SINGLE);
+    const bool has_chains = unchained.graph != canonical;
     canonical = unchained.graph;
     struct numerics *numerics = ARENA_NEW(arena, struct numerics, 1);
     *numerics =
         (struct numerics){.graph = graph_create(arena, canonical->info),
                           .form = form,
+                          .has_chains = has_chains,
                           .element_type = precision == PRECISION_SINGLE ? TYPE_F32 : TYPE_F64};
     struct rewriter rewriter = {.source = canonical,
                                 .numerics = numerics,

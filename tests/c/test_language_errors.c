@@ -128,8 +128,8 @@ static void each_mistake_gets_its_place_and_cause(void) {
         {"def f(x): return sum(mean(x))", "1:22", "PerRow"},
         {"def f(x, s: Scalar): return x * max(s)", "1:37", "Scalar"},
         {"def f(x): return variance(mean(x))", "1:18", "in 'variance'"},
-        {"def f(x): return x, width(x)", "1:21", "a result must be"},
-        {"def f(x): return column(x)", "1:18", "PerColumn"},
+        {"def f(x): return x - column_sum(x)", "1:20", "only after the last row"},
+        {"def f(x): return column_sum(sum(x))", "1:29", "needs a full value"},
         {"def g(x): return nothing\ndef f(x): return x", "1:18", "unknown name"},
     };
     for (size_t i = 0; i < COUNT(cases); i++)
