@@ -97,6 +97,9 @@ PyObject *torch_allocator(PyObject *first);
 
 // ---- torch_threads.c
 
+// For the module's start, since a process may fork before it first calls an op on a tensor.
+bool torch_watch_for_fork(void);
+
 // Takes the path of one of PyTorch's libraries.
 PyObject *torch_lend_threads(PyObject *module, PyObject *arguments);
 

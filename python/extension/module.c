@@ -65,7 +65,8 @@ static bool add_type(PyObject *module, const char *name, PyType_Spec *spec) {
 PyMODINIT_FUNC PyInit__core(void);
 
 PyMODINIT_FUNC PyInit__core(void) {
-    PyObject *module = numpy_import() ? PyModule_Create(&definition) : NULL;
+    PyObject *module =
+        numpy_import() && torch_watch_for_fork() ? PyModule_Create(&definition) : NULL;
     if (module && (!add_type(module, "Kernel", &kernel_spec) ||
                    !add_type(module, "Callable", &callable_spec) ||
                    PyModule_AddIntConstant(module, "max_parameters", MAX_PARAMETERS) < 0 ||

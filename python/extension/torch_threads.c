@@ -5,13 +5,16 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-// The GNU interface, which LLVM's and Intel's runtimes have too. `parallel` is NULL if not in use.
+// The GNU interface, which LLVM's and Intel's runtimes have too. `parallel` is NULL if not found.
 static struct {
     void (*parallel)(void (*function)(void *), void *argument, unsigned threads, unsigned flags);
     int (*get_thread_num)(void);
     int (*get_num_threads)(void);
     int (*get_max_threads)(void);
 } openmp;
+
+// In the child of a fork, OpenMP would wait for threads that are gone.
+static bool has_forked;
 
 struct loop {
     size_t count;
@@ -32,9 +35,12 @@ static void run_on_team(void *host, size_t count, tilerow_task task, void *argum
     openmp.parallel(run_share, &(struct loop){count, task, argument}, 0, 0);
 }
 
-// In the child of a fork, OpenMP would wait for threads that are gone.
-static void forget_team(void) {
-    openmp.parallel = NULL;
+static void note_fork(void) {
+    has_forked = true;
+}
+
+bool torch_watch_for_fork(void) {
+    return pthread_atfork(NULL, NULL, note_fork) == 0 || PyErr_NoMemory();
 }
 
 // POSIX lets a data pointer hold a function's address, and ISO C does not.
@@ -49,14 +55,13 @@ PyObject *torch_lend_threads(PyObject *module, PyObject *arguments) {
     Py_DECREF(path);
     if (library && LOOK_UP(get_thread_num, library, "omp_get_thread_num") &&
         LOOK_UP(get_num_threads, library, "omp_get_num_threads") &&
-        LOOK_UP(get_max_threads, library, "omp_get_max_threads") &&
-        pthread_atfork(NULL, NULL, forget_team) == 0)
+        LOOK_UP(get_max_threads, library, "omp_get_max_threads"))
         LOOK_UP(parallel, library, "GOMP_parallel");
     return Py_NewRef(Py_None);
 }
 
 tilerow_status torch_create_context(tilerow_context **context) {
-    const int team = openmp.parallel ? openmp.get_max_threads() : 1;
+    const int team = openmp.parallel && !has_forked ? openmp.get_max_threads() : 1;
     int threads = 1;
     tilerow_isa isa = TILEROW_ISA_AUTO;
     tilerow_status status = tilerow_context_get_threads(NULL, &threads);

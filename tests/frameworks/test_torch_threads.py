@@ -25,10 +25,21 @@ def have_same_bits(found, expected):
     return all(a.tobytes() == b.tobytes() for a, b in zip(found, expected, strict=True))
 
 
+def holds_in_a_child(check):
+    if os.fork() == 0:
+        signal.alarm(60)
+        os._exit(not check())
+    return os.wait()[1] == 0
+
+
 def check_all():
     torch.set_num_threads(3)
     torch.manual_seed(0)
     inputs = [(torch.randn(shape) * 2).requires_grad_() for shape in [(512, 512), (512,)]]
+    x, weight = (each.detach() for each in inputs)
+    tr.set_num_threads(2)
+    assert holds_in_a_child(lambda: tr.layer_norm(x).shape == x.shape)  # its first tensor
+
     tr.set_num_threads(1)
     expected, before = forward_and_backward(*inputs), thread_count()
 
@@ -38,11 +49,9 @@ def check_all():
         tr.layer_norm(inputs[0].detach(), dtype=torch.float64)  # not the extension's short way
         assert thread_count() == before
 
-    x, weight = (each.detach() for each in inputs)
-    if os.fork() == 0:
-        signal.alarm(60)
-        os._exit(not have_same_bits([tr.layer_norm(x, weight).numpy()], expected[:1]))
-    assert os.wait()[1] == 0
+    assert holds_in_a_child(
+        lambda: have_same_bits([tr.layer_norm(x, weight).numpy()], expected[:1])
+    )
 
     torch.set_num_threads(1)
     assert have_same_bits(forward_and_backward(*inputs), expected)
