@@ -36,7 +36,7 @@ def measure(training: TrainingCase, thread_counts: list[int], peers: list[str]) 
         for peer in peers:
             ways = PEERS[peer].load().training_contenders(training, cell.threads)
             for way, contender in ways.items():
-                if judge.accepts(contender):
+                if judge.accepts(contender, is_peer=True):
                     entries.append((cell, f"{peer} {way.partition(',')[0]}", contender))
                     leagues[contender] = cell.threads
                     entered.append(peer)

@@ -11,7 +11,7 @@ from ..race import Contender
 # PyTorch adds up bf16 rows' shares of a weight's gradient in bf16, which is inexact but not wrong.
 SUM_TOLERANCES = TOLERANCES | {"bf16": 0.5}
 # Likewise, torch.compile hands bf16 values from the forward pass to the backward one.
-FULL_TOLERANCES = TOLERANCES | {"bf16": 0.15}
+PEERS_TOLERANCES = TOLERANCES | {"bf16": 0.15}
 
 
 def row_mean(x: Array) -> Any:
@@ -60,7 +60,7 @@ class GradientJudge:
         picked = (each[rows] if each.ndim == 2 else each for each in arrays)
         return exact_gradients(self.training.forward.op, *(a.astype(np.float64) for a in picked))
 
-    def is_close(self, found: Array, model: Array, expected: Array) -> bool:
+    def is_close(self, found: Array, model: Array, expected: Array, is_peer: bool) -> bool:
         """`model` has the right shape and type. A weight's gradient may also be f32."""
         is_full, dtype = model.ndim == 2, self.training.forward.dtype
         types = [model.dtype] if is_full else [model.dtype, DTYPES["f32"]]
@@ -68,10 +68,11 @@ class GradientJudge:
             return False
         error = np.abs((found[self.rows] if is_full else found).astype(np.float64) - expected)
         scale = np.maximum(np.abs(expected), rms(expected))
-        tolerance = (FULL_TOLERANCES if is_full else SUM_TOLERANCES)[dtype]
+        for_full = PEERS_TOLERANCES if is_peer else TOLERANCES
+        tolerance = (for_full if is_full else SUM_TOLERANCES)[dtype]
         return bool(np.all(error <= tolerance * np.where(scale > 0, scale, 1)))
 
-    def accepts(self, contender: Contender) -> bool:
+    def accepts(self, contender: Contender, *, is_peer: bool = False) -> bool:
         models = self.training.gradients
         for each in models:  # so that nobody passes on what the last one wrote
             each[self.rows if each.ndim == 2 else slice(None)] = np.nan
@@ -79,5 +80,6 @@ class GradientJudge:
         returned = contender.results()
         found = returned if isinstance(returned, tuple | list) else [returned]
         return len(found) == len(models) and all(
-            map(self.is_close, map(as_array, found), models, self.exact)
+            self.is_close(as_array(each), model, expected, is_peer)
+            for each, model, expected in zip(found, models, self.exact, strict=True)
         )
