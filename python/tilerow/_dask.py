@@ -16,9 +16,7 @@ import numpy as np
 from tilerow import _numpy
 from tilerow._call import Call
 from tilerow._compiled import Compiled, find
-from tilerow._kinds import result_shape, shape_of
-
-_OF_ALL_ROWS = ("PerColumn", "Scalar")
+from tilerow._kinds import result_shape, shape_of, varies_across_rows
 
 
 def _as_lazy(value: Any, label: str) -> Any:
@@ -92,7 +90,7 @@ def _of_all_rows(tuples: Any, index: int, kind: str, axis: int, meta: Any, dtype
 
 def _block_dtypes(op: Compiled, first: Any, dtypes: tuple[Any, ...]) -> tuple[Any, ...]:
     """The type of each result in one block."""
-    is_shared = [result.kind in _OF_ALL_ROWS for result in op.results]
+    is_shared = [not varies_across_rows(result.kind) for result in op.results]
     if first.npartitions == 1 or not any(is_shared):
         return dtypes
     if not op._has_plain_sums:
@@ -140,7 +138,7 @@ def call_lazily(call: Call) -> Any:
     )
     results = []
     for index, result in enumerate(op.results):
-        if result.kind in _OF_ALL_ROWS:
+        if not varies_across_rows(result.kind):
             meta, dtype = metas[index], dtypes[index]
             results.append(_of_all_rows(tuples, index, result.kind, axis, meta, dtype))
             continue
