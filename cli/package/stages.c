@@ -144,7 +144,8 @@ static void print_report(FILE *out, const check_outcome *outcome) {
         fputs(" |\n", out);
     }
     fputs("\nThe stages use tilerow's own stand-ins for ttnn and for the Metalium API, and its\n"
-          "model of a Tensix core. An error is relative to the row's largest exact result.\n"
+          "model of a Tensix core. An error is relative to the exact element, or to its row's\n"
+          "RMS if that is larger.\n"
           "Nothing here has run on a card: `tests/test_on_device.py` does that.\n",
           out);
 }

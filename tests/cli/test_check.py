@@ -72,6 +72,17 @@ def test_a_turned_broadcast_is_a_wrong_result():
     assert "wrong result: row " in failure_at("results")
 
 
+def test_an_outlier_does_not_hide_the_errors_in_the_rest_of_its_row():
+    # The kernels are now off by 0.5 beside an outlier, which is under 0.05% of it.
+    edit("op.row", r"return x - mean\(x\)", r"\g<0> + 0.5 * (max(x) > 100)")
+    assert re.match(r"bf16 .* with outliers: wrong result: row 0, ", failure_at("results"))
+
+
+def test_an_outlier_that_takes_the_formula_out_of_range_is_no_failure():
+    Path("soft.row").write_text("def soft(x):\n    return log(1 + exp(x / 4)), exp(-max(x) / 4)\n")
+    assert "all 7 stages passed" in succeed("new", "soft.row", "-o", "soft")
+
+
 def test_a_shrunk_buffer_is_a_deadlock():
     edit("plan.py", r"blocks \* block if resident else block", "block")
     detail = failure_at("results")

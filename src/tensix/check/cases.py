@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import fake_ttnn as ttnn
-from inputs import make_elements, make_scalar
+from inputs import make_elements, make_scalar, place_outliers
 from outcome import require
 from package import Package
 
@@ -26,9 +26,11 @@ class Case(NamedTuple):
     format: str
     grid: ttnn.CoreCoord = ttnn.CoreCoord(3, 2)
     uses_defaults: bool = False
+    has_outliers: bool = False  # in the first input
 
     def __str__(self) -> str:
-        return f"{self.format} {list(self.shape)}{' with defaults' if self.uses_defaults else ''}"
+        notes = {" with defaults": self.uses_defaults, " with outliers": self.has_outliers}
+        return f"{self.format} {list(self.shape)}" + "".join(filter(notes.get, notes))
 
 
 class Call(NamedTuple):
@@ -50,12 +52,15 @@ def make_arguments(package: Package, case: Case, filled: bool = False) -> dict[s
         if kind == "Scalar":
             arguments[name] = make_scalar(position)
             continue
+        content = make_elements(shapes[kind], case.format, position) if filled else None
+        if content and case.has_outliers and position == 0:
+            content = place_outliers(content, case.shape[-1])
         arguments[name] = ttnn.Tensor(
             ttnn.Shape(shapes[kind]),
             TYPES[case.format],
             ttnn.ROW_MAJOR_LAYOUT,
             device,
-            content=make_elements(shapes[kind], case.format, position) if filled else None,
+            content=content,
         )
     return arguments
 
@@ -78,7 +83,9 @@ def _mode_of(package: Package, case: Case) -> tuple[int, ...]:
 
 def wide_cases(format: str) -> list[Case]:
     """One core takes both tile-rows, so that the second meets what the first leaves behind."""
-    return [Case((33, width), format, ttnn.CoreCoord(1, 1)) for width in WIDE_WIDTHS]
+    return [
+        Case((33, width), format, ttnn.CoreCoord(1, 1), has_outliers=True) for width in WIDE_WIDTHS
+    ]
 
 
 def choose_cases(package: Package) -> list[Case]:

@@ -1,8 +1,6 @@
-"""Exact results, from the command's f64 evaluator, and how close a kernel's must be to them."""
+"""Exact results, from the command's f64 evaluator."""
 
 import ast
-import math
-import operator
 import os
 import subprocess
 from array import array
@@ -12,11 +10,9 @@ from typing import NamedTuple
 
 import fake_ttnn as ttnn
 from cases import Call
-from outcome import Failed, require
+from outcome import require
 from package import Package
 
-# Of the row's largest exact result.
-TOLERANCES = {"bf16": 2e-2, "f32": 2e-3}
 NPY_MAGIC = b"\x93NUMPY\x01\x00"
 
 
@@ -62,40 +58,3 @@ def evaluate(package: Package, call: Call, command: str, work: Path) -> list[Exa
     for path in files + outputs:
         path.unlink()
     return results
-
-
-def _row_error(got: Sequence[float], exact: Sequence[float]) -> tuple[float, int] | None:
-    """The worst relative error and its column. None if the exact row is all NaN."""
-    errors = list(map(abs, map(operator.sub, got, exact)))
-    largest = max(map(abs, exact))
-    if not math.isfinite(sum(errors)):
-        # Where the formula has no value, the chip may give anything.
-        if all(map(math.isnan, exact)):
-            return None
-        largest = max((abs(value) for value in exact if math.isfinite(value)), default=0)
-        errors = [
-            0 if value == wanted or math.isnan(wanted) else math.inf if math.isnan(error) else error
-            for value, wanted, error in zip(got, exact, errors, strict=True)
-        ]
-    worst = max(errors)
-    relative = worst / largest if largest else math.inf if worst else 0
-    return relative, errors.index(worst)
-
-
-def compare(call: Call, result: int, got: Sequence[float], exact: Exact) -> list[float]:
-    """The relative error of each row that can be judged. Fails on the first that is wrong."""
-    width, tolerance = exact.shape[-1], TOLERANCES[call.case.format]
-    errors = []
-    for row, start in enumerate(range(0, len(exact.values), width)):
-        found = _row_error(got[start : start + width], exact.values[start : start + width])
-        if found is None:
-            continue
-        error, column = found
-        if error > tolerance:
-            raise Failed(
-                f"{call.case}: wrong result: row {row}, column {column} of result {result} is "
-                f"{got[start + column]:.6g}, but should be {exact.values[start + column]:.6g}, to "
-                f"within {tolerance:.1%} of the row's largest"
-            )
-        errors.append(error)
-    return errors

@@ -8,10 +8,16 @@ shape agree on each element's cluster, so that their products do not cancel eith
 import math
 import random
 import struct
+from array import array
 
 # Neighbouring rows differ, which shows a broadcast that is turned or a row that is misplaced.
 ROW_SCALES = (1.0, 0.5, -1.0, 2.0, 0.25)
 LOW_LEVELS = 160  # of 256
+# A kernel that rounds a row to 11 bits of this, as the FPU's subtraction does, errs by 0.5. The
+# bound there is 2% of OUTLIER / sqrt(width), so that fault shows in any row wider than 1,700.
+OUTLIER = 1024
+# By row: of either sign, and in the columns that a kernel would take a shift from.
+OUTLIER_COLUMNS = {0: 0, 2: 0, 5: -1}
 
 
 def _level_tables(scale: float) -> list[bytes]:
@@ -44,6 +50,14 @@ def make_elements(shape: tuple[int, ...], format: str, position: int) -> bytes:
             row.translate(TABLES[i % len(TABLES)][byte]) for i, row in enumerate(rows)
         )
     return bytes(elements)
+
+
+def place_outliers(elements: bytes, width: int) -> bytes:
+    values = array("f", elements)
+    for row, column in OUTLIER_COLUMNS.items():
+        if row * width < len(values):
+            values[row * width + column % width] = OUTLIER * ROW_SCALES[row % len(ROW_SCALES)]
+    return values.tobytes()
 
 
 def make_scalar(position: int) -> float:

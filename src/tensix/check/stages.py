@@ -8,7 +8,8 @@ from pathlib import Path
 import fake_ttnn as ttnn
 from cases import TYPES, Call, choose_cases, make_call, wide_cases
 from compiler import compile_kernels
-from exact import Exact, compare, evaluate
+from exact import Exact, evaluate
+from judge import compare
 from outcome import Failed, Skipped, require
 from package import Package, check_export, check_signature
 from program import build_program
@@ -59,7 +60,7 @@ class Check:
         for i, (call, program) in enumerate(zip(self.calls, self.programs, strict=True)):
             got = run_program(self.executable, self.compiled, self.package.chip, call, program, i)
             for result, exact in enumerate(self.exact[i]):
-                errors[call.case.format] += compare(call, result, got[result], exact)
+                errors[call.case.format] += compare(call.case, result, got[result], exact)
         if not all(errors.values()):
             raise Skipped("the kernels ran, but the formula gives only NaN on the inputs tried")
         worst = " and ".join(f"{max(each):.0e} in {format}" for format, each in errors.items())

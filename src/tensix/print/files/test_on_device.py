@@ -27,7 +27,9 @@ SHAPES = [
     (3, 50, 13 * 32),
     (33, 32000),
 ]
-# Of the row's largest exact result.
+# Only in a wide row is the RMS far enough below an outlier to show what that does to the rest.
+OUTLIER, OUTLIER_SHAPE = 1024, (3, 4096)
+# The tolerance is of an exact element, or of its row's RMS if that is larger.
 TYPES = {"bf16": (torch.bfloat16, ttnn.bfloat16, 2e-2), "f32": (torch.float32, ttnn.float32, 2e-3)}
 
 
@@ -58,10 +60,12 @@ def random_arguments(shape, torch_type):
 
 
 @pytest.mark.parametrize("type_name", TYPES)
-@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@pytest.mark.parametrize("shape", [*SHAPES, OUTLIER_SHAPE], ids=str)
 def test_results_match_the_formula(device, shape, type_name):
     torch_type, ttnn_type, tolerance = TYPES[type_name]
     arguments = random_arguments(shape, torch_type)
+    if shape == OUTLIER_SHAPE:
+        arguments[PLAN.parameters[0].name][:, 0] = OUTLIER
     on_device = {
         name: ttnn.from_torch(value, dtype=ttnn_type, layout=ttnn.ROW_MAJOR_LAYOUT, device=device)
         if torch.is_tensor(value)
@@ -76,7 +80,10 @@ def test_results_match_the_formula(device, shape, type_name):
     for result, wanted in zip(results, exact, strict=True):
         got = ttnn.to_torch(result).double()
         assert got.shape == wanted.shape
-        assert ((got - wanted).abs() <= tolerance * wanted.abs().amax(-1, keepdim=True)).all()
+        rms = wanted.square().mean(-1, keepdim=True).sqrt()
+        if shape == OUTLIER_SHAPE and not (got.isfinite().all() and rms.min() > 1e-30):
+            pytest.skip("the outlier takes this formula out of float32's range")
+        assert ((got - wanted).abs() <= tolerance * torch.maximum(wanted.abs(), rms)).all()
 
 
 def test_a_tiled_input_is_refused(device):
