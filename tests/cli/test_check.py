@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -154,6 +156,16 @@ def test_a_signal_ends_the_check_and_leaves_nothing():
         process.communicate(timeout=60)
     assert process.returncode == -signal.SIGTERM
     assert not os.listdir("scratch")
+
+
+def test_a_folder_of_the_first_release_is_checked_as_row_major():
+    """The archive is what release 0.1.0 wrote for `tilerow new rms_norm -o made --no-check`."""
+    shutil.rmtree("made")
+    with tarfile.open(Path(__file__).with_name("first_release_package.tar.gz")) as archive:
+        archive.extractall(filter="data")
+    report = check(status=0)
+    assert report["op"] == "rms_norm"
+    assert report["stages"][3]["detail"].endswith("calls, in bf16 and f32")
 
 
 def test_a_manifest_of_the_first_format_opens_whatever_else_it_holds():

@@ -1,5 +1,6 @@
 """The calls that a package is tried with."""
 
+import itertools
 from typing import Any, NamedTuple
 
 import fake_ttnn as ttnn
@@ -8,6 +9,7 @@ from outcome import require
 from package import Package
 
 TYPES = {"bf16": ttnn.bfloat16, "f32": ttnn.float32}
+LAYOUTS = {"row_major": ttnn.ROW_MAJOR_LAYOUT, "tile": ttnn.TILE_LAYOUT}
 REFERENCE_SHAPES = [
     (1, 1, 32, 32),
     (1, 1, 32, 64),
@@ -24,12 +26,19 @@ WIDE_WIDTHS = [2500, 3600, 5000, 7000, 9000, 12000, 17000, 24000, 40000]
 class Case(NamedTuple):
     shape: tuple[int, ...]
     format: str
+    layout: str = "row_major"
+    weight_layouts: tuple[str, ...] = ("row_major",)  # taken in turn by the PerColumn inputs
     grid: ttnn.CoreCoord = ttnn.CoreCoord(3, 2)
     uses_defaults: bool = False
     has_outliers: bool = False  # in the first input
 
     def __str__(self) -> str:
-        notes = {" with defaults": self.uses_defaults, " with outliers": self.has_outliers}
+        notes = {
+            " tiled": self.layout == "tile",
+            f" (weights: {', '.join(self.weight_layouts)})": self.weight_layouts != (self.layout,),
+            " with defaults": self.uses_defaults,
+            " with outliers": self.has_outliers,
+        }
         return f"{self.format} {list(self.shape)}" + "".join(filter(notes.get, notes))
 
 
@@ -45,6 +54,7 @@ class Call(NamedTuple):
 def make_arguments(package: Package, case: Case, filled: bool = False) -> dict[str, Any]:
     device = ttnn.Device(ttnn.CHIPS[package.chip], case.grid)
     shapes = {"full": case.shape, "PerRow": (*case.shape[:-1], 1), "PerColumn": case.shape[-1:]}
+    weight_layouts = itertools.cycle(case.weight_layouts)
     arguments: dict[str, Any] = {}
     for position, (name, kind, has_default, _) in enumerate(package.parameters):
         if case.uses_defaults and has_default and position > 0:
@@ -58,7 +68,7 @@ def make_arguments(package: Package, case: Case, filled: bool = False) -> dict[s
         arguments[name] = ttnn.Tensor(
             ttnn.Shape(shapes[kind]),
             TYPES[case.format],
-            ttnn.ROW_MAJOR_LAYOUT,
+            LAYOUTS[next(weight_layouts) if kind == "PerColumn" else case.layout],
             device,
             content=content,
         )
@@ -74,28 +84,58 @@ def make_call(package: Package, case: Case, filled: bool = False, **keywords: An
     return Call(case, arguments, results, arguments[package.parameters[0].name].home.launches)
 
 
-def _mode_of(package: Package, case: Case) -> tuple[int, ...]:
-    """The compile-time arguments `resident` and `keeps_weights`."""
+def layouts_of(package: Package) -> list[str]:
+    return list(LAYOUTS) if package.takes_tiles else ["row_major"]
+
+
+def in_turn(package: Package, case: Case, turn: int) -> Case:
+    """The layout changes with each turn. Every second turn, so do those of the weights."""
+    if not package.takes_tiles:
+        return case
+    own, other = ("tile", "row_major") if turn % 2 else ("row_major", "tile")
+    count = sum(parameter.kind == "PerColumn" for parameter in package.parameters)
+    weights = [(own,), (other,), (other, own), (own, other)][turn // 2 % 4][:count]
+    return case._replace(layout=own, weight_layouts=weights if other in weights else (own,))
+
+
+def mode_of(package: Package, case: Case) -> tuple[int, ...]:
     programs = [launch.program for launch in make_call(package, case).launches]
     kernels = [kernel for program in programs for kernel in program.kernels]
-    return tuple(kernels[0].compile_time_args[1:3]) if kernels else ()
+    return package.mode(kernels[0].compile_time_args) if kernels else ()
 
 
-def wide_cases(format: str) -> list[Case]:
+def wide_cases(package: Package, format: str, turn: int) -> list[Case]:
     """One core takes both tile-rows, so that the second meets what the first leaves behind."""
-    return [
-        Case((33, width), format, ttnn.CoreCoord(1, 1), has_outliers=True) for width in WIDE_WIDTHS
-    ]
+    one_core = ttnn.CoreCoord(1, 1)
+    cases = [Case((33, width), format, grid=one_core, has_outliers=True) for width in WIDE_WIDTHS]
+    return [in_turn(package, case, turn) for case in cases]
+
+
+def _one_for_each_mode(package: Package, format: str, first_turn: int) -> list[Case]:
+    """The streamed mode takes the first turn, since every format has that one."""
+    narrowest: dict[tuple[int, ...], dict[int, Case]] = {}
+    for side in range(len(layouts_of(package))):
+        for case in wide_cases(package, format, side):
+            narrowest.setdefault(mode_of(package, case), {}).setdefault(side, case)
+    cases = []
+    for turn, mode in enumerate(sorted(narrowest), first_turn):
+        by_side = narrowest[mode]
+        if turn % 2 in by_side:
+            cases.append(in_turn(package, by_side[turn % 2], turn))
+        else:
+            cases += by_side.values()
+    return sorted(cases, key=lambda case: case.shape)
 
 
 def choose_cases(package: Package) -> list[Case]:
+    """Each width costs a compilation, so it has one layout in bf16, and the other in f32."""
+    shapes = REFERENCE_SHAPES + HARDER_SHAPES
+    widths = list(dict.fromkeys(shape[-1] for shape in shapes))
     cases = []
-    for format in TYPES:
-        cases += [Case(shape, format) for shape in REFERENCE_SHAPES + HARDER_SHAPES]
+    for offset, format in enumerate(TYPES):
+        narrow = [Case(shape, format) for shape in shapes]
         if any(parameter.has_default for parameter in package.parameters):
-            cases.append(Case((37, 72), format, uses_defaults=True))
-        by_mode: dict[tuple[int, ...], Case] = {}
-        for wide in wide_cases(format):
-            by_mode.setdefault(_mode_of(package, wide), wide)
-        cases += by_mode.values()
+            narrow.append(Case((37, 72), format, uses_defaults=True))
+        cases += [in_turn(package, case, widths.index(case.shape[-1]) ^ offset) for case in narrow]
+        cases += _one_for_each_mode(package, format, first_turn=1 + offset)
     return cases

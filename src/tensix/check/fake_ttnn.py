@@ -24,6 +24,7 @@ UnpackToDestMode = Enum("UnpackToDestMode", "UnpackToDestFp32 Default")
 bfloat16, float32, uint32 = DataType
 ROW_MAJOR_LAYOUT, TILE_LAYOUT = Layout
 device = SimpleNamespace(Arch=Arch)
+TILE_SIZE = 32
 
 
 class Shape(tuple[int, ...]):
@@ -78,6 +79,12 @@ CHIPS = {
 }
 
 
+class Tile(NamedTuple):
+    tile_shape: list[int]
+    transpose_within_face: bool = False
+    transpose_of_faces: bool = False
+
+
 class Launch(NamedTuple):
     tensors: list[Tensor]
     program: ProgramDescriptor
@@ -108,8 +115,9 @@ class Tensor:
     home: Device
     config: MemoryConfig = DRAM_MEMORY_CONFIG
     storage: StorageType = StorageType.DEVICE
-    padding: tuple[int, int] = (0, 0)  # rows and columns
-    # Its elements as little-endian f32; or one number for them all; or None until it is written.
+    padding: tuple[int, int] = (0, 0)  # rows and columns, beyond what its layout adds
+    tile: Tile = field(default_factory=lambda: Tile([TILE_SIZE, TILE_SIZE]))
+    # Its rows as little-endian f32; or one number for them all; or None until it is written.
     content: bytes | float | None = None
 
     def __post_init__(self) -> None:
@@ -118,16 +126,23 @@ class Tensor:
 
     @property
     def padded_shape(self) -> Shape:
-        padding = ((0,) * len(self.shape) + self.padding)[-len(self.shape) :]
-        return Shape(size + extra for size, extra in zip(self.shape, padding, strict=True))
+        sizes = list(self.shape)
+        if self.layout == TILE_LAYOUT:
+            *batch, height, width = sizes if len(sizes) > 1 else [1, *sizes]
+            sizes = [*batch, height + -height % TILE_SIZE, width + -width % TILE_SIZE]
+        padding = ((0,) * len(sizes) + self.padding)[-len(sizes) :]
+        return Shape(size + extra for size, extra in zip(sizes, padding, strict=True))
 
     @property
     def pages(self) -> int:
+        if self.layout == TILE_LAYOUT:
+            return math.prod(self.padded_shape) // TILE_SIZE**2
         return math.prod(self.shape[:-1])
 
     @property
     def page_bytes(self) -> int:
-        return self.shape[-1] * (2 if self.dtype == bfloat16 else 4)
+        elements = TILE_SIZE**2 if self.layout == TILE_LAYOUT else self.shape[-1]
+        return elements * (2 if self.dtype == bfloat16 else 4)
 
     @property
     def aligned_page_bytes(self) -> int:

@@ -6,7 +6,7 @@ import importlib.util
 import inspect
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -74,13 +74,24 @@ class Package:
         defining = importlib.import_module(f"{MODULE}.op")
         require(hasattr(defining, self.name), f"op.py does not define {self.name}")
         self.function: Callable[..., Any] = getattr(defining, self.name)
+        plan = getattr(sys.modules.get(f"{MODULE}.plan"), "PLAN", None)
+        self._variants = getattr(plan, "variants", {})
+        # Variants are keyed by format and layout, or by format alone if all are row-major.
+        self.takes_tiles = any(isinstance(key, tuple) for key in self._variants)
 
-    def buffer_names(self, format: str, compile_time_args: list[int]) -> dict[int, str]:
+    def mode(self, compile_time_args: Sequence[int]) -> tuple[int, ...]:
+        """`resident`, `keeps_weights` and, in a package that takes tiles, `keeps_values`."""
+        return tuple(compile_time_args[1 : 4 if self.takes_tiles else 3])
+
+    def buffer_names(
+        self, format: str, layout: str, compile_time_args: Sequence[int]
+    ) -> dict[int, str]:
         """By index, for messages; and so a plan.py that was reshaped by hand just gives none."""
         try:
-            variant = importlib.import_module(f"{MODULE}.plan").PLAN.variants[format]
-            return {each.cb: each.name for each in variant.buffers(*compile_time_args[:3])}
-        except (ImportError, AttributeError, LookupError, TypeError):
+            variant = self._variants[(format, layout) if self.takes_tiles else format]
+            buffers = variant.buffers(compile_time_args[0], *self.mode(compile_time_args))
+            return {each.cb: each.name for each in buffers}
+        except (AttributeError, LookupError, TypeError):
             return {}
 
 

@@ -125,7 +125,7 @@ def _build(package: Package, call: Call) -> Program:
     config = by_role["compute"].config
     assert isinstance(config, ttnn.ComputeConfigDescriptor)
     kernels = [_kernel(role, kernel) for role, kernel in by_role.items()]
-    names = package.buffer_names(call.case.format, list(kernels[0].compile_time_args))
+    names = package.buffer_names(call.case.format, call.case.layout, kernels[0].compile_time_args)
     return Program(
         kernels,
         config,

@@ -1,6 +1,6 @@
-"""The last stage's half in Python: one program, handed to the compiled kernels and the model."""
+"""The seventh stage's half in Python: one program, handed to the compiled kernels and the model."""
 
-import struct
+import math
 import subprocess
 from array import array
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from pathlib import Path
 import fake_ttnn as ttnn
 from cases import Call
 from outcome import Failed, Skipped
+from pages import from_pages, to_pages
 from program import Kernel, Program
 
 # The status that stand_in/core.h calls EXIT_UNSUPPORTED.
@@ -16,27 +17,6 @@ UNSUPPORTED = 3
 # Of processor time. A right kernel needs a small part of this.
 LEAST_SECONDS = 3
 SECONDS_PER_TILE = 0.02
-
-
-def _stored(tensor: ttnn.Tensor) -> bytes:
-    """What DRAM holds at first; nothing for a result, which the model poisons."""
-    content = tensor.content
-    if isinstance(content, float):
-        (bits,) = struct.unpack("<I", array("f", [content]).tobytes())
-        if tensor.dtype == ttnn.bfloat16:
-            bits += 0x7FFF + (bits >> 16 & 1)
-        content = struct.pack("<I", bits) * (tensor.pages * tensor.shape[-1])
-    if content is None or tensor.dtype == ttnn.float32:
-        return content or b""
-    return array("H", content)[1::2].tobytes()
-
-
-def _values(tensor: ttnn.Tensor, stored: bytes) -> Sequence[float]:
-    if tensor.dtype == ttnn.float32:
-        return array("f", stored)
-    halves = array("H", bytes(2 * len(stored)))
-    halves[1::2] = array("H", stored)
-    return array("f", halves.tobytes())
 
 
 def _words(*values: int) -> bytes:
@@ -57,7 +37,7 @@ def _job(chip: str, program: Program, kernels: list[Kernel], seconds: int, seed:
     parts.append(_words(len(program.tensors)))
     for tensor in program.tensors:
         sizes = _words(tensor.address, tensor.pages, tensor.page_bytes, tensor.aligned_page_bytes)
-        parts += [sizes, _counted(_stored(tensor))]
+        parts += [sizes, _counted(to_pages(tensor))]
     parts.append(_words(*map(kernels.index, program.kernels), len(program.runtime_args)))
     parts += [_counted(_words(*values)) for core in program.runtime_args for values in core]
     return b"".join(parts)
@@ -67,8 +47,8 @@ def run_program(
     executable: Path, kernels: list[Kernel], chip: str, call: Call, program: Program, seed: int
 ) -> list[Sequence[float]]:
     """Returns the values of each result."""
-    first = program.tensors[0]
-    tiles = -(-first.pages // 32) * -(-first.shape[-1] // 32)
+    *batch, width = program.tensors[0].padded_shape
+    tiles = -(-math.prod(batch) // ttnn.TILE_SIZE) * -(-width // ttnn.TILE_SIZE)
     job = _job(chip, program, kernels, LEAST_SECONDS + int(SECONDS_PER_TILE * tiles), seed)
     dump = executable.with_name(f"dram{seed}")
     try:
@@ -85,6 +65,6 @@ def run_program(
         after = {each: file.read(each.pages * each.page_bytes) for each in program.tensors}
     dump.unlink()
     for name, value in call.arguments.items():
-        if value in after and value not in call.results and after[value] != _stored(value):
+        if value in after and value not in call.results and after[value] != to_pages(value):
             raise Failed(f"{call.case}: wrong result: the kernels write over the input '{name}'")
-    return [_values(result, after[result]) for result in call.results]
+    return [from_pages(result, after[result]) for result in call.results]

@@ -6,7 +6,7 @@ import traceback
 from pathlib import Path
 
 import fake_ttnn as ttnn
-from cases import TYPES, Call, choose_cases, make_call, wide_cases
+from cases import LAYOUTS, TYPES, Call, choose_cases, layouts_of, make_call, wide_cases
 from compiler import compile_kernels
 from exact import Exact, evaluate
 from judge import compare
@@ -41,11 +41,17 @@ class Check:
             _check_results(call, exact, ttnn.DRAM_MEMORY_CONFIG)
         in_l1 = make_call(self.package, cases[0], memory_config=ttnn.L1_MEMORY_CONFIG)
         _check_results(in_l1, self.exact[0], ttnn.L1_MEMORY_CONFIG)
-        return f"{len(cases)} calls, in bf16 and f32"
+        layouts = ", row-major and tiled" if self.package.takes_tiles else ""
+        return f"{len(cases)} calls, in bf16 and f32{layouts}"
 
     def program(self) -> str:
         self.programs = [build_program(self.package, call) for call in self.calls]
-        wide = [make_call(self.package, case) for format in TYPES for case in wide_cases(format)]
+        wide = [
+            make_call(self.package, case)
+            for format in TYPES
+            for turn in range(len(layouts_of(self.package)))
+            for case in wide_cases(self.package, format, turn)
+        ]
         built = self.programs + [build_program(self.package, call) for call in wide]
         most = max(each.offset + each.size for program in built for each in program.buffers)
         return f"at most {most} bytes of L1 on {self.package.chip}"
@@ -76,7 +82,7 @@ def _check_results(call: Call, exact: list[Exact], config: ttnn.MemoryConfig) ->
             f"{label} has shape {list(result.shape)}, but should have {list(wanted.shape)}",
         )
         require(result.dtype == TYPES[call.case.format], f"{label} lacks the input's type")
-        require(result.layout == ttnn.ROW_MAJOR_LAYOUT, f"{label} is not row-major")
+        require(result.layout == LAYOUTS[call.case.layout], f"{label} lacks the input's layout")
         require(result.config == config, f"{label} is not where memory_config asks for it")
 
 
