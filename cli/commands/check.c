@@ -1,4 +1,4 @@
-// tilerow check: the seven stages, on a generated package as it is now.
+// tilerow check: the stages, on a generated package as it is now.
 #include "commands/command.h"
 #include "package/checker.h"
 #include "package/manifest.h"
@@ -28,10 +28,14 @@ const command check_command = {
     .name = "check",
     .summary = "check a TTNN package, on a model of the chip",
     .usage = " DIR [--json]",
-    .details = "Runs seven stages on the files that are now in DIR, which `tilerow new` made. The\n"
-               "last two compile its kernels and run them on a model of the chip. It needs Python\n"
-               "3.10 and a C++ compiler, but no card and no ttnn. It runs the code in DIR. The\n"
-               "exit status is 0 only if every stage passed.\n",
+    .details =
+        "Runs seven stages on the files that are now in DIR, which `tilerow new` made. The\n"
+        "last two compile its kernels and run them on a model of the chip. It needs Python\n"
+        "3.10 and a C++ compiler, but no card and no ttnn. It runs the code in DIR. The\n"
+        "exit status is 0 only if every stage passed.\n"
+        "\n"
+        "If TT_METAL_SIMULATOR names the library of Tenstorrent's simulator, an eighth stage\n"
+        "runs the package on that, under the real ttnn of the Python in TILEROW_PYTHON.\n",
     .examples = "  tilerow check layer_norm\n"
                 "  CXX=clang++ tilerow check ops/gated_norm --json\n",
     .flags = FLAG_JSON,

@@ -87,7 +87,7 @@ static bool read_outcomes(const char *work, check_outcome *outcome) {
     size_t length = 0;
     char *bytes = read_small_file(work, "outcomes.json", &length);
     cursor text = {.bytes = (const unsigned char *)bytes, .end = length};
-    for (int i = 0; i < STAGE_COUNT; i++) {
+    for (int i = 0; i < outcome_stage_count(outcome); i++) {
         char name[16] = "";
         cursor_expect(&text, i == 0 ? "[" : ",");
         cursor_expect(&text, "[");
@@ -117,6 +117,8 @@ static exit_status check_in(const char *folder, const char *work, check_outcome 
 }
 
 exit_status run_checker(const char *folder, check_outcome *outcome) {
+    const char *simulator = getenv("TT_METAL_SIMULATOR");
+    outcome->uses_simulator = simulator && *simulator;
     char *pattern = allocate_text("%s/tilerow-check-XXXXXX", spool_folder());
     char *work = mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
     free(pattern);

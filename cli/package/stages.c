@@ -11,7 +11,7 @@
 static const struct {
     const char *name;
     const char *claim;
-} stages[STAGE_COUNT] = {
+} stages[MOST_STAGES] = {
     {"api", "the API exists"},
     {"refusals", "bad input is refused"},
     {"registration", "the op is registered"},
@@ -19,6 +19,7 @@ static const struct {
     {"program", "the program builds"},
     {"kernels", "the kernels compile"},
     {"results", "the results are right"},
+    {"simulator", "it is right on ttsim"},
 };
 
 // The steps that come before the stages, with the files that each makes.
@@ -41,8 +42,12 @@ const char *stage_status_name(stage_status status) {
     return names[status];
 }
 
+int outcome_stage_count(const check_outcome *outcome) {
+    return outcome->uses_simulator ? MOST_STAGES : MOST_STAGES - 1;
+}
+
 void outcome_skip_all(check_outcome *outcome, const char *reason) {
-    for (int i = 0; i < STAGE_COUNT; i++) {
+    for (int i = 0; i < outcome_stage_count(outcome); i++) {
         outcome->stages[i].status = STAGE_SKIPPED;
         snprintf(outcome->stages[i].detail, STAGE_DETAIL_CAPACITY, "%s", reason);
     }
@@ -50,15 +55,17 @@ void outcome_skip_all(check_outcome *outcome, const char *reason) {
 
 stage_status outcome_worst(const check_outcome *outcome) {
     stage_status worst = STAGE_PASSED;
-    for (int i = 0; i < STAGE_COUNT; i++)
+    for (int i = 0; i < outcome_stage_count(outcome); i++)
         if (outcome->stages[i].status > worst)
             worst = outcome->stages[i].status;
     return worst;
 }
 
 static void print_verdict(FILE *out, const check_outcome *outcome) {
-    static const char *const verdicts[] = {
-        [STAGE_PASSED] = "all 7 stages passed, on a model of the chip and not on a card",
+    const char *const verdicts[] = {
+        [STAGE_PASSED] = outcome->uses_simulator
+                             ? "all 8 stages passed, on a model and on ttsim, and not on a card"
+                             : "all 7 stages passed, on a model of the chip and not on a card",
         [STAGE_SKIPPED] = "NOT fully checked, as stages were skipped",
         [STAGE_FAILED] = "the check FAILED"};
     fprintf(out, "%s for %s: %s.\n", outcome->op, outcome->chip, verdicts[outcome_worst(outcome)]);
@@ -75,7 +82,7 @@ static void print_detail(FILE *out, const char *detail, const char *line_break, 
 }
 
 void outcome_print_text(const check_outcome *outcome) {
-    for (int i = 0; i < STAGE_COUNT; i++) {
+    for (int i = 0; i < outcome_stage_count(outcome); i++) {
         const stage_status status = outcome->stages[i].status;
         printf("%d. %-24s %s", i + 1, stages[i].claim, stage_status_name(status));
         fputs(status == STAGE_FAILED ? ":\n     " : ": ", stdout);
@@ -97,7 +104,7 @@ void outcome_print_json(const check_outcome *outcome) {
     fputs(", \"chip\": ", stdout);
     json_write_string(stdout, outcome->chip);
     printf(", \"status\": \"%s\", \"stages\": [", stage_status_name(outcome_worst(outcome)));
-    for (int i = 0; i < STAGE_COUNT; i++) {
+    for (int i = 0; i < outcome_stage_count(outcome); i++) {
         fputs(i > 0 ? ",\n  {" : "\n  {", stdout);
         print_stage_members(stdout, outcome, i);
         putchar('}');
@@ -117,7 +124,7 @@ static void print_log(FILE *out, const check_outcome *outcome) {
         print_step_files(out, i, '"');
         fputs("]}\n", out);
     }
-    for (int i = 0; i < STAGE_COUNT; i++) {
+    for (int i = 0; i < outcome_stage_count(outcome); i++) {
         fputs("{\"kind\": \"stage\", ", out);
         print_stage_members(out, outcome, i);
         fputs("}\n", out);
@@ -137,15 +144,18 @@ static void print_report(FILE *out, const check_outcome *outcome) {
         fputs(" |\n", out);
     }
     fputs("\n## Stages\n\n| stage | outcome | detail |\n|---|---|---|\n", out);
-    for (int i = 0; i < STAGE_COUNT; i++) {
+    for (int i = 0; i < outcome_stage_count(outcome); i++) {
         fprintf(out, "| %d. %s | %s | ", i + 1, stages[i].claim,
                 stage_status_name(outcome->stages[i].status));
         print_detail(out, outcome->stages[i].detail, "<br>", "\\|");
         fputs(" |\n", out);
     }
-    fputs("\nThe stages use tilerow's own stand-ins for ttnn and for the Metalium API, and its\n"
-          "model of a Tensix core. An error is relative to the exact element, or to its row's\n"
-          "RMS if that is larger.\n"
+    fputs("\nStages 1 to 7 use tilerow's own stand-ins for ttnn and for the Metalium API, and its\n"
+          "model of a Tensix core.\n",
+          out);
+    if (outcome->uses_simulator)
+        fputs("Stage 8 uses the real ttnn, and Tenstorrent's simulator.\n", out);
+    fputs("An error is relative to the exact element, or to its row's RMS if that is larger.\n"
           "Nothing here has run on a card: `tests/test_on_device.py` does that.\n",
           out);
 }

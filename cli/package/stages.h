@@ -1,10 +1,13 @@
-// The outcomes of a check's seven stages, and the forms in which they are told.
+// The outcomes of a check's stages, and the forms in which they are told.
 #ifndef TILEROW_CLI_PACKAGE_STAGES_H
 #define TILEROW_CLI_PACKAGE_STAGES_H
 
+#include <stdbool.h>
+
 #include "package/folder.h"
 
-enum { STAGE_COUNT = 7, STAGE_DETAIL_CAPACITY = 4096 };
+// The last stage, on Tenstorrent's simulator, is there only where that is asked for.
+enum { MOST_STAGES = 8, STAGE_DETAIL_CAPACITY = 4096 };
 
 // From best to worst.
 typedef enum stage_status { STAGE_PASSED, STAGE_SKIPPED, STAGE_FAILED } stage_status;
@@ -12,14 +15,16 @@ typedef enum stage_status { STAGE_PASSED, STAGE_SKIPPED, STAGE_FAILED } stage_st
 typedef struct check_outcome {
     const char *op;
     const char *chip;
+    bool uses_simulator;
     struct {
         stage_status status;
         char detail[STAGE_DETAIL_CAPACITY]; // what was seen, what is wrong, or why it was skipped
-    } stages[STAGE_COUNT];
+    } stages[MOST_STAGES];
 } check_outcome;
 
 const char *stage_status_name(stage_status status);
 
+int outcome_stage_count(const check_outcome *outcome);
 void outcome_skip_all(check_outcome *outcome, const char *reason);
 stage_status outcome_worst(const check_outcome *outcome);
 

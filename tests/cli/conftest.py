@@ -1,8 +1,12 @@
 """Every test runs in a folder of its own, with a private kernel cache."""
 
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("command_line")
+# It would add a stage to every check.
+os.environ.pop("TT_METAL_SIMULATOR", None)
 
 
 @pytest.fixture(autouse=True)

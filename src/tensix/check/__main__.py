@@ -1,4 +1,4 @@
-"""Runs the seven stages on a package, for the tilerow command, which presents the outcomes.
+"""Runs the stages on a package, for the tilerow command, which presents the outcomes.
 
 Its arguments are the package's folder, the command's own path and a folder to work in. It leaves
 outcomes.json there: a [status, detail] for each stage, in order.

@@ -21,6 +21,7 @@ REFERENCE_SHAPES = [
 HARDER_SHAPES = [(2, 2, 32, 64), (1, 1, 37, 72), (3, 5, 29, 7), (3, 50, 13 * 32), (5, 1000)]
 # A program is built for each. The first is run, and so is each other that brings a new mode.
 WIDE_WIDTHS = [2500, 3600, 5000, 7000, 9000, 12000, 17000, 24000, 40000]
+MORE_TILE_ROWS_THAN_A_CHIP_HAS_CORES = (3, 1550, 20)
 
 
 class Case(NamedTuple):
@@ -139,3 +140,17 @@ def choose_cases(package: Package) -> list[Case]:
         cases += [in_turn(package, case, widths.index(case.shape[-1]) ^ offset) for case in narrow]
         cases += _one_for_each_mode(package, format, first_turn=1 + offset)
     return cases
+
+
+def choose_simulator_cases(package: Package) -> list[Case]:
+    """Few, since each takes seconds to compile. bf16 is first, as f32 may end the simulator."""
+    ragged_batch = (2, 37, 72)
+    # The narrowest that streams; or, for an op that never needs to, the narrowest of all.
+    wide = min(wide_cases(package, "bf16", 1), key=lambda case: mode_of(package, case)[:1])
+    return [
+        in_turn(package, Case(ragged_batch, "bf16"), 2),
+        in_turn(package, Case(MORE_TILE_ROWS_THAN_A_CHIP_HAS_CORES, "bf16"), 3),
+        wide._replace(shape=(3, wide.shape[-1])),
+        in_turn(package, Case(ragged_batch, "f32"), 1),
+        in_turn(package, Case((5, 1000), "f32"), 0),
+    ]

@@ -1,4 +1,4 @@
-"""The seven stages, in the order in which the command lists them."""
+"""The stages, in the order in which the command lists them."""
 
 import contextlib
 import sys
@@ -6,7 +6,16 @@ import traceback
 from pathlib import Path
 
 import fake_ttnn as ttnn
-from cases import LAYOUTS, TYPES, Call, choose_cases, layouts_of, make_call, wide_cases
+from cases import (
+    LAYOUTS,
+    TYPES,
+    Call,
+    choose_cases,
+    choose_simulator_cases,
+    layouts_of,
+    make_call,
+    wide_cases,
+)
 from compiler import compile_kernels
 from exact import Exact, evaluate
 from judge import compare
@@ -15,6 +24,7 @@ from package import Package, check_export, check_signature
 from program import build_program
 from refusals import check_refusals
 from runner import run_program
+from simulator import is_wanted, run_on_simulator
 
 
 class Check:
@@ -67,11 +77,32 @@ class Check:
             got = run_program(self.executable, self.compiled, self.package.chip, call, program, i)
             for result, exact in enumerate(self.exact[i]):
                 errors[call.case.format] += compare(call.case, result, got[result], exact)
-        if not all(errors.values()):
-            raise Skipped("the kernels ran, but the formula gives only NaN on the inputs tried")
-        worst = " and ".join(f"{max(each):.0e} in {format}" for format, each in errors.items())
         widest = max(call.case.shape[-1] for call in self.calls)
-        return f"on the model, to width {widest}; worst error {worst}"
+        return f"on the model, to width {widest}; {_worst(errors)}"
+
+    def simulator(self) -> str:
+        cases = choose_simulator_cases(self.package)
+        calls = [make_call(self.package, case, filled=True) for case in cases]
+        run = run_on_simulator(self.package, self.folder, calls, self.work / "simulator")
+        errors: dict[str, list[float]] = {}
+        for call, got in zip(calls, run.results, strict=False):
+            of_format = errors.setdefault(call.case.format, [])
+            for result, exact in enumerate(evaluate(self.package, call, self.command, self.work)):
+                of_format += compare(call.case, result, got[result], exact)
+        if isinstance(run.stop, Failed):
+            raise run.stop
+        widest = max(case.shape[-1] for case in cases)
+        seen = f"{len(run.results)} calls under the real ttnn, to width {widest}; {_worst(errors)}"
+        if run.stop:
+            raise Skipped(f"bf16 passed: {seen}\n{run.stop}")
+        return seen
+
+
+def _worst(errors: dict[str, list[float]]) -> str:
+    if not all(errors.values()):
+        raise Skipped("the kernels ran, but the formula gives only NaN on the inputs tried")
+    worst = " and ".join(f"{max(each):.0e} in {format}" for format, each in errors.items())
+    return f"worst error {worst}"
 
 
 def _check_results(call: Call, exact: list[Exact], config: ttnn.MemoryConfig) -> None:
@@ -98,10 +129,13 @@ def run_stages(folder: Path, command: str, work: Path) -> list[tuple[str, str]]:
     check = Check(folder, command, work)
     stages = [check.api, check.refusals, check.registration, check.shapes]
     stages += [check.program, check.kernels, check.results]
-    outcomes = []
+    stages += [check.simulator] if is_wanted() else []
+    outcomes: list[tuple[str, str]] = []
     obstacle = None
+    only_the_model_is_lacking = False
     for stage in stages:
-        if obstacle:
+        # The simulator has a compiler of its own, and so can do without the host's.
+        if obstacle and not (stage == check.simulator and only_the_model_is_lacking):
             outcomes.append(("skipped", obstacle))
             continue
         try:
@@ -118,4 +152,5 @@ def run_stages(folder: Path, command: str, work: Path) -> list[tuple[str, str]]:
         outcomes.append((status, detail.replace(f"{folder}/", "").replace(f"{work}/", "")))
         if status != "passed" and stage not in (check.refusals, check.registration):
             obstacle = f"it needs stage {len(outcomes)} to pass"
+            only_the_model_is_lacking = status == "skipped"
     return outcomes

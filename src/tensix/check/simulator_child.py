@@ -1,0 +1,77 @@
+"""Calls a package under the real ttnn, in a process of its own, which an error in ttsim ends.
+
+It is started by simulator.py in a folder that holds `job`, and leaves its findings there as it
+goes: `opened` once there is a device, `results0` and so on for the calls, and `error` for an
+exception. It imports nothing of the checker, whose ttnn is a fake.
+"""
+
+import importlib.util
+import itertools
+import math
+import pickle
+import signal
+import sys
+from array import array
+from pathlib import Path
+from typing import Any
+
+MODULE = "package_under_check"
+# For each step. A kernel that hangs would otherwise keep ttsim running for ever.
+SECONDS = 600
+
+
+def _import(folder: str) -> Any:
+    spec = importlib.util.spec_from_file_location(MODULE, Path(folder, "__init__.py"))
+    assert spec is not None
+    assert spec.loader is not None
+    sys.modules[MODULE] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[MODULE])
+    return importlib.import_module(f"{MODULE}.op")
+
+
+def _to_device(ttnn: Any, device: Any, value: Any) -> Any:
+    if not isinstance(value, tuple):
+        return value
+    content, shape, type_name, layout_name = value
+    dtype, layout = getattr(ttnn.DataType, type_name), getattr(ttnn.Layout, layout_name)
+    elements = array("f", content).tolist()
+    return ttnn.Tensor(elements, shape, dtype, layout, device, pad_value=math.nan)
+
+
+def _from_device(ttnn: Any, tensor: Any) -> "array[float]":
+    values = tensor.cpu().to(ttnn.ROW_MAJOR_LAYOUT).to_list()
+    for _ in range(len(tensor.shape) - 1):
+        values = itertools.chain.from_iterable(values)
+    return array("f", values)
+
+
+def _run_calls(ttnn: Any, device: Any, function: Any, calls: list[dict[str, Any]]) -> None:
+    for i, arguments in enumerate(calls):
+        signal.alarm(SECONDS)
+        on_device = {name: _to_device(ttnn, device, value) for name, value in arguments.items()}
+        returned = function(**on_device)
+        results = returned if isinstance(returned, tuple) else (returned,)
+        values = [_from_device(ttnn, result) for result in results]
+        Path(f"results{i}").write_bytes(pickle.dumps(values))
+
+
+def main() -> None:
+    folder, name, arch, calls = pickle.loads(Path("job").read_bytes())
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(SECONDS)
+    ttnn = importlib.import_module("ttnn")
+    device = ttnn.open_device(device_id=0)
+    Path("opened").write_text(device.arch().name, encoding="utf-8")
+    if device.arch().name == arch:
+        _run_calls(ttnn, device, getattr(_import(folder), name), calls)
+    ttnn.close_device(device)
+
+
+if __name__ == "__main__":
+    # The checker's modules must not hide those that ttnn imports.
+    sys.path[:] = [entry for entry in sys.path if Path(entry) != Path(__file__).parent]
+    try:
+        main()
+    except Exception as error:
+        Path("error").write_text(f"{type(error).__name__}: {error}", "utf-8", "replace")
+        sys.exit(1)
