@@ -1,11 +1,19 @@
-"""The op on a Tenstorrent card, against PyTorch in f64. Without a card, every test is skipped."""
+"""The op on a Tenstorrent card, or on the simulator in TT_METAL_SIMULATOR, against PyTorch in f64.
 
+With neither, every test is skipped.
+"""
+
+import ast
 import importlib
+import os
+import re
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+SIMULATOR = os.environ.get("TT_METAL_SIMULATOR")
 torch = pytest.importorskip("torch")
 ttnn = pytest.importorskip("ttnn")
 
@@ -31,12 +39,15 @@ SHAPES = [
 OUTLIER, OUTLIER_SHAPE = 1024, (3, 4096)
 # The tolerance is of an exact element, or of its row's RMS if that is larger.
 TYPES = {"bf16": (torch.bfloat16, ttnn.bfloat16, 2e-2), "f32": (torch.float32, ttnn.float32, 2e-3)}
+LAYOUTS = {"row_major": ttnn.ROW_MAJOR_LAYOUT, "tile": ttnn.TILE_LAYOUT}
+# What ttsim says of the dummy unpack that ttnn's cunpack_common.h adds to an f32 unpack to DEST.
+HEADER_FAULT = r"ERROR: .*(unpack_to_dst=0|cfg_context_id=1)"
 
 
 @pytest.fixture(scope="module")
-def device():
+def card():
     if not any(Path("/dev/tenstorrent").glob("*")):
-        pytest.skip("there is no Tenstorrent card")
+        pytest.skip("there is no Tenstorrent card, and TT_METAL_SIMULATOR is not set")
     opened = ttnn.open_device(device_id=0)
     yield opened
     ttnn.close_device(opened)
@@ -56,29 +67,64 @@ def random_arguments(shape, torch_type):
             arguments[name] = PLAN.defaults[name]
         else:
             arguments[name] = 0.5
+    if shape == OUTLIER_SHAPE:
+        arguments[PLAN.parameters[0].name][:, 0] = OUTLIER
     return arguments
 
 
-@pytest.mark.parametrize("type_name", TYPES)
-@pytest.mark.parametrize("shape", [*SHAPES, OUTLIER_SHAPE], ids=str)
-def test_results_match_the_formula(device, shape, type_name):
-    torch_type, ttnn_type, tolerance = TYPES[type_name]
-    arguments = random_arguments(shape, torch_type)
-    if shape == OUTLIER_SHAPE:
-        arguments[PLAN.parameters[0].name][:, 0] = OUTLIER
+def run_on(device, shape, type_name, layout):
+    torch_type, ttnn_type, _ = TYPES[type_name]
     on_device = {
-        name: ttnn.from_torch(value, dtype=ttnn_type, layout=ttnn.ROW_MAJOR_LAYOUT, device=device)
+        name: ttnn.from_torch(value, dtype=ttnn_type, layout=LAYOUTS[layout], device=device)
         if torch.is_tensor(value)
         else value
-        for name, value in arguments.items()
+        for name, value in random_arguments(shape, torch_type).items()
     }
     returned = op(**on_device)
     results = returned if isinstance(returned, tuple) else (returned,)
-    exact = reference(
-        *(torch.as_tensor(value, dtype=torch.float64) for value in arguments.values())
+    assert all(result.layout == LAYOUTS[layout] for result in results)
+    return [ttnn.to_torch(result).double() for result in results]
+
+
+def run_on_simulator(folder, shape, type_name, layout):
+    """In a process of its own, since an error in ttsim ends the process."""
+    settings = {
+        "TT_METAL_SIMULATOR": os.path.abspath(SIMULATOR),
+        "TT_METAL_SLOW_DISPATCH_MODE": "1",
+        "TT_METAL_DISABLE_SFPLOADMACRO": "1",
+        "TT_METAL_LOGS_PATH": str(folder),
+    }
+    path = folder / "results.pt"
+    done = subprocess.run(
+        [sys.executable, __file__, repr((shape, type_name, layout)), path],
+        env=os.environ | settings,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        timeout=1800,
+        check=False,
     )
-    for result, wanted in zip(results, exact, strict=True):
-        got = ttnn.to_torch(result).double()
+    output = done.stdout.decode(errors="replace")
+    if done.returncode and type_name == "f32" and re.search(HEADER_FAULT, output):
+        pytest.skip("ttsim rejects ttnn's own header for an f32 unpack to DEST on Wormhole")
+    if done.returncode:
+        print(output)
+        error = re.search(r"ERROR: .*", output)
+        pytest.fail(error[0] if error else f"ttnn ended with status {done.returncode}")
+    return torch.load(path)
+
+
+@pytest.mark.parametrize("shape", [*SHAPES, OUTLIER_SHAPE], ids=str)
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("type_name", TYPES)
+def test_results_match_the_formula(request, tmp_path, shape, type_name, layout):
+    if SIMULATOR:
+        results = run_on_simulator(tmp_path, shape, type_name, layout)
+    else:
+        results = run_on(request.getfixturevalue("card"), shape, type_name, layout)
+    torch_type, _, tolerance = TYPES[type_name]
+    arguments = random_arguments(shape, torch_type).values()
+    exact = reference(*(torch.as_tensor(value, dtype=torch.float64) for value in arguments))
+    for got, wanted in zip(results, exact, strict=True):
         assert got.shape == wanted.shape
         rms = wanted.square().mean(-1, keepdim=True).sqrt()
         if shape == OUTLIER_SHAPE and not (got.isfinite().all() and rms.min() > 1e-30):
@@ -86,10 +132,7 @@ def test_results_match_the_formula(device, shape, type_name):
         assert ((got - wanted).abs() <= tolerance * torch.maximum(wanted.abs(), rms)).all()
 
 
-def test_a_tiled_input_is_refused(device):
-    arguments = dict.fromkeys((name for name, _ in PLAN.parameters), 1.0)
-    arguments[PLAN.parameters[0].name] = ttnn.ones(
-        (32, 32), ttnn.bfloat16, ttnn.TILE_LAYOUT, device
-    )
-    with pytest.raises(ValueError, match="ROW_MAJOR_LAYOUT"):
-        op(**arguments)
+if __name__ == "__main__":
+    simulated = ttnn.open_device(device_id=0)
+    torch.save(run_on(simulated, *ast.literal_eval(sys.argv[1])), sys.argv[2])
+    ttnn.close_device(simulated)
