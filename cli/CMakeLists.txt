@@ -59,6 +59,7 @@ add_executable(tilerow_command
     package/checker.c
     package/folder.c
     package/manifest.c
+    package/records.c
     package/stages.c
     preview.c
     progress.c

@@ -412,8 +412,8 @@ TILEROW_API tilerow_status tilerow_op_simulate(const tilerow_op *op, tilerow_chi
 typedef void (*tilerow_file_sink)(void *user, const char *path, const char *text);
 
 // Gives the files of a Python package that runs the op through TTNN: its kernels for both types,
-// its host code, its documents and its tests. The same op gives the same bytes. On failure `sink`
-// is never called.
+// its host code, its documents, its tests, and log.jsonl, which says what each step found. The same
+// op gives the same bytes. On failure `sink` is never called.
 TILEROW_API tilerow_status tilerow_op_generate_ttnn(const tilerow_op *op, tilerow_chip chip,
                                                     tilerow_file_sink sink, void *user);
 

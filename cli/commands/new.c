@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "allocate.h"
 #include "commands/command.h"
 #include "load_op.h"
 #include "package/checker.h"
 #include "package/manifest.h"
+#include "package/records.h"
 
 static void collect_file(void *files, const char *path, const char *text) {
     text_list_set(files, path, text);
@@ -37,16 +39,17 @@ static void warn_of_name(const char *folder) {
     free(path);
 }
 
-static void add_records(text_list *files, const check_outcome *outcome) {
-    outcome_add_records(outcome, files);
+static void add_records(text_list *files, const char *steps, const check_outcome *outcome) {
+    records_add(files, steps, outcome);
     manifest_add(files, outcome->op, outcome->chip);
 }
 
 // The first report says that nothing was checked, which stays true if the check is cut short.
-static exit_status write_and_check(text_list *files, check_outcome *outcome, const options *setup) {
+static exit_status write_and_check(text_list *files, const char *steps, check_outcome *outcome,
+                                   const options *setup) {
     const char *folder = setup->outputs[0];
     outcome_skip_all(outcome, "no check was run");
-    add_records(files, outcome);
+    add_records(files, steps, outcome);
     exit_status status = setup->force ? EXIT_OK : manifest_protect_changes(folder, files);
     if (status == EXIT_OK)
         status = folder_write(folder, files);
@@ -63,9 +66,9 @@ static exit_status write_and_check(text_list *files, check_outcome *outcome, con
         return status;
     outcome_print_text(outcome);
     text_list records = {0};
-    add_records(files, outcome);
+    add_records(files, steps, outcome);
     // Only these, so that an edit made during the check is kept.
-    outcome_add_records(outcome, &records);
+    records_add(&records, steps, outcome);
     text_list_set(&records, MANIFEST_NAME, text_list_find(files, MANIFEST_NAME));
     status = folder_write(folder, &records);
     text_list_free(&records);
@@ -84,8 +87,11 @@ static exit_status perform_new(const options *given) {
     text_list files = {0};
     check_outcome outcome = {.op = op.info->name, .chip = tilerow_chip_name(setup.chip)};
     status = check_library(tilerow_op_generate_ttnn(op.handle, setup.chip, collect_file, &files));
-    if (status == EXIT_OK)
-        status = write_and_check(&files, &outcome, &setup);
+    if (status == EXIT_OK) {
+        char *steps = allocate_text("%s", text_list_find(&files, LOG_NAME));
+        status = write_and_check(&files, steps, &outcome, &setup);
+        free(steps);
+    }
     text_list_free(&files);
     tilerow_op_free(op.handle);
     return status;

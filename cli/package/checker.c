@@ -16,6 +16,7 @@
 #include "files/cleanup.h"
 #include "files/descriptor.h"
 #include "formats/json.h"
+#include "package/folder.h"
 
 // From tensix/check/__main__.py; and from a shell script that stands for a Python which is not
 // there.

@@ -3,6 +3,7 @@
 #define TILEROW_CLI_PACKAGE_CHECKER_H
 
 #include "package/stages.h"
+#include "report.h"
 
 // Fills in the stages. The status is the checker's own, whatever it found in the package.
 exit_status run_checker(const char *folder, check_outcome *outcome);

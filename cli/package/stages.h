@@ -3,8 +3,7 @@
 #define TILEROW_CLI_PACKAGE_STAGES_H
 
 #include <stdbool.h>
-
-#include "package/folder.h"
+#include <stdio.h>
 
 // The last stage, on Tenstorrent's simulator, is there only where that is asked for.
 enum { MOST_STAGES = 8, STAGE_DETAIL_CAPACITY = 4096 };
@@ -22,6 +21,7 @@ typedef struct check_outcome {
     } stages[MOST_STAGES];
 } check_outcome;
 
+const char *stage_claim(int stage);
 const char *stage_status_name(stage_status status);
 
 int outcome_stage_count(const check_outcome *outcome);
@@ -31,7 +31,9 @@ stage_status outcome_worst(const check_outcome *outcome);
 void outcome_print_text(const check_outcome *outcome);
 void outcome_print_json(const check_outcome *outcome);
 
-// Adds report.md and log.jsonl to a package's files, or brings them up to date.
-void outcome_add_records(const check_outcome *outcome, text_list *files);
+// The parts that a package's report and log share with those.
+void print_verdict(FILE *out, const check_outcome *outcome);
+void print_detail(FILE *out, const char *detail, const char *line_break, const char *bar);
+void print_stage_members(FILE *out, const check_outcome *outcome, int stage);
 
 #endif

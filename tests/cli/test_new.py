@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,58 @@ def test_the_log_gives_each_file_to_one_step():
     assert [step["name"] for step in steps] == STEPS
     named = [name for step in steps for name in step["files"]]
     assert sorted([*named, "log.jsonl", "report.md", "tilerow.json"]) == sorted(contents("made"))
+
+
+def details_of(op):
+    generate(op)
+    return {entry["name"]: entry["detail"] for entry in log_of("made") if entry["kind"] == "step"}
+
+
+@pytest.mark.parametrize(
+    ("formula", "found"),
+    [
+        ("softmax(x) + y", "contains softmax; adds add"),
+        ("x - mean(x)", "contains centralize; adds nothing"),
+        ("exp(x * y)", "contains no other built-in op; adds multiply, exp"),
+    ],
+)
+def test_the_log_names_what_the_analysis_matched(formula, found):
+    Path("f.row").write_text(f"def f(x, y):\n    return {formula}\n")
+    details = details_of("f.row")
+    assert details["analyze"] == found
+    assert details["scaffold"] == "f takes x, y, memory_config; returns 1 tensor"
+
+
+def test_the_log_has_the_passes_and_modes_of_this_op():
+    summing, normalizing = details_of("sum"), details_of("rms_norm")
+    assert "uses x in 1 pass;" in summing["plan"]
+    assert "uses x in 2 passes, weight in 1 pass;" in normalizing["plan"]
+    assert "streamed" not in summing["factory"]
+    assert re.search(r"widths 32, .*\(resident.*40000 \(streamed", normalizing["factory"])
+
+
+def test_the_log_counts_the_buffers_and_phases_that_plan_shows():
+    details = details_of("layer_norm")
+    plan = json.loads(succeed("plan", "layer_norm", "--shape", "32,64", "--json"))
+    assert f"; {len(plan['circular_buffers'])} buffers in " in details["plan"]
+    assert f": {len(plan['phases'])} phases, " in details["design kernels"]
+
+
+def test_the_log_has_the_size_of_each_kernel():
+    lines = details_of("softmax")["write kernels"].splitlines()
+    assert sorted(lines) == [
+        f"kernels/{name}: {len(data.splitlines())} lines, {len(data)} bytes"
+        for name, data in sorted(contents("made/kernels").items())
+    ]
+
+
+def test_the_report_tells_each_step_as_the_log_does():
+    generate()
+    report = Path("made/report.md").read_text()
+    for step in log_of("made")[: len(STEPS)]:
+        files = ", ".join(f"`{name}`" for name in step["files"])
+        detail = step["detail"].replace("\n", "<br>")
+        assert f"\n| {step['name']} | {files} | {detail} |\n" in report
 
 
 def test_an_unchecked_package_says_so():

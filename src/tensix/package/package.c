@@ -1,6 +1,7 @@
 #include "tensix/package/package.h"
 
 #include "lang/library.h"
+#include "tensix/package/steps.h"
 #include "tensix/plan/plan.h"
 #include "tensix/print/print.h"
 #include "tensix/verify/verify.h"
@@ -42,6 +43,7 @@ static const char *as_a_users_text(struct arena *arena, const tilerow_op_info *i
 const struct embedded_file *package_files(struct arena *arena, const struct graph *source,
                                           const struct chip *chip) {
     struct package package = {.arena = arena, .source = source};
+    struct steps steps = {.arena = arena, .info = source->info};
     check_names(arena, source->info);
     for (enum tile_format format = TILE_BF16; format <= TILE_F32; format++) {
         package.programs[format] = plan_program(arena, source, chip, format);
@@ -49,11 +51,14 @@ const struct embedded_file *package_files(struct arena *arena, const struct grap
             const struct launch launch =
                 launch_program(package.programs[format], 2 * TILE_SIDE + 1, verified_widths[i]);
             verify_launch(&launch);
+            steps_note_verified(&steps, &launch);
         }
     }
+    const struct analysis analysis = print_analysis(&package);
+    steps.analysis = analysis.summary;
     const struct embedded_file files[] = {
         {"op.row", as_a_users_text(arena, source->info)},
-        {"docs/analysis.md", print_analysis(&package)},
+        {"docs/analysis.md", analysis.document},
         {"docs/specification.md", print_specification(&package)},
         {"__init__.py", print_init_py(&package)},
         {"op.py", print_op_py(&package)},
@@ -67,5 +72,8 @@ const struct embedded_file *package_files(struct arena *arena, const struct grap
         {"tests/reference.py", print_reference_py(&package)},
         {"tests/test_on_device.py", fixed_file("test_on_device.py")},
         {NULL, NULL}};
-    return memcpy(arena_allocate(arena, 1, sizeof files), files, sizeof files);
+    struct embedded_file *all = ARENA_NEW(arena, struct embedded_file, COUNT_OF(files) + 1);
+    memcpy(all, files, sizeof files);
+    all[COUNT_OF(files) - 1] = (struct embedded_file){"log.jsonl", steps_as_log(&steps, files)};
+    return all;
 }

@@ -67,7 +67,27 @@ static const char *value_text(struct arena *arena, const struct graph *graph, no
     return graph->nodes[id].name ? graph->nodes[id].name : formula_of(arena, graph, id);
 }
 
-const char *print_analysis(const struct package *package) {
+static const char *document_of(const struct graph *graph, const struct text *sources,
+                               const struct text *additions) {
+    struct text out = {.arena = sources->arena};
+    text_line(&out, "# %s: analysis\n\n## The ops that it derives from\n", graph->info->name);
+    if (sources->length > 0)
+        text_print(&out,
+                   "Its formula contains these built-in ops, outermost first.\n\n| op | of | "
+                   "giving | which does |\n|---|---|---|---|\n%s",
+                   text_string(sources));
+    else
+        text_line(&out, "Its formula contains no other built-in op.");
+    text_line(&out, "\n## What it adds to them\n");
+    if (additions->length > 0)
+        text_print(&out, "| operation | kind | formula |\n|---|---|---|\n%s",
+                   text_string(additions));
+    else
+        text_line(&out, "Nothing: it is those ops, fused.");
+    return text_string(&out);
+}
+
+struct analysis print_analysis(const struct package *package) {
     struct arena *arena = package->arena;
     const struct graph *graph = package->source;
     const struct graph *const *library = load_library(arena);
@@ -75,37 +95,31 @@ const char *print_analysis(const struct package *package) {
     bool *covered = ARENA_NEW(arena, bool, graph->count);
     struct text sources = {.arena = arena};
     struct text additions = {.arena = arena};
+    struct text source_names = {.arena = arena};
+    struct text addition_names = {.arena = arena};
     for (node_id id = graph->count - 1; id >= 0; id--) {
         const struct match match =
             uses[id] && !covered[id] ? largest_match(graph, library, id) : (struct match){0};
         for (int i = 0; i < match.covered.count; i++)
             covered[match.covered.ids[i]] = true;
-        if (match.pattern)
-            text_line(&sources, "| `%s` | `%s` | `%s` | %s |", match.pattern->info->name,
-                      value_text(arena, graph, match.bound[0]), value_text(arena, graph, id),
-                      match.pattern->info->doc);
+        if (!match.pattern)
+            continue;
+        text_item(&source_names, ", ", "%s", match.pattern->info->name);
+        text_line(&sources, "| `%s` | `%s` | `%s` | %s |", match.pattern->info->name,
+                  value_text(arena, graph, match.bound[0]), value_text(arena, graph, id),
+                  match.pattern->info->doc);
     }
     for (node_id id = 0; id < graph->count; id++) {
         const struct node *node = &graph->nodes[id];
-        if (uses[id] && !covered[id] && node_arity(node) > 0)
-            text_line(&additions, "| %s | %s | `%s` |", primitives[node->primitive].name,
-                      kind_name(node->kind), formula_of(arena, graph, id));
+        if (!uses[id] || covered[id] || node_arity(node) == 0)
+            continue;
+        text_item(&addition_names, ", ", "%s", primitives[node->primitive].name);
+        text_line(&additions, "| %s | %s | `%s` |", primitives[node->primitive].name,
+                  kind_name(node->kind), formula_of(arena, graph, id));
     }
-
-    struct text out = {.arena = arena};
-    text_line(&out, "# %s: analysis\n\n## The ops that it derives from\n", graph->info->name);
-    if (sources.length > 0)
-        text_print(&out,
-                   "Its formula contains these built-in ops, outermost first.\n\n| op | of | "
-                   "giving | which does |\n|---|---|---|---|\n%s",
-                   text_string(&sources));
-    else
-        text_line(&out, "Its formula contains no other built-in op.");
-    text_line(&out, "\n## What it adds to them\n");
-    if (additions.length > 0)
-        text_print(&out, "| operation | kind | formula |\n|---|---|---|\n%s",
-                   text_string(&additions));
-    else
-        text_line(&out, "Nothing: it is those ops, fused.");
-    return text_string(&out);
+    const char *summary =
+        arena_print(arena, "contains %s; adds %s",
+                    source_names.length ? text_string(&source_names) : "no other built-in op",
+                    addition_names.length ? text_string(&addition_names) : "nothing");
+    return (struct analysis){document_of(graph, &sources, &additions), summary};
 }

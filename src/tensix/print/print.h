@@ -32,7 +32,13 @@ const char *print_reference_py(const struct package *package);
 
 // ---- analysis.c and documents.c
 
-const char *print_analysis(const struct package *package);
+// An op's formula, as the built-in ops that it contains and the operations that it adds to them.
+struct analysis {
+    const char *document;
+    const char *summary; // one line
+};
+
+struct analysis print_analysis(const struct package *package);
 const char *print_specification(const struct package *package);
 const char *print_kernel_design(const struct package *package);
 

@@ -1,0 +1,144 @@
+#include "tensix/package/steps.h"
+
+#include "tensix/print/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum step { ANALYZE, PLAN, SCAFFOLD, FACTORY, DESIGN_KERNELS, WRITE_KERNELS, STEP_COUNT };
+
+static const char *const step_names[STEP_COUNT] = {"analyze", "plan",           "scaffold",
+                                                   "factory", "design kernels", "write kernels"};
+
+static enum step step_of(const char *path) {
+    static const struct {
+        const char *prefix;
+        enum step step;
+    } makers[] = {{"op.row", ANALYZE},
+                  {"docs/analysis.md", ANALYZE},
+                  {"docs/specification.md", PLAN},
+                  {"tests/", PLAN},
+                  {"plan.py", FACTORY},
+                  {"launch.py", FACTORY},
+                  {"docs/kernel_design.md", DESIGN_KERNELS},
+                  {"kernels/", WRITE_KERNELS}};
+    for (int i = 0; i < COUNT_OF(makers); i++)
+        if (strncmp(path, makers[i].prefix, strlen(makers[i].prefix)) == 0)
+            return makers[i].step;
+    return SCAFFOLD;
+}
+
+void steps_note_verified(struct steps *steps, const struct launch *launch) {
+    ARENA_APPEND(steps->arena, steps->verified, steps->verified_count, *launch);
+}
+
+static const char *variant_name(const struct program *program) {
+    return tile_format_name(program->format);
+}
+
+static const char *counted(struct arena *arena, int count, const char *one, const char *several) {
+    return arena_print(arena, "%d %s", count, count == 1 ? one : several);
+}
+
+static const char *describe_plan(const struct program *program) {
+    struct arena *arena = program->arena;
+    struct text uses = {.arena = arena};
+    for (int i = 0; i < graph_parameter_count(program->graph); i++)
+        if (program->passes_reading[i] > 0)
+            text_item(&uses, ", ", "%s in %s", program->graph->nodes[i].name,
+                      counted(arena, program->passes_reading[i], "pass", "passes"));
+    int regions = 0;
+    for (int i = 0; i < program->buffer_count; i++)
+        regions += program->buffers[i].region == i;
+    return arena_print(arena, "uses %s; %s in %s of L1",
+                       uses.length ? text_string(&uses) : "no input",
+                       counted(arena, program->buffer_count, "buffer", "buffers"),
+                       counted(arena, regions, "region", "regions"));
+}
+
+static const char *describe_design(const struct program *program) {
+    return arena_print(program->arena, "%s, with %d tiles of DEST",
+                       counted(program->arena, list_phases(program).count, "phase", "phases"),
+                       program_dest_tiles(program));
+}
+
+static const char *mode_text(const struct launch *launch) {
+    const char *weights = launch_weights_name(launch);
+    return arena_print(launch->program->arena, "%s%s%s", launch_mode_name(launch),
+                       weights ? ", weights " : "", weights ? weights : "");
+}
+
+// Widths that share a mode are listed together.
+static const char *describe_verified(const struct launch *launches, int count) {
+    struct text widths = {.arena = launches->program->arena};
+    int64_t most_bytes = 0;
+    for (int i = 0; i < count; i++) {
+        text_item(&widths, ", ", "%" PRId64, launches[i].variables[VARIABLE_WIDTH]);
+        const char *mode = mode_text(&launches[i]);
+        if (i + 1 == count || strcmp(mode, mode_text(&launches[i + 1])) != 0)
+            text_print(&widths, " (%s)", mode);
+        most_bytes = launches[i].l1_bytes > most_bytes ? launches[i].l1_bytes : most_bytes;
+    }
+    return arena_print(widths.arena, "verified at widths %s; at most %" PRId64 " bytes of L1",
+                       text_string(&widths), most_bytes);
+}
+
+// Each program gets a line in three of the steps.
+static void describe_programs(const struct steps *steps, struct text details[STEP_COUNT]) {
+    for (int first = 0, end = 0; first < steps->verified_count; first = end) {
+        const struct program *program = steps->verified[first].program;
+        while (end < steps->verified_count && steps->verified[end].program == program)
+            end++;
+        const char *name = variant_name(program);
+        text_item(&details[PLAN], "\n", "%s: %s", name, describe_plan(program));
+        text_item(&details[FACTORY], "\n", "%s: %s", name,
+                  describe_verified(&steps->verified[first], end - first));
+        text_item(&details[DESIGN_KERNELS], "\n", "%s: %s", name, describe_design(program));
+    }
+}
+
+static void describe_function(struct text *out, const tilerow_op_info *info) {
+    text_print(out, "%s takes ", info->name);
+    for (size_t i = 0; i < info->parameter_count; i++)
+        text_print(out, "%s, ", info->parameters[i]->name);
+    text_print(out, "memory_config; returns %s",
+               counted(out->arena, (int)info->result_count, "tensor", "tensors"));
+}
+
+static void describe_kernel(struct text *out, const struct embedded_file *file) {
+    int lines = 0;
+    for (const char *at = file->text; *at; at++)
+        lines += *at == '\n';
+    text_item(out, "\n", "%s: %d lines, %zu bytes", file->name, lines, strlen(file->text));
+}
+
+// A detail is made of identifiers and our own words, so only its line breaks need escaping.
+static void print_detail(struct text *out, const char *detail) {
+    for (const char *at = detail; *at; at++)
+        text_append(out, *at == '\n' ? "\\n" : at, *at == '\n' ? 2 : 1);
+}
+
+const char *steps_as_log(const struct steps *steps, const struct embedded_file *files) {
+    struct text details[STEP_COUNT];
+    struct text paths[STEP_COUNT];
+    for (int i = 0; i < STEP_COUNT; i++)
+        details[i] = paths[i] = (struct text){.arena = steps->arena};
+    text_print(&details[ANALYZE], "%s", steps->analysis);
+    describe_function(&details[SCAFFOLD], steps->info);
+    describe_programs(steps, details);
+    for (const struct embedded_file *file = files; file->name; file++) {
+        text_item(&paths[step_of(file->name)], ", ", "\"%s\"", file->name);
+        if (step_of(file->name) == WRITE_KERNELS)
+            describe_kernel(&details[WRITE_KERNELS], file);
+    }
+    struct text out = {.arena = steps->arena};
+    for (int i = 0; i < STEP_COUNT; i++) {
+        text_print(&out,
+                   "{\"kind\": \"step\", \"name\": \"%s\", \"status\": \"done\", "
+                   "\"files\": [%s], \"detail\": \"",
+                   step_names[i], text_string(&paths[i]));
+        print_detail(&out, text_string(&details[i]));
+        text_print(&out, "\"}\n");
+    }
+    return text_string(&out);
+}
