@@ -35,6 +35,8 @@ static const flag flags[] = {
     {FLAG_CHIP_DTYPE, "--dtype", NULL, "TYPE",
      "the tensors' type on the chip: bf16 (default) or f32"},
     {FLAG_CHIP, "--chip", NULL, "CHIP", "wormhole (default) or blackhole"},
+    {FLAG_LAYOUT, "--layout", NULL, "LAYOUT",
+     "the tensors' layout on the chip: row_major (default) or tile"},
     {FLAG_SEED, "--seed", NULL, "N", "decides how the three kernels interleave (default: 0)"},
     {FLAG_TRACE, "--trace", NULL, "FILE", "where to write a timeline that Perfetto opens"},
     {FLAG_GRADIENT, "--gradient", NULL, NULL, "take the op's gradient in place of the op"},
@@ -137,6 +139,18 @@ static exit_status parse_device(const char *value, options *parsed) {
     return EXIT_OK;
 }
 
+static exit_status parse_layout(const char *value, options *parsed) {
+    choices known = {.given = value};
+    for (tilerow_layout each = TILEROW_ROW_MAJOR; tilerow_layout_name(each); each++) {
+        if (strcmp(value, tilerow_layout_name(each)) == 0) {
+            parsed->layout = each;
+            return EXIT_OK;
+        }
+        choices_add(&known, tilerow_layout_name(each));
+    }
+    return report_wrong_call("unknown layout '%s'; %s", value, choices_advise(&known, "layouts"));
+}
+
 static exit_status parse_chip(const char *value, options *parsed) {
     choices known = {.given = value};
     for (tilerow_chip each = TILEROW_WORMHOLE; tilerow_chip_name(each); each++) {
@@ -189,6 +203,8 @@ static exit_status apply_flag(flag_id id, const char *value, options *parsed) {
         return parse_threads(value, parsed);
     case FLAG_DEVICE:
         return parse_device(value, parsed);
+    case FLAG_LAYOUT:
+        return parse_layout(value, parsed);
     case FLAG_CHIP:
         return parse_chip(value, parsed);
     case FLAG_SEED:
@@ -283,6 +299,11 @@ exit_status options_parse(char **words, unsigned allowed_flags, options *parsed)
 void options_free(options *parsed) {
     free(parsed->words);
     free(parsed->outputs);
+}
+
+tilerow_placement options_placement(const options *setup) {
+    return (tilerow_placement){sizeof(tilerow_placement), setup->chip, setup->dtype,
+                               setup->layout ? setup->layout : TILEROW_ROW_MAJOR};
 }
 
 options options_for_chip(options given) {

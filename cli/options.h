@@ -26,7 +26,8 @@ typedef enum flag_id {
     FLAG_STAGE = 1 << 15,
     FLAG_GRADIENT = 1 << 16,
     FLAG_WRT = 1 << 17,
-    FLAG_HELP = 1 << 18
+    FLAG_LAYOUT = 1 << 18,
+    FLAG_HELP = 1 << 19
 } flag_id;
 
 // A member is zero where its flag was not given.
@@ -44,6 +45,7 @@ typedef struct options {
     int threads;
     tilerow_device_kind device;
     tilerow_chip chip;
+    tilerow_layout layout;
     uint64_t seed;
     const char *trace;
     const char *wrt; // names, none of them empty, with commas between
@@ -60,6 +62,7 @@ void options_free(options *parsed);
 
 // The options of a command for Tenstorrent chips, with the default chip and type filled in.
 options options_for_chip(options given);
+tilerow_placement options_placement(const options *setup);
 
 void options_print_help(unsigned allowed_flags);
 

@@ -408,6 +408,35 @@ TILEROW_API tilerow_status tilerow_op_simulate(const tilerow_op *op, tilerow_chi
                                                size_t output_count, tilerow_report_format format,
                                                char **report, char **trace);
 
+// How the pages of a tensor hold it: a row to each, or a tile of 32 by 32 to each. Tiles pad the
+// width, and the height of each batch, to multiples of 32.
+typedef enum tilerow_layout { TILEROW_ROW_MAJOR = 1, TILEROW_TILE = 2 } tilerow_layout;
+
+// A name such as "row_major". NULL for an unknown value.
+TILEROW_API const char *tilerow_layout_name(tilerow_layout layout);
+
+// Where the tensors are, and how they lie there. Later releases may add members, so set `size` to
+// sizeof(tilerow_placement).
+typedef struct tilerow_placement {
+    size_t size;
+    tilerow_chip chip;
+    tilerow_dtype dtype;
+    tilerow_layout layout;
+} tilerow_placement;
+
+// The two functions above, which take tensors to be row-major, for any placement. The tensors that
+// are passed to a simulation stay as they are; it lays out copies of its own.
+TILEROW_API tilerow_status tilerow_op_plan_placed(const tilerow_op *op,
+                                                  const tilerow_placement *placement, int rank,
+                                                  const int64_t *shape, const double *const *fixed,
+                                                  size_t fixed_count, tilerow_report_format format,
+                                                  char **report);
+TILEROW_API tilerow_status
+tilerow_op_simulate_placed(const tilerow_op *op, const tilerow_placement *placement, uint64_t seed,
+                           const tilerow_tensor *const *arguments, size_t argument_count,
+                           const tilerow_tensor *const *outputs, size_t output_count,
+                           tilerow_report_format format, char **report, char **trace);
+
 // Takes one file of a folder. `path` is relative, with '/' between its parts.
 typedef void (*tilerow_file_sink)(void *user, const char *path, const char *text);
 

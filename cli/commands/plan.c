@@ -6,10 +6,11 @@
 
 static exit_status print_plan(loaded_op op, const double *const *fixed, const options *setup) {
     const tilerow_report_format format = setup->json ? TILEROW_REPORT_JSON : TILEROW_REPORT_TEXT;
+    const tilerow_placement placement = options_placement(setup);
     char *report = NULL;
-    const exit_status status = check_library(
-        tilerow_op_plan(op.handle, setup->chip, setup->dtype, setup->rank, setup->shape, fixed,
-                        op.info->parameter_count, format, &report));
+    const exit_status status =
+        check_library(tilerow_op_plan_placed(op.handle, &placement, setup->rank, setup->shape,
+                                             fixed, op.info->parameter_count, format, &report));
     if (status == EXIT_OK)
         fputs(report, stdout);
     tilerow_free(report);
@@ -26,13 +27,14 @@ static exit_status perform_plan(const options *given) {
 const command plan_command = {
     .name = "plan",
     .summary = "plan and verify an op's tile program for a Tenstorrent chip",
-    .usage = " OP --shape SHAPE [NAME=NUMBER]... [--dtype TYPE] [--chip CHIP] [--json]",
+    .usage = " OP --shape SHAPE [NAME=NUMBER]... [FLAG]...",
     .details = "Plans OP as a tile program for an input of this shape, and verifies it. Prints\n"
-               "the phases, the circular buffers and their lifetimes, the use of L1 and the DRAM\n"
-               "traffic. NAME=NUMBER builds a parameter in as that number. No card is needed.\n",
-    .examples = "  tilerow plan layer_norm --shape 1,1,64,1024\n"
+               "the phases, the circular buffers and their lifetimes, the use of L1, the DRAM\n"
+               "traffic and an estimate of the instructions. NAME=NUMBER builds a parameter in as\n"
+               "that number. No card is needed.\n",
+    .examples = "  tilerow plan layer_norm --shape 1,1,64,1024 --layout tile\n"
                 "  tilerow plan rms_norm --shape 2048,4096 weight=1 --chip blackhole --json\n",
-    .flags = FLAG_SHAPE | FLAG_CHIP_DTYPE | FLAG_CHIP | FLAG_JSON,
+    .flags = FLAG_SHAPE | FLAG_CHIP_DTYPE | FLAG_CHIP | FLAG_LAYOUT | FLAG_JSON,
     .fewest_words = 1,
     .most_words = SIZE_MAX,
     .perform = perform_plan,

@@ -33,9 +33,10 @@ static exit_status run_model(simulation *model, job *work, const options *setup)
     }
 
     const tilerow_report_format format = setup->json ? TILEROW_REPORT_JSON : TILEROW_REPORT_TEXT;
-    return check_library(tilerow_op_simulate(
-        work->op.handle, setup->chip, setup->dtype, setup->seed, call->argument_list,
-        info->parameter_count, call->output_list, info->result_count, format, &model->report,
+    const tilerow_placement placement = options_placement(setup);
+    return check_library(tilerow_op_simulate_placed(
+        work->op.handle, &placement, setup->seed, call->argument_list, info->parameter_count,
+        call->output_list, info->result_count, format, &model->report,
         model->trace_file ? &model->trace : NULL));
 }
 
@@ -127,7 +128,8 @@ const command simulate_command = {
     .examples = "  tilerow simulate softmax x.npy\n"
                 "  tilerow simulate layer_norm x.npy weight=w.npy --dtype f32 -o y.npy --json\n"
                 "  tilerow simulate variance x.npy --seed 7 --trace timeline.json\n",
-    .flags = FLAG_OUTPUT | FLAG_CHIP_DTYPE | FLAG_CHIP | FLAG_SEED | FLAG_TRACE | FLAG_JSON,
+    .flags = FLAG_OUTPUT | FLAG_CHIP_DTYPE | FLAG_CHIP | FLAG_LAYOUT | FLAG_SEED | FLAG_TRACE |
+             FLAG_JSON,
     .fewest_words = 2,
     .most_words = SIZE_MAX,
     .perform = perform_simulate,

@@ -13,6 +13,19 @@ static bool read_shape(PyObject *sizes, int *rank, int64_t *shape) {
     return true;
 }
 
+// A converter for PyArg_ParseTuple, of a chip, a type and a layout.
+static int read_placement(PyObject *numbers, void *placement) {
+    int chip = 0;
+    int dtype = 0;
+    int layout = 0;
+    if (!PyArg_ParseTuple(numbers, "iii", &chip, &dtype, &layout))
+        return 0;
+    *(tilerow_placement *)placement =
+        (tilerow_placement){sizeof(tilerow_placement), (tilerow_chip)chip, (tilerow_dtype)dtype,
+                            (tilerow_layout)layout};
+    return 1;
+}
+
 static bool read_fixed(PyObject *items, size_t count, double *numbers, const double **fixed) {
     for (size_t i = 0; i < count; i++) {
         PyObject *item = PyTuple_GetItem(items, (Py_ssize_t)i);
@@ -28,13 +41,12 @@ static bool read_fixed(PyObject *items, size_t count, double *numbers, const dou
 
 PyObject *kernel_plan(PyObject *self, PyObject *arguments) {
     const struct kernel_object *kernel = (struct kernel_object *)self;
-    int chip = 0;
-    int dtype = 0;
+    tilerow_placement placement;
     PyObject *sizes = NULL;
     PyObject *items = NULL;
     int as_json = 0;
-    if (!PyArg_ParseTuple(arguments, "iiO!O!p", &chip, &dtype, &PyTuple_Type, &sizes, &PyTuple_Type,
-                          &items, &as_json))
+    if (!PyArg_ParseTuple(arguments, "O&O!O!p", read_placement, &placement, &PyTuple_Type, &sizes,
+                          &PyTuple_Type, &items, &as_json))
         return NULL;
     const size_t count = kernel->info->parameter_count;
     int rank = 0;
@@ -47,22 +59,22 @@ PyObject *kernel_plan(PyObject *self, PyObject *arguments) {
     char *report = NULL;
     PyThreadState *released = PyEval_SaveThread();
     const tilerow_status status =
-        tilerow_op_plan(kernel->op, (tilerow_chip)chip, (tilerow_dtype)dtype, rank, shape, fixed,
-                        count, as_json ? TILEROW_REPORT_JSON : TILEROW_REPORT_TEXT, &report);
+        tilerow_op_plan_placed(kernel->op, &placement, rank, shape, fixed, count,
+                               as_json ? TILEROW_REPORT_JSON : TILEROW_REPORT_TEXT, &report);
     PyEval_RestoreThread(released);
     PyObject *text = status == TILEROW_OK ? PyUnicode_FromString(report) : raise_status(status);
     tilerow_free(report);
     return text;
 }
 
-static PyObject *simulate_views(const struct kernel_object *kernel, tilerow_chip chip,
-                                tilerow_dtype dtype, uint64_t seed, const struct views *views,
-                                bool wants_trace) {
+static PyObject *simulate_views(const struct kernel_object *kernel,
+                                const tilerow_placement *placement, uint64_t seed,
+                                const struct views *views, bool wants_trace) {
     char *report = NULL;
     char *trace = NULL;
     PyThreadState *released = PyEval_SaveThread();
-    const tilerow_status status = tilerow_op_simulate(
-        kernel->op, chip, dtype, seed, views->inputs, kernel->info->parameter_count, views->outputs,
+    const tilerow_status status = tilerow_op_simulate_placed(
+        kernel->op, placement, seed, views->inputs, kernel->info->parameter_count, views->outputs,
         kernel->info->result_count, TILEROW_REPORT_JSON, &report, wants_trace ? &trace : NULL);
     PyEval_RestoreThread(released);
     PyObject *texts =
@@ -74,21 +86,19 @@ static PyObject *simulate_views(const struct kernel_object *kernel, tilerow_chip
 
 PyObject *kernel_simulate(PyObject *self, PyObject *arguments) {
     const struct kernel_object *kernel = (struct kernel_object *)self;
-    int chip = 0;
-    int dtype = 0;
+    tilerow_placement placement;
     unsigned long long seed = 0;
     PyObject *inputs = NULL;
     PyObject *outputs = NULL;
     int wants_trace = 0;
-    if (!PyArg_ParseTuple(arguments, "iiKOOp", &chip, &dtype, &seed, &inputs, &outputs,
+    if (!PyArg_ParseTuple(arguments, "O&KOOp", read_placement, &placement, &seed, &inputs, &outputs,
                           &wants_trace))
         return NULL;
     struct views views;
     size_t used = 0;
     PyObject *texts = NULL;
     if (kernel_view_call(kernel, inputs, outputs, &views, &used))
-        texts = simulate_views(kernel, (tilerow_chip)chip, (tilerow_dtype)dtype, seed, &views,
-                               wants_trace);
+        texts = simulate_views(kernel, &placement, seed, &views, wants_trace);
     views_release(&views, used);
     return texts;
 }

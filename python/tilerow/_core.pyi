@@ -91,8 +91,7 @@ class Kernel:
 
     def plan(
         self,
-        chip: int,
-        dtype: int,
+        placement: tuple[int, int, int],
         shape: tuple[int, ...],
         fixed: tuple[float | None, ...],
         as_json: bool,
@@ -102,8 +101,7 @@ class Kernel:
 
     def simulate(
         self,
-        chip: int,
-        dtype: int,
+        placement: tuple[int, int, int],
         seed: int,
         inputs: tuple[Any, ...],
         outputs: tuple[Any, ...],

@@ -14,9 +14,10 @@ from tilerow._kinds import result_shape
 from tilerow._numpy import read_inputs
 from tilerow._op import Op
 
-# The values of the C library's tilerow_chip and tilerow_dtype.
+# The values of the C library's tilerow_chip, tilerow_dtype and tilerow_layout.
 _CHIPS = {"wormhole": 1, "blackhole": 2}
 _DTYPES = {"float32": 1, "bfloat16": 2, "float16": 3, "float64": 4}
+_LAYOUTS = {"row_major": 1, "tile": 2}
 
 
 class Plan(dict[str, Any]):
@@ -29,7 +30,9 @@ class Plan(dict[str, Any]):
     def __str__(self) -> str:
         if "_op" not in vars(self):  # a copy that was built from the items alone
             return super().__str__()
-        return self._op._kernel.plan(*self._request, False).rstrip("\n")
+        chip, dtype, shape, numbers = self._request
+        placement = (chip, dtype, _LAYOUTS[self.get("layout", "row_major")])
+        return self._op._kernel.plan(placement, shape, numbers, False).rstrip("\n")
 
 
 class Simulation(NamedTuple):
@@ -45,19 +48,20 @@ def plan(
     *,
     dtype: Any = "bf16",
     chip: str = "wormhole",
+    layout: str = "row_major",
     fixed: Mapping[str, float] | None = None,
 ) -> Plan:
     """Plan `op` as a tile program for a first argument of this shape, and verify the program.
 
     Every tensor parameter is present, unless `fixed` builds it in as a number.
     """
-    target = _target(op, chip, dtype)
+    placement = _placement(op, chip, dtype, layout)
     fixed = fixed or {}
     _check_names(op, fixed)
     numbers = tuple(fixed.get(parameter.name) for parameter in op.parameters)
-    request = (*target, tuple(shape), numbers)
-    facts = Plan(_parse(op._kernel.plan(*request, True)))
-    facts._op, facts._request = op, request
+    sizes = tuple(shape)
+    facts = Plan(_parse(op._kernel.plan(placement, sizes, numbers, True)))
+    facts._op, facts._request = op, (*placement[:2], sizes, numbers)
     return facts
 
 
@@ -67,6 +71,7 @@ def simulate(
     *args: Any,
     dtype: Any = "bf16",
     chip: str = "wormhole",
+    layout: Any = "row_major",
     seed: int = 0,
     trace: str | os.PathLike[str] | None = None,
     **kwargs: Any,
@@ -76,7 +81,10 @@ def simulate(
     `seed` decides how the three kernels interleave, and `trace` is a path for a timeline that
     Perfetto opens. An op's own parameter called `chip`, `seed` or `trace` must go by position.
     """
-    target = _target(op, chip, dtype)
+    # Unless it is a string, `layout` is for an op's own parameter of that name.
+    if isinstance(op, Op) and "layout" in op._positions and not isinstance(layout, str):
+        kwargs["layout"], layout = layout, "row_major"
+    placement = _placement(op, chip, dtype, layout)
     if not 0 <= operator.index(seed) < 2**64:
         raise ValueError(f"{op.name}: seed is {seed}, but must be from 0 to 2**64 - 1")
     path = None if trace is None else os.fspath(trace)
@@ -88,7 +96,7 @@ def simulate(
     results = [np.empty(result_shape(r.kind, inputs[0].shape, -1), np.float32) for r in op.results]
 
     report, timeline = op._kernel.simulate(
-        *target, int(seed), inputs, tuple(results), path is not None
+        placement, int(seed), inputs, tuple(results), path is not None
     )
     if path is not None and timeline is not None:
         with open(path, "wb") as file:
@@ -96,17 +104,19 @@ def simulate(
     return Simulation(call.returned(results), _parse(report))
 
 
-def _target(op: Op, chip: str, dtype: Any) -> tuple[int, int]:
-    """The chip and the type as the library takes them. It says which types a chip lacks."""
+def _placement(op: Op, chip: str, dtype: Any, layout: Any) -> tuple[int, int, int]:
+    """The chip, type and layout as the library takes them. It says which types a chip lacks."""
     if not isinstance(op, Op):
         raise TypeError(f"expected an op, such as tilerow.softmax, not {type(op).__name__}")
     if chip not in _CHIPS:
         raise ValueError(f"{op.name}: chip is {chip!r}, but must be {' or '.join(_CHIPS)}")
+    if not isinstance(layout, str) or layout not in _LAYOUTS:
+        raise ValueError(f"{op.name}: layout is {layout!r}, but must be {' or '.join(_LAYOUTS)}")
     dtype = str(dtype).removeprefix("torch.") if type(dtype).__module__ == "torch" else dtype
     name = dtype_name(dtype) if isinstance(dtype, str) else np.dtype(dtype).name
     if name not in _DTYPES:
         raise TypeError(f"{op.name}: dtype is {name}, but must be bf16 or f32")
-    return _CHIPS[chip], _DTYPES[name]
+    return _CHIPS[chip], _DTYPES[name], _LAYOUTS[layout]
 
 
 def _check_names(op: Op, names: Iterable[str]) -> None:

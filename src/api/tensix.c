@@ -14,6 +14,7 @@ struct request {
     const tilerow_op *op;
     tilerow_chip chip;
     tilerow_dtype dtype;
+    tilerow_layout tensor_layout;
     tilerow_report_format format;
     int rank;
     const int64_t *shape;
@@ -29,6 +30,33 @@ struct request {
 
 const char *tilerow_chip_name(tilerow_chip chip) {
     return chip >= 1 && (int)chip <= COUNT_OF(chips) ? chips[chip - 1].name : NULL;
+}
+
+const char *tilerow_layout_name(tilerow_layout layout) {
+    return layout >= 1 && (int)layout <= LAYOUT_COUNT
+               ? layout_name((enum tensor_layout)(layout - 1))
+               : NULL;
+}
+
+static tilerow_placement row_major_on(tilerow_chip chip, tilerow_dtype dtype) {
+    return (tilerow_placement){sizeof(tilerow_placement), chip, dtype, TILEROW_ROW_MAJOR};
+}
+
+static tilerow_status take_placement(struct request *request, const tilerow_placement *placement) {
+    const char *name = request->op->graph->info->name;
+    if (!placement)
+        return fail(TILEROW_ERROR_TYPE, "%s: the placement is NULL", name);
+    if (placement->size != sizeof *placement)
+        return fail(TILEROW_ERROR_VALUE,
+                    "%s: the placement's size is %zu, but must be sizeof(tilerow_placement), which "
+                    "is %zu in this release",
+                    name, placement->size, sizeof *placement);
+    if (!tilerow_layout_name(placement->layout))
+        return fail(TILEROW_ERROR_VALUE, "%s: there is no layout %d", name, (int)placement->layout);
+    request->chip = placement->chip;
+    request->dtype = placement->dtype;
+    request->tensor_layout = placement->layout;
+    return TILEROW_OK;
 }
 
 static tilerow_status check_request(const struct request *request) {
@@ -73,8 +101,11 @@ static struct launch launch_verified(struct arena *arena, const struct request *
                    graph->info->name, shape_text(arena, request));
     const struct program *program =
         plan_program(arena, graph, &chips[request->chip - 1],
-                     request->dtype == TILEROW_F32 ? TILE_F32 : TILE_BF16);
-    const struct launch launch = launch_program(program, rows, request->shape[request->rank - 1]);
+                     request->dtype == TILEROW_F32 ? TILE_F32 : TILE_BF16,
+                     (enum tensor_layout)(request->tensor_layout - 1));
+    const struct launch launch =
+        launch_batches(program, rows, request->rank > 1 ? request->shape[request->rank - 2] : 1,
+                       request->shape[request->rank - 1]);
     verify_launch(&launch);
     return launch;
 }
@@ -89,9 +120,10 @@ static void plan(struct arena *arena, void *argument) {
                    &launch, shape_text(arena, request)));
 }
 
-tilerow_status tilerow_op_plan(const tilerow_op *op, tilerow_chip chip, tilerow_dtype dtype,
-                               int rank, const int64_t *shape, const double *const *fixed,
-                               size_t fixed_count, tilerow_report_format format, char **report) {
+tilerow_status tilerow_op_plan_placed(const tilerow_op *op, const tilerow_placement *placement,
+                                      int rank, const int64_t *shape, const double *const *fixed,
+                                      size_t fixed_count, tilerow_report_format format,
+                                      char **report) {
     if (!op || !shape || !report)
         return fail(TILEROW_ERROR_TYPE, "tilerow_op_plan: %s is NULL",
                     !op     ? "op"
@@ -101,9 +133,10 @@ tilerow_status tilerow_op_plan(const tilerow_op *op, tilerow_chip chip, tilerow_
         return fail(TILEROW_ERROR_VALUE,
                     "%s: the shape has rank %d, but its rank must be from 1 to %d",
                     op->graph->info->name, rank, TILEROW_MAX_RANK);
-    struct request request = {op,   chip,  dtype,          format,
-                              rank, shape, .fixed = fixed, .fixed_count = fixed_count};
-    tilerow_status status = check_request(&request);
+    struct request request = {op, .format = format, rank, shape, fixed, fixed_count};
+    tilerow_status status = take_placement(&request, placement);
+    if (status == TILEROW_OK)
+        status = check_request(&request);
     if (status == TILEROW_OK)
         status = op_check_fixed(op, fixed, fixed_count);
     struct arena arena = {0};
@@ -113,6 +146,13 @@ tilerow_status tilerow_op_plan(const tilerow_op *op, tilerow_chip chip, tilerow_
     if (status == TILEROW_OK)
         *report = request.report;
     return status;
+}
+
+tilerow_status tilerow_op_plan(const tilerow_op *op, tilerow_chip chip, tilerow_dtype dtype,
+                               int rank, const int64_t *shape, const double *const *fixed,
+                               size_t fixed_count, tilerow_report_format format, char **report) {
+    const tilerow_placement placement = row_major_on(chip, dtype);
+    return tilerow_op_plan_placed(op, &placement, rank, shape, fixed, fixed_count, format, report);
 }
 
 static struct row_view find_row(const void *tensors, int operand, int64_t row) {
@@ -160,23 +200,21 @@ static void hand_over(char *text, char **to) {
         free(text);
 }
 
-tilerow_status tilerow_op_simulate(const tilerow_op *op, tilerow_chip chip, tilerow_dtype dtype,
-                                   uint64_t seed, const tilerow_tensor *const *arguments,
-                                   size_t argument_count, const tilerow_tensor *const *outputs,
-                                   size_t output_count, tilerow_report_format format, char **report,
-                                   char **trace) {
+tilerow_status tilerow_op_simulate_placed(const tilerow_op *op, const tilerow_placement *placement,
+                                          uint64_t seed, const tilerow_tensor *const *arguments,
+                                          size_t argument_count,
+                                          const tilerow_tensor *const *outputs, size_t output_count,
+                                          tilerow_report_format format, char **report,
+                                          char **trace) {
     if (!op)
         return fail(TILEROW_ERROR_TYPE, "tilerow_op_simulate: op is NULL");
     struct layout layout;
     struct request request = {
-        op,
-        chip,
-        dtype,
-        format,
-        .layout = &layout,
-        .wants_trace = trace != NULL,
+        op, .format = format, .layout = &layout, .wants_trace = trace != NULL,
         .simulation = {.seed = seed, .find_row = find_row, .tensors = &layout}};
-    tilerow_status status = check_request(&request);
+    tilerow_status status = take_placement(&request, placement);
+    if (status == TILEROW_OK)
+        status = check_request(&request);
     if (status == TILEROW_OK)
         status = check_call(&(struct call){op->graph->info, -1, arguments, argument_count, outputs,
                                            output_count, false},
@@ -192,6 +230,16 @@ tilerow_status tilerow_op_simulate(const tilerow_op *op, tilerow_chip chip, tile
     hand_over(request.report, status == TILEROW_OK ? report : NULL);
     hand_over(request.trace, status == TILEROW_OK ? trace : NULL);
     return status;
+}
+
+tilerow_status tilerow_op_simulate(const tilerow_op *op, tilerow_chip chip, tilerow_dtype dtype,
+                                   uint64_t seed, const tilerow_tensor *const *arguments,
+                                   size_t argument_count, const tilerow_tensor *const *outputs,
+                                   size_t output_count, tilerow_report_format format, char **report,
+                                   char **trace) {
+    const tilerow_placement placement = row_major_on(chip, dtype);
+    return tilerow_op_simulate_placed(op, &placement, seed, arguments, argument_count, outputs,
+                                      output_count, format, report, trace);
 }
 
 static void generate(struct arena *arena, void *argument) {

@@ -47,9 +47,36 @@ static node_id center_about_mean(const struct mean *mean) {
     return center_about(mean, finite_or_zero(mean->graph, rough));
 }
 
-// The first element costs no pass, lies within the row's range, and cancels a constant row exactly.
-static node_id center_about_first(const struct mean *mean) {
-    return center_about(mean, graph_unary(mean->graph, PRIMITIVE_FIRST, mean->value));
+// The number nearest the mean that an element could be. No element is nearer, so the offset is at
+// most the row's deviation. A sum in f32 is close enough for bf16 elements. For f32 ones it is so
+// only when taken about one of them, which also cancels a constant row exactly.
+static node_id nearest_to_mean(const struct mean *mean) {
+    struct graph *graph = mean->graph;
+    if (mean->rewriter->form == FORM_BF16_TILES &&
+        graph_is(graph, mean->value, PRIMITIVE_PARAMETER))
+        return graph_unary(graph, PRIMITIVE_NARROW,
+                           finite_or_zero(graph, mean_of(mean, mean->value)));
+    node_id first = graph_unary(graph, PRIMITIVE_FIRST, mean->value);
+    node_id rest = mean_of(mean, graph_binary(graph, PRIMITIVE_SUBTRACT, mean->value, first));
+    return finite_or_zero(graph, graph_binary(graph, PRIMITIVE_ADD, first, rest));
+}
+
+// The pass that finds the offset gives the sum of squares too. Rounding may leave that just below
+// 0, and the chip's abs keeps a NaN where its maximum does not.
+static node_id center_for_tiles(const struct mean *mean, node_id *squares) {
+    struct graph *graph = mean->graph;
+    const node_id centered =
+        center_about(mean, graph_unary(graph, PRIMITIVE_SHIFT, nearest_to_mean(mean)));
+    const node_id shifted = graph_operand(graph, centered, 0);
+    const node_id offset = graph_operand(graph, centered, 1);
+    node_id excess =
+        graph_binary(graph, PRIMITIVE_MULTIPLY, graph_operand(graph, offset, 0), offset);
+    node_id dot = graph_unary(graph, PRIMITIVE_SUM,
+                              graph_binary(graph, PRIMITIVE_MULTIPLY, shifted, shifted));
+    node_id rest =
+        graph_binary(graph, PRIMITIVE_SUBTRACT, dot, graph_name(graph, excess, "excess"));
+    *squares = graph_name(graph, graph_unary(graph, PRIMITIVE_ABS, rest), "squares");
+    return centered;
 }
 
 static node_id to_element_precision(const struct mean *mean, node_id value) {
@@ -124,11 +151,30 @@ node_id rewrite_centering(struct rewriter *rewriter, node_id id) {
     node_id centered = NO_NODE;
     if (rewriter->form == FORM_FAST)
         centered = center_in_one_pass(&mean, &rewriter->squares[id]);
-    else if (rewriter->form == FORM_TILES && is_plain(&mean))
-        centered = center_about_first(&mean);
+    else if (form_is_for_tiles(rewriter->form) && is_plain(&mean))
+        centered = center_for_tiles(&mean, &rewriter->squares[id]);
     else
         centered = center_about_mean(&mean);
     return side ? graph_unary(rewriter->graph, PRIMITIVE_NEGATE, centered) : centered;
+}
+
+// (shifted - offset) * scale as shifted * scale - offset * scale, which is one step of an FPU that
+// adds its products to a total.
+node_id rewrite_scaled_offset(struct rewriter *rewriter, node_id id) {
+    struct graph *graph = rewriter->graph;
+    const struct node *node = source_node(rewriter, id);
+    for (int side = 0; side < 2 && node->primitive == PRIMITIVE_MULTIPLY; side++) {
+        const struct node centered = graph->nodes[rewriter->map[node->operands[side]]];
+        const node_id scale = rewriter->map[node->operands[!side]];
+        if (rewriter->squares[node->operands[side]] == NO_NODE ||
+            centered.primitive != PRIMITIVE_SUBTRACT || node_is_element(&graph->nodes[scale]))
+            continue;
+        node_id offset = graph_binary(graph, PRIMITIVE_MULTIPLY, centered.operands[1], scale);
+        return graph_binary(graph, PRIMITIVE_SUBTRACT,
+                            graph_binary(graph, PRIMITIVE_MULTIPLY, centered.operands[0], scale),
+                            graph_name(graph, offset, "scaled_offset"));
+    }
+    return NO_NODE;
 }
 
 static bool needs_no_pass(const struct graph *graph, node_id id) {

@@ -22,8 +22,14 @@ enum form {
     FORM_PLAIN,
     // For a target that has f32 alone, per-row values too, and cannot branch on data. Nothing is
     // guarded.
-    FORM_TILES
+    FORM_TILES,
+    // The same, where every tensor is bf16. There, narrowing rounds to bf16.
+    FORM_BF16_TILES
 };
+
+static inline bool form_is_for_tiles(enum form form) {
+    return form >= FORM_TILES;
+}
 
 // A row's moments are summed about a guess of its mean, `shift`. Where `better` turns out to differ
 // from that, the shift takes its value and the sums are taken again, at most `repeats` times.

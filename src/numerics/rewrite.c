@@ -14,7 +14,12 @@ static node_id rewrite_condition(struct rewriter *rewriter, node_id id) {
                        rewriter->map[node->operands[2]]);
 }
 
-enum { FAST = 1 << FORM_FAST, PLAIN = 1 << FORM_PLAIN, TILES = 1 << FORM_TILES };
+enum {
+    FAST = 1 << FORM_FAST,
+    PLAIN = 1 << FORM_PLAIN,
+    BF16_TILES = 1 << FORM_BF16_TILES,
+    TILES = 1 << FORM_TILES | BF16_TILES
+};
 
 // A node is replaced by the first rule that finds its pattern.
 static const struct {
@@ -25,7 +30,7 @@ static const struct {
              {"centred about a shift", rewrite_centering, FAST | PLAIN | TILES},
              {"rounded as in f32", rewrite_for_widening, FAST | PLAIN},
              {"high and low part", rewrite_in_two_parts, FAST},
-             {"squares from the centring pass", rewrite_squares, FAST},
+             {"squares from the centring pass", rewrite_squares, FAST | TILES},
              {"summed about the shift", rewrite_centered_dot, FAST},
              {"summed in f64", rewrite_careful_sum, FAST},
              {"exp of an unrounded difference", rewrite_odds, FAST},
@@ -36,6 +41,7 @@ static const struct {
              {"dot product", rewrite_dot, FAST},
              {"fused multiply-add", rewrite_addition, FAST},
              {"centred and scaled at once", rewrite_scaled_centering, FAST},
+             {"scaled before the offset", rewrite_scaled_offset, BF16_TILES},
              {"quick rsqrt", rewrite_inverse_root, FAST}};
 
 static node_id rewrite_node(struct rewriter *rewriter, node_id id, struct rewrite_log *log) {
@@ -79,7 +85,7 @@ struct numerics *numerics_rewrite(struct arena *arena, const struct graph *canon
                                 .is_careful = ARENA_NEW(arena, bool, canonical->count),
                                 .map = ARENA_NEW(arena, node_id, canonical->count),
                                 .squares = ARENA_NEW(arena, node_id, canonical->count)};
-    if (form != FORM_TILES && precision != PRECISION_DOUBLE)
+    if (!form_is_for_tiles(form) && precision != PRECISION_DOUBLE)
         find_splits(&rewriter);
     for (node_id id = 0; id < canonical->count; id++) {
         rewriter.squares[id] = NO_NODE;

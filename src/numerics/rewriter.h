@@ -55,6 +55,7 @@ struct unchained replace_chains(struct arena *arena, const struct graph *source,
 
 rewrite_rule rewrite_centering;
 rewrite_rule rewrite_centered_dot;
+rewrite_rule rewrite_scaled_offset;
 
 // ---- two_parts.c
 

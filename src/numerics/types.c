@@ -77,7 +77,7 @@ void numerics_assign_types(struct numerics *numerics) {
     struct graph *source = numerics->graph;
     struct arena *arena = source->arena;
     // The chip has one type, in which a comparison is 1 or 0.
-    if (numerics->form == FORM_TILES) {
+    if (form_is_for_tiles(numerics->form)) {
         for (node_id id = 0; id < source->count; id++)
             source->nodes[id].type = TYPE_F32;
         return;

@@ -31,7 +31,7 @@ def _job(chip: str, program: Program, kernels: list[Kernel], seconds: int, seed:
     """In the order in which stand_in/main.cpp reads it."""
     config = program.config
     parts = [_counted(chip.encode()), _words(config.fp32_dest_acc_en, config.dst_full_sync_en)]
-    parts.append(_words(seconds, seed, len(program.buffers)))
+    parts.append(_words(config.math_fidelity.value, seconds, seed, len(program.buffers)))
     for name, *numbers in program.buffers:
         parts += [_counted(name.encode()), _words(*numbers)]
     parts.append(_words(len(program.tensors)))

@@ -62,6 +62,7 @@ void model_reset_buffers(struct model *model) {
     for (int i = 0; i < model->ring_count; i++) {
         struct model_ring *ring = &model->rings[i];
         ring->front = ring->held = ring->waited = ring->reserved = ring->packed = 0;
+        ring->stamp = 0;
         ring->pusher = ring->popper = ROLE_COUNT;
         model_poison(model->l1 + page_position(ring, 0), ring->buffer.bytes);
     }
@@ -158,6 +159,7 @@ void model_cb_push_back(struct model *model, uint32_t cb, uint32_t pages) {
     ring->held += pages;
     ring->reserved -= pages;
     ring->packed = 0;
+    ring->stamp = model->running == ROLE_COMPUTE ? model->compute.threads.known_to_pack : 0;
     model->moves++;
 }
 
@@ -191,6 +193,8 @@ bool model_cb_wait_front(struct model *model, uint32_t cb, uint32_t pages) {
     }
     if (pages > ring->waited)
         ring->waited = pages;
+    if (model->running == ROLE_COMPUTE && pages == ring->held)
+        threads_receive(&model->compute.threads, ring->stamp);
     return true;
 }
 

@@ -47,6 +47,10 @@ void model_reconfig_data_format_srca(struct model *model, uint32_t in_a) {
     set_port_format(model, "reconfig_data_format_srca", MODEL_SRCA, in_a);
 }
 
+void model_reconfig_data_format_srcb(struct model *model, uint32_t in_b) {
+    set_port_format(model, "reconfig_data_format_srcb", MODEL_SRCB, in_b);
+}
+
 void model_pack_reconfig_data_format(struct model *model, uint32_t out) {
     set_port_format(model, "pack_reconfig_data_format", MODEL_PACKER, out);
 }
@@ -64,6 +68,16 @@ bool model_has_format(struct model *model, const char *call, enum model_port por
     return false;
 }
 
+void model_start_unpack(struct model *model, const char *call, const struct model_ring *ring) {
+    if (ring->buffer.unpacks_to_dest)
+        threads_unpack_to_dest(&model->compute.threads);
+    else if (!threads_may_fill_sources(&model->compute.threads))
+        model_fail(model,
+                   "%s on '%s' " THREADS_RACE
+                   "; `tilerow new` writes kernels that have no such race",
+                   call, ring->buffer.name);
+}
+
 // ---- Inits
 
 // NULL for a unit that leaves no state behind.
@@ -72,6 +86,8 @@ static const char *uninit_call(enum model_unit unit) {
         return "unary_bcast_uninit";
     if (unit == MODEL_TILIZE)
         return "tilize_uninit";
+    if (unit == MODEL_FAST_TILIZE)
+        return "fast_tilize_uninit";
     if (unit == MODEL_UNTILIZE)
         return "pack_untilize_uninit";
     return unit == MODEL_REDUCE ? "reduce_uninit" : NULL;
@@ -84,6 +100,7 @@ void model_make_init(struct model *model, const char *call, struct model_init in
     if (open != MODEL_NO_UNIT && open != init.unit && !finishes_reduction)
         model_fail(model, "%s comes before %s", call, uninit_call(open));
     model->compute.last_init = init;
+    model->compute.has_lanes_init &= init.unit != MODEL_SFPU;
     if (uninit_call(init.unit))
         model->compute.needs_uninit = init;
 }
@@ -119,9 +136,9 @@ static struct init_text describe_init(struct model_init init) {
     else if (init.unit == MODEL_BROADCAST)
         snprintf(result.text, sizeof result.text, "unary_bcast_init<%s>('%s')",
                  directions[init.shape], first);
-    else if (init.unit == MODEL_TILIZE || init.unit == MODEL_UNTILIZE)
+    else if (model_changes_layout(init.unit))
         snprintf(result.text, sizeof result.text, "%s_init('%s', %u, '%s')",
-                 init.unit == MODEL_TILIZE ? "tilize" : "pack_untilize", first, init.shape, second);
+                 model_layout_call(init.unit), first, init.shape, second);
     else if (init.unit == MODEL_ELEMENTWISE)
         snprintf(result.text, sizeof result.text, "%s%s_init('%s', '%s')",
                  operations[init.operation], broadcasts[init.shape], first, second);

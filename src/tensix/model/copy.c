@@ -1,9 +1,10 @@
 // The operations that move tiles without arithmetic: copy, broadcast, tilize and untilize.
 #include "tensix/model/state.h"
 
-static void unpack_for_dest(struct model *model, struct model_tile *tile,
+static void unpack_for_dest(struct model *model, const char *call, struct model_tile *tile,
                             const struct model_ring *ring, const unsigned char *bytes,
                             uint32_t stick_tiles) {
+    model_start_unpack(model, call, ring);
     model_load_tile(tile, bytes, ring->buffer.format, stick_tiles);
     if (!ring->buffer.unpacks_to_dest)
         model_cut_tile(tile, MODEL_SOURCE_BITS);
@@ -30,7 +31,7 @@ void model_copy_tile(struct model *model, uint32_t in, uint32_t tile, uint32_t d
     const unsigned char *page = model_waited_pages(model, call, ring, tile, 1);
     struct model_tile *slot = model_dest_slot(model, call, dst);
     if (page && slot)
-        unpack_for_dest(model, slot, ring, page, 0);
+        unpack_for_dest(model, call, slot, ring, page, 0);
 }
 
 // ---- Broadcast
@@ -61,8 +62,10 @@ void model_unary_bcast(struct model *model, enum broadcast broadcast, uint32_t i
     struct model_tile *slot = model_dest_slot(model, call, dst);
     if (!page || !slot)
         return;
-    unpack_for_dest(model, slot, ring, page, 0);
+    unpack_for_dest(model, call, slot, ring, page, 0);
     model_broadcast_tile(slot, broadcast);
+    if (broadcast != BROADCAST_NONE && ring->buffer.unpacks_to_dest)
+        threads_borrow_srcb(&model->compute.threads);
 }
 
 void model_unary_bcast_uninit(struct model *model, uint32_t in) {
@@ -98,14 +101,15 @@ static void move_block(struct model *model, const char *call, enum model_unit un
     if (!source || !target)
         return;
     // In sticks, the next tile starts one of its rows further on.
-    bool tilizes = unit == MODEL_TILIZE;
+    bool tilizes = unit != MODEL_UNTILIZE;
     size_t source_step = tilizes ? from->page_bytes / TILE_SIDE : from->page_bytes;
     size_t target_step = tilizes ? to->page_bytes : to->page_bytes / TILE_SIDE;
     for (size_t i = 0; i < tiles; i++) {
         struct model_tile tile;
-        unpack_for_dest(model, &tile, from, source + i * source_step, tilizes ? tiles : 0);
+        unpack_for_dest(model, call, &tile, from, source + i * source_step, tilizes ? tiles : 0);
         model_store_tile(target + i * target_step, &tile, to->buffer.format, tilizes ? 0 : tiles);
     }
+    threads_pass_dest(&model->compute.threads);
     model->counts.tiles_packed += tiles;
 }
 
@@ -121,6 +125,26 @@ void model_tilize_uninit(struct model *model, uint32_t in, uint32_t out) {
     const char *call = "tilize_uninit";
     if (model_compute_ring(model, call, in) && model_compute_ring(model, call, out))
         model_make_uninit(model, call, MODEL_TILIZE);
+}
+
+void model_fast_tilize_init(struct model *model, uint32_t in, uint32_t tiles, uint32_t out) {
+    const char *call = "fast_tilize_init";
+    const struct model_ring *from = model_compute_ring(model, call, in);
+    if (from && (from->buffer.format == TILE_F32 || model->setup.full_sync))
+        model_fail(model, "%s on '%s' needs bf16, and DEST in halves", call, from->buffer.name);
+    init_block(model, call, MODEL_FAST_TILIZE, in, tiles, out);
+}
+
+void model_fast_tilize_block(struct model *model, uint32_t in, uint32_t tiles, uint32_t out) {
+    const struct model_ring *from = model_compute_ring(model, "fast_tilize_block", in);
+    if (from && model_has_format(model, "fast_tilize_block", MODEL_SRCB, from))
+        move_block(model, "fast_tilize_block", MODEL_FAST_TILIZE, in, tiles, out);
+}
+
+void model_fast_tilize_uninit(struct model *model, uint32_t in, uint32_t out) {
+    const char *call = "fast_tilize_uninit";
+    if (model_compute_ring(model, call, in) && model_compute_ring(model, call, out))
+        model_make_uninit(model, call, MODEL_FAST_TILIZE);
 }
 
 void model_pack_untilize_init(struct model *model, uint32_t tiles, uint32_t in, uint32_t out) {

@@ -35,6 +35,7 @@ void model_tile_regs_commit(struct model *model) {
 
 void model_tile_regs_wait(struct model *model) {
     advance_dest(model, MODEL_DEST_COMMITTED, MODEL_DEST_WAITED);
+    threads_pass_dest(&model->compute.threads);
 }
 
 void model_tile_regs_release(struct model *model) {
@@ -98,9 +99,9 @@ void model_pack_tile(struct model *model, uint32_t dst, uint32_t out) {
     if (!ring || !model_has_format(model, call, MODEL_PACKER, ring))
         return;
     const struct model_init *open = &model->compute.needs_uninit;
-    if (open->unit == MODEL_TILIZE || open->unit == MODEL_UNTILIZE)
+    if (model_changes_layout(open->unit))
         model_fail(model, "%s on '%s' comes before %s_uninit", call, ring->buffer.name,
-                   open->unit == MODEL_TILIZE ? "tilize" : "pack_untilize");
+                   model_layout_call(open->unit));
     const struct model_tile *slot = slot_in_stage(model, call, dst, MODEL_DEST_WAITED);
     unsigned char *page = model_reserved_pages(model, call, ring, ring->packed, 1);
     if (!slot || !page)

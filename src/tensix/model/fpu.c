@@ -1,12 +1,15 @@
-// The matrix unit, at HiFi4: element-wise operations with their broadcasts, and reductions.
+// The matrix unit: element-wise operations with their broadcasts, and reductions.
 //
 // It has no infinity or NaN, and reads exponent 255 like any other. Such numbers lie beyond f32,
 // so the arithmetic here is in f64; a result that is too large gets the bits of an infinity.
 #include "base/float_formats.h"
 #include "tensix/model/state.h"
 
-// No pass of a multiplication takes in the tenth bit of SrcA's mantissa.
+// A multiplication takes each factor in a high and a low part, and pairs them in up to four passes.
+// No pass takes in the tenth bit of SrcA's mantissa.
 #define MULTIPLIED_SRCA_BITS 0xffffc000U
+#define HIGH_SRCA_BITS 0xfff80000U
+#define HIGH_SRCB_BITS 0xfffe0000U
 
 static inline double fpu_value(uint32_t word) {
     uint32_t rebiased = ((word & ~MODEL_SIGN_BIT) >> 3) + ((1023U - 127) << 20);
@@ -23,12 +26,34 @@ static inline uint32_t fpu_word(double value) {
     return word & ((word & MODEL_EXPONENT_BITS) ? UINT32_MAX : MODEL_SIGN_BIT);
 }
 
+static inline double fpu_product(uint32_t a, uint32_t b, int fidelity) {
+    const double high_a = fpu_value(a & HIGH_SRCA_BITS);
+    const double high_b = fpu_value(b & HIGH_SRCB_BITS);
+    const double low_a = fpu_value(a & MULTIPLIED_SRCA_BITS) - high_a;
+    const double low_b = fpu_value(b) - high_b;
+    return high_a * high_b + (fidelity > 1 ? low_a * high_b : 0) +
+           (fidelity > 2 ? high_a * low_b : 0) + (fidelity > 3 ? low_a * low_b : 0);
+}
+
+// The smaller operand is rounded to the last of the larger one's 11 bits, with ties away from 0.
+static inline double fpu_sum(uint32_t a, uint32_t b) {
+    const bool is_ordered = (a & ~MODEL_SIGN_BIT) >= (b & ~MODEL_SIGN_BIT);
+    const uint32_t larger = is_ordered ? a : b;
+    const double smaller = fpu_value(is_ordered ? b : a);
+    const double step = fpu_value(larger & MODEL_EXPONENT_BITS) * 0x1p-10;
+    if (step == 0)
+        return 0;
+    return fpu_value(larger) +
+           (double)(int32_t)(smaller / step + (smaller < 0 ? -0.5 : 0.5)) * step;
+}
+
 static bool unpack_source(struct model *model, const char *call, enum model_port port,
                           struct model_ring *ring, uint32_t tile, struct model_tile *source) {
     if (ring->buffer.unpacks_to_dest)
         model_fail(model, "%s on '%s', which unpacks to DEST and so cannot feed the FPU", call,
                    ring->buffer.name);
     model_has_format(model, call, port, ring);
+    model_start_unpack(model, call, ring);
     const unsigned char *page = model_waited_pages(model, call, ring, tile, 1);
     if (!page)
         return false;
@@ -49,8 +74,9 @@ static const char *elementwise_call(enum fpu_operation operation, enum broadcast
 }
 
 void model_bcast_init(struct model *model, enum fpu_operation operation, enum broadcast broadcast,
-                      uint32_t in_a, uint32_t in_b) {
+                      uint32_t in_a, uint32_t in_b, bool accumulates) {
     const char *call = "an element-wise init";
+    model->compute.accumulates = accumulates;
     const struct model_ring *a = model_compute_ring(model, call, in_a);
     const struct model_ring *b = model_compute_ring(model, call, in_b);
     if (a && b)
@@ -58,23 +84,20 @@ void model_bcast_init(struct model *model, enum fpu_operation operation, enum br
                         (struct model_init){MODEL_ELEMENTWISE, operation, broadcast, a, b});
 }
 
-static void combine_sources(enum fpu_operation operation, const uint32_t *restrict a,
-                            const uint32_t *restrict b, uint32_t *restrict slot) {
-    if (operation == FPU_MUL) {
-        for (int i = 0; i < TILE_ELEMENTS; i++) {
-            double product = fpu_value(a[i] & MULTIPLIED_SRCA_BITS) * fpu_value(b[i]);
-            slot[i] = fpu_word(fpu_value(slot[i]) + product);
-        }
-        return;
-    }
-    uint32_t sign = operation == FPU_SUB ? MODEL_SIGN_BIT : 0;
+static void combine_sources(const struct model *model, enum fpu_operation operation,
+                            const uint32_t *restrict a, const uint32_t *restrict b,
+                            uint32_t *restrict slot) {
+    const uint32_t sign = operation == FPU_SUB ? MODEL_SIGN_BIT : 0;
+    const uint32_t kept = operation == FPU_MUL || model->compute.accumulates ? UINT32_MAX : 0;
     for (int i = 0; i < TILE_ELEMENTS; i++)
-        slot[i] = fpu_word(fpu_value(a[i]) + fpu_value(b[i] ^ sign));
+        slot[i] = fpu_word(fpu_value(slot[i] & kept) +
+                           (operation == FPU_MUL ? fpu_product(a[i], b[i], model->setup.fidelity)
+                                                 : fpu_sum(a[i], b[i] ^ sign)));
 }
 
 void model_tiles_bcast(struct model *model, enum fpu_operation operation, enum broadcast broadcast,
-                       uint32_t in_a, uint32_t in_b, uint32_t tile_a, uint32_t tile_b,
-                       uint32_t dst) {
+                       uint32_t in_a, uint32_t in_b, uint32_t tile_a, uint32_t tile_b, uint32_t dst,
+                       uint32_t row) {
     const char *call = elementwise_call(operation, broadcast);
     struct model_ring *a = model_compute_ring(model, call, in_a);
     struct model_ring *b = model_compute_ring(model, call, in_b);
@@ -86,10 +109,13 @@ void model_tiles_bcast(struct model *model, enum fpu_operation operation, enum b
         !unpack_source(model, call, MODEL_SRCB, b, tile_b, &source_b))
         return;
     struct model_tile *slot = model_dest_slot(model, call, dst);
-    if (!slot)
+    if (row >= TILE_SIDE)
+        model_fail(model, "%s asks for row %u of a tile", call, row);
+    if (!slot || row >= TILE_SIDE)
         return;
+    memmove(source_b.words, &source_b.words[row * TILE_SIDE], TILE_SIDE * sizeof *source_b.words);
     model_broadcast_tile(&source_b, broadcast);
-    combine_sources(operation, source_a.words, source_b.words, slot->words);
+    combine_sources(model, operation, source_a.words, source_b.words, slot->words);
     model_round_for_dest(model, slot);
     model->counts.fpu_operations++;
 }
@@ -142,11 +168,15 @@ static void transpose_source(struct model_tile *tile) {
     }
 }
 
-static double fold_line(enum pool pool, double result, const uint32_t *line,
-                        const double *weights) {
+// A sum along rows has the weights in SrcA, and any other reduction has them in SrcB.
+static double fold_line(enum pool pool, enum reduce_dim dim, int fidelity, double result,
+                        const uint32_t *line, const uint32_t *weights) {
     double terms[TILE_SIDE];
     for (int i = 0; i < TILE_SIDE; i++)
-        terms[i] = fpu_value(line[i]) * weights[i];
+        terms[i] = pool == POOL_MAX
+                       ? fpu_value(line[i]) * fpu_value(weights[i] & MODEL_EXPONENT_BITS)
+                   : dim == REDUCE_DIM_ROW ? fpu_product(weights[i], line[i], fidelity)
+                                           : fpu_product(line[i], weights[i], fidelity);
     if (pool == POOL_SUM)
         for (int i = 0; i < TILE_SIDE; i++)
             result += terms[i];
@@ -157,22 +187,15 @@ static double fold_line(enum pool pool, double result, const uint32_t *line,
 }
 
 // A cleared slot is no candidate for a maximum, though it reads as zero otherwise.
-static void fold_tile(enum pool pool, enum reduce_dim dim, struct model_tile *data,
+static void fold_tile(enum pool pool, enum reduce_dim dim, int fidelity, struct model_tile *data,
                       const struct model_tile *scaler, struct model_tile *slot, bool cleared) {
-    uint32_t weight_bits = pool == POOL_MAX ? MODEL_EXPONENT_BITS : MULTIPLIED_SRCA_BITS;
-    if (pool == POOL_SUM && dim == REDUCE_DIM_COL) {
-        model_cut_tile(data, MULTIPLIED_SRCA_BITS);
-        weight_bits = MODEL_SOURCE_BITS;
-    }
-    double weights[TILE_SIDE];
-    for (int i = 0; i < TILE_SIDE; i++)
-        weights[i] = fpu_value(scaler->words[i] & weight_bits);
     if (dim == REDUCE_DIM_COL)
         transpose_source(data);
     for (int line = 0; line < TILE_SIDE; line++) {
         uint32_t *result = &slot->words[dim == REDUCE_DIM_ROW ? line * TILE_SIDE : line];
         double start = pool == POOL_MAX && cleared ? -HUGE_VAL : fpu_value(*result);
-        *result = fpu_word(fold_line(pool, start, &data->words[line * TILE_SIDE], weights));
+        *result = fpu_word(
+            fold_line(pool, dim, fidelity, start, &data->words[line * TILE_SIDE], scaler->words));
     }
 }
 
@@ -210,7 +233,7 @@ void model_reduce_tile(struct model *model, enum pool pool, enum reduce_dim dim,
     struct model_tile *slot = model_dest_slot(model, call, dst);
     if (!slot)
         return;
-    fold_tile(pool, dim, &data, &weights, slot, cleared);
+    fold_tile(pool, dim, model->setup.fidelity, &data, &weights, slot, cleared);
     model_round_for_dest(model, slot);
     model->counts.fpu_operations++;
 }

@@ -40,6 +40,7 @@ struct model_setup {
     const struct chip *chip;
     bool fp32_dest;
     bool full_sync;
+    int fidelity; // the passes of a multiplication, from 1 to 4
     // NULL; or chip->l1_bytes of memory whose own address is `l1_address`, for kernels that turn L1
     // addresses into pointers.
     void *l1;
@@ -116,7 +117,8 @@ void model_noc_async_read_barrier(struct model *model);
 void model_noc_async_write(struct model *model, uint32_t from, uint64_t to, uint32_t bytes);
 void model_noc_async_write_barrier(struct model *model);
 
-// No call, but a data mover's own store of a 32-bit word to L1.
+// No calls, but a data mover's own access to a 32-bit word of L1.
+uint32_t model_load_word(struct model *model, uint32_t address);
 void model_store_word(struct model *model, uint32_t address, uint32_t word);
 
 // ---- Metalium: compute. An operation needs its own init to be the last one made.
@@ -125,6 +127,7 @@ void model_compute_kernel_hw_startup(struct model *model, uint32_t in_a, uint32_
                                      uint32_t out);
 void model_reconfig_data_format(struct model *model, uint32_t in_a, uint32_t in_b);
 void model_reconfig_data_format_srca(struct model *model, uint32_t in_a);
+void model_reconfig_data_format_srcb(struct model *model, uint32_t in_b);
 void model_pack_reconfig_data_format(struct model *model, uint32_t out);
 
 void model_tile_regs_acquire(struct model *model);
@@ -140,23 +143,27 @@ void model_copy_tile(struct model *model, uint32_t in, uint32_t tile, uint32_t d
 void model_tilize_init(struct model *model, uint32_t in, uint32_t tiles, uint32_t out);
 void model_tilize_block(struct model *model, uint32_t in, uint32_t tiles, uint32_t out);
 void model_tilize_uninit(struct model *model, uint32_t in, uint32_t out);
+void model_fast_tilize_init(struct model *model, uint32_t in, uint32_t tiles, uint32_t out);
+void model_fast_tilize_block(struct model *model, uint32_t in, uint32_t tiles, uint32_t out);
+void model_fast_tilize_uninit(struct model *model, uint32_t in, uint32_t out);
 void model_pack_untilize_init(struct model *model, uint32_t tiles, uint32_t in, uint32_t out);
 void model_pack_untilize_block(struct model *model, uint32_t tiles, uint32_t in, uint32_t tile_rows,
                                uint32_t out);
 void model_pack_untilize_uninit(struct model *model, uint32_t out);
 
 // The FPU's operations. sub_tiles_bcast_cols is model_tiles_bcast(FPU_SUB, BROADCAST_COL, ...), and
-// sub_tiles has BROADCAST_NONE. A product is added to what DEST holds.
+// sub_tiles has BROADCAST_NONE. A product is added to what DEST holds, and so is any result if its
+// init asks for that. `row` is the one that BROADCAST_ROW repeats.
 enum fpu_operation { FPU_ADD, FPU_SUB, FPU_MUL };
 enum broadcast { BROADCAST_NONE, BROADCAST_COL, BROADCAST_ROW, BROADCAST_SCALAR };
 enum pool { POOL_SUM, POOL_MAX, POOL_MIN };
 enum reduce_dim { REDUCE_DIM_ROW, REDUCE_DIM_COL };
 
 void model_bcast_init(struct model *model, enum fpu_operation operation, enum broadcast broadcast,
-                      uint32_t in_a, uint32_t in_b);
+                      uint32_t in_a, uint32_t in_b, bool accumulates);
 void model_tiles_bcast(struct model *model, enum fpu_operation operation, enum broadcast broadcast,
-                       uint32_t in_a, uint32_t in_b, uint32_t tile_a, uint32_t tile_b,
-                       uint32_t dst);
+                       uint32_t in_a, uint32_t in_b, uint32_t tile_a, uint32_t tile_b, uint32_t dst,
+                       uint32_t row);
 void model_reduce_init(struct model *model, enum pool pool, enum reduce_dim dim, uint32_t in,
                        uint32_t scaler, uint32_t out);
 void model_reduce_tile(struct model *model, enum pool pool, enum reduce_dim dim, uint32_t in,
@@ -222,6 +229,13 @@ static inline enum sfpu_operation sfpu_family(enum sfpu_operation operation) {
 
 void model_sfpu_init(struct model *model, enum sfpu_operation operation);
 void model_sfpu(struct model *model, enum sfpu_operation operation, const uint32_t *arguments);
+
+// A kernel's own code for the SFPU. Vectors are numbered through DEST, with 32 to a slot. They may
+// be used after model_lanes_run has returned true.
+void model_lanes_init(struct model *model);
+bool model_lanes_run(struct model *model);
+void model_load_vector(struct model *model, uint32_t vector, uint32_t lanes[VECTOR_LANES]);
+void model_store_vector(struct model *model, uint32_t vector, const uint32_t lanes[VECTOR_LANES]);
 
 #ifdef __cplusplus
 }

@@ -178,14 +178,25 @@ void model_check_barriers(struct model *model) {
         model_fail(model, "it ends with writes that lack a noc_async_write_barrier");
 }
 
+static unsigned char *word_at(struct model *model, const char *access, uint32_t address) {
+    if (!in_data_mover(model, access))
+        return NULL;
+    if (address % sizeof(uint32_t) == 0)
+        return model_l1_bytes(model, access, address, sizeof(uint32_t));
+    model_fail(model, "%s of a word at L1 address %#x is misaligned", access, address);
+    return NULL;
+}
+
+uint32_t model_load_word(struct model *model, uint32_t address) {
+    uint32_t word = 0;
+    const unsigned char *source = word_at(model, "a load", address);
+    if (source)
+        memcpy(&word, source, sizeof word);
+    return word;
+}
+
 void model_store_word(struct model *model, uint32_t address, uint32_t word) {
-    if (!in_data_mover(model, "a store"))
-        return;
-    if (address % sizeof word != 0) {
-        model_fail(model, "a store of a word at L1 address %#x is misaligned", address);
-        return;
-    }
-    unsigned char *target = model_l1_bytes(model, "a store", address, sizeof word);
+    unsigned char *target = word_at(model, "a store", address);
     if (target)
         memcpy(target, &word, sizeof word);
 }

@@ -3,6 +3,7 @@
 #define TILEROW_TENSIX_MODEL_STATE_H
 
 #include "tensix/model/model.h"
+#include "tensix/model/threads.h"
 
 // A NaN as f32, and in each half as bf16. It is positive, so that the FPU's maximum keeps it.
 #define MODEL_POISON_WORD 0x7fff7fffU
@@ -29,6 +30,7 @@ struct model_ring {
     uint32_t waited;   // of those held, how many the popper knows to be there
     uint32_t reserved; // behind those held
     uint32_t packed;   // since the last push
+    uint64_t stamp;    // what the pack thread knew of math at the last push
     enum role pusher;  // ROLE_COUNT until a kernel takes that end
     enum role popper;
 };
@@ -69,11 +71,23 @@ enum model_unit {
     MODEL_COPY,
     MODEL_BROADCAST,
     MODEL_TILIZE,
+    MODEL_FAST_TILIZE,
     MODEL_UNTILIZE,
     MODEL_ELEMENTWISE,
     MODEL_REDUCE,
     MODEL_SFPU
 };
+
+static inline bool model_changes_layout(enum model_unit unit) {
+    return unit >= MODEL_TILIZE && unit <= MODEL_UNTILIZE;
+}
+
+// What the names of such a unit's calls start with.
+static inline const char *model_layout_call(enum model_unit unit) {
+    if (unit == MODEL_UNTILIZE)
+        return "pack_untilize";
+    return unit == MODEL_TILIZE ? "tilize" : "fast_tilize";
+}
 
 // What an init sets up, and so what an operation needs. Whatever does not apply is zero.
 struct model_init {
@@ -99,6 +113,9 @@ struct model_compute {
     enum tile_format formats[MODEL_PORT_COUNT];
     struct model_init last_init;
     struct model_init needs_uninit;
+    bool accumulates; // as the last element-wise init asked
+    bool has_lanes_init;
+    struct threads threads;
     enum model_dest_stage stage;
     // Slots that are not in use count as cleared, whatever bits they hold.
     bool slot_in_use[MODEL_DEST_SLOTS];
@@ -159,6 +176,8 @@ void model_make_uninit(struct model *model, const char *call, enum model_unit un
 bool model_has_init(struct model *model, const char *call, struct model_init init);
 bool model_has_format(struct model *model, const char *call, enum model_port port,
                       const struct model_ring *ring);
+// Follows the threads through the unpacking of a tile of this buffer.
+void model_start_unpack(struct model *model, const char *call, const struct model_ring *ring);
 void model_check_uninits(struct model *model);
 
 // ---- dest.c

@@ -32,9 +32,9 @@ void model_load_tile(struct model_tile *tile, const unsigned char *bytes, enum t
     }
 }
 
-// To nearest even. Unlike bf16_from_f32, it leaves a NaN that is already bf16 as it is.
+// As the packer rounds: to nearest, with ties away from 0. A NaN that is bf16 stays as it is.
 static inline uint32_t word_rounded_to_bf16(uint32_t word) {
-    uint32_t rounded = word + 0x7fff + (word >> 16 & 1);
+    uint32_t rounded = word + 0x8000;
     uint32_t still_nan = word | ((word & 0xffff) ? 0x400000U : 0);
     bool is_nan = (int32_t)(word & ~MODEL_SIGN_BIT) > (int32_t)MODEL_EXPONENT_BITS;
     return (is_nan ? still_nan : rounded) & 0xffff0000U;

@@ -8,8 +8,9 @@
 
 #include <string.h>
 
-// Between them: one block and several, a ragged edge, and every mode.
+// Between them: one block and several, a ragged edge, and rows that stay in L1 or do not.
 static const int64_t verified_widths[] = {32, 72, 1000, 12000, 40000};
+enum { WIDTH_FOR_EVERY_MODE = 550 };
 
 // The package's own names, which a parameter or the op would hide.
 static const char *const reserved_names[] = {"memory_config", "ttnn", "_run",  "_PLAN",   "plan",
@@ -40,20 +41,34 @@ static const char *as_a_users_text(struct arena *arena, const tilerow_op_info *i
     return info->text;
 }
 
+// A width that fits a mode fits the later ones too, and a package takes those when other tensors
+// are in L1. So every mode is verified, on a ragged row of several blocks.
+static const struct program *plan_verified(const struct graph *source, const struct chip *chip,
+                                           enum tile_format format, enum tensor_layout layout,
+                                           struct steps *steps) {
+    const struct program *program = plan_program(steps->arena, source, chip, format, layout);
+    for (int i = 0; i < COUNT_OF(verified_widths); i++) {
+        const struct launch launch = launch_program(program, 2 * TILE_SIDE + 1, verified_widths[i]);
+        verify_launch(&launch);
+        steps_note_verified(steps, &launch);
+    }
+    for (int mode = 0; mode < MODE_COUNT; mode++) {
+        struct launch launch = launch_program(program, 2 * TILE_SIDE + 1, WIDTH_FOR_EVERY_MODE);
+        launch_set_mode(&launch, mode);
+        if (launch.l1_bytes <= launch_budget(&launch))
+            verify_launch(&launch);
+    }
+    return program;
+}
+
 const struct embedded_file *package_files(struct arena *arena, const struct graph *source,
                                           const struct chip *chip) {
     struct package package = {.arena = arena, .source = source};
     struct steps steps = {.arena = arena, .info = source->info};
     check_names(arena, source->info);
-    for (enum tile_format format = TILE_BF16; format <= TILE_F32; format++) {
-        package.programs[format] = plan_program(arena, source, chip, format);
-        for (int i = 0; i < COUNT_OF(verified_widths); i++) {
-            const struct launch launch =
-                launch_program(package.programs[format], 2 * TILE_SIDE + 1, verified_widths[i]);
-            verify_launch(&launch);
-            steps_note_verified(&steps, &launch);
-        }
-    }
+    for (enum tile_format format = TILE_BF16; format <= TILE_F32; format++)
+        for (enum tensor_layout layout = 0; layout < LAYOUT_COUNT; layout++)
+            package.programs[format][layout] = plan_verified(source, chip, format, layout, &steps);
     const struct analysis analysis = print_analysis(&package);
     steps.analysis = analysis.summary;
     const struct embedded_file files[] = {
@@ -68,6 +83,7 @@ const struct embedded_file *package_files(struct arena *arena, const struct grap
         {"docs/kernel_design.md", print_kernel_design(&package)},
         {"kernels/reader.cpp", print_kernel(&package, ROLE_READER)},
         {"kernels/compute.cpp", print_kernel(&package, ROLE_COMPUTE)},
+        {"kernels/lanes.h", fixed_file("lanes.h")},
         {"kernels/writer.cpp", print_kernel(&package, ROLE_WRITER)},
         {"tests/reference.py", print_reference_py(&package)},
         {"tests/test_on_device.py", fixed_file("test_on_device.py")},

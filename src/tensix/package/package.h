@@ -5,7 +5,7 @@
 #include "base/embedded.h"
 #include "tensix/program/program.h"
 
-// Plans and verifies the op for both formats. The list ends with a NULL name.
+// Plans and verifies the op for both formats and both layouts. The list ends with a NULL name.
 const struct embedded_file *package_files(struct arena *arena, const struct graph *source,
                                           const struct chip *chip);
 

@@ -1,6 +1,7 @@
 #include "tensix/package/steps.h"
 
 #include "tensix/print/report.h"
+#include "tensix/program/estimate.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -33,7 +34,8 @@ void steps_note_verified(struct steps *steps, const struct launch *launch) {
 }
 
 static const char *variant_name(const struct program *program) {
-    return tile_format_name(program->format);
+    return arena_print(program->arena, "%s %s", tile_format_name(program->format),
+                       layout_name(program->layout));
 }
 
 static const char *counted(struct arena *arena, int count, const char *one, const char *several) {
@@ -44,9 +46,9 @@ static const char *describe_plan(const struct program *program) {
     struct arena *arena = program->arena;
     struct text uses = {.arena = arena};
     for (int i = 0; i < graph_parameter_count(program->graph); i++)
-        if (program->passes_reading[i] > 0)
+        if (program_reads(program, i))
             text_item(&uses, ", ", "%s in %s", program->graph->nodes[i].name,
-                      counted(arena, program->passes_reading[i], "pass", "passes"));
+                      counted(arena, program->times_read[i][MODE_STREAMED], "pass", "passes"));
     int regions = 0;
     for (int i = 0; i < program->buffer_count; i++)
         regions += program->buffers[i].region == i;
@@ -57,15 +59,17 @@ static const char *describe_plan(const struct program *program) {
 }
 
 static const char *describe_design(const struct program *program) {
-    return arena_print(program->arena, "%s, with %d tiles of DEST",
+    return arena_print(program->arena,
+                       "%s, with %d tiles of DEST; at most %" PRId64 " bytes of code",
                        counted(program->arena, list_phases(program).count, "phase", "phases"),
-                       program_dest_tiles(program));
+                       program_dest_tiles(program), estimate_all_code_bytes(program, NULL));
 }
 
 static const char *mode_text(const struct launch *launch) {
     const char *weights = launch_weights_name(launch);
-    return arena_print(launch->program->arena, "%s%s%s", launch_mode_name(launch),
-                       weights ? ", weights " : "", weights ? weights : "");
+    return arena_print(launch->program->arena, "%s%s%s%s", launch_mode_name(launch),
+                       weights ? ", weights " : "", weights ? weights : "",
+                       launch->mode == MODE_KEEPS_VALUES ? ", values kept" : "");
 }
 
 // Widths that share a mode are listed together.

@@ -1,12 +1,12 @@
 // Follows the hardware's state through the compute kernel, and adds an init or a format change just
-// where that state is not known to be right already.
+// where that state is not known to be right already. What a whole loop agrees on is set before it.
 #include "tensix/plan/planner.h"
 
 #include <string.h>
 
 enum unit { UNIT_SOURCE_A, UNIT_SOURCE_B, UNIT_PACKER, UNIT_COUNT };
 
-// NULL stands for "not known", as after branches that differ.
+// What the hardware has, or what calls need. NULL stands for "not known", or for "no matter".
 struct state {
     quantity set_for[UNIT_COUNT]; // a buffer of the format that each unit is set to
     const struct instruction *initialized_for;
@@ -17,11 +17,9 @@ static bool same_format(const struct program *program, quantity a, quantity b) {
 }
 
 static bool same_init(const struct instruction *a, const struct instruction *b) {
-    if (!a || !b || a->call != b->call)
-        return false;
-    if (a->call == CALL_SFPU)
-        return sfpu_family(a->operation) == sfpu_family(b->operation);
-    return quantity_equals(a->arguments[0], b->arguments[0]) &&
+    return a && b && a->call == b->call && a->form.operation == b->form.operation &&
+           a->form.broadcast == b->form.broadcast && a->form.accumulates == b->form.accumulates &&
+           quantity_equals(a->arguments[0], b->arguments[0]) &&
            (a->call == CALL_COPY_TILE || quantity_equals(a->arguments[1], b->arguments[1]));
 }
 
@@ -34,64 +32,95 @@ static struct state meet(const struct program *program, struct state a, struct s
     return a;
 }
 
-static void set_formats(struct builder *builder, struct state *state,
-                        const quantity wanted[UNIT_COUNT]) {
-    const struct program *program = builder->program;
-    const quantity a = wanted[UNIT_SOURCE_A];
-    const quantity b = wanted[UNIT_SOURCE_B];
-    if (a && b &&
-        !(same_format(program, a, state->set_for[UNIT_SOURCE_A]) &&
-          same_format(program, b, state->set_for[UNIT_SOURCE_B]))) {
-        CALL(CALL_RECONFIG_DATA_FORMAT, a, b);
-        *state = (struct state){{a, b, state->set_for[UNIT_PACKER]}, NULL};
+// The planner writes the inits that have an uninit itself.
+static struct state needs_of(const struct instruction *call) {
+    const struct call_info info = call_info(call->call, call->form);
+    struct state needs = {{NULL}, NULL};
+    for (int i = 0; info.roles[i]; i++) {
+        if (strchr("aiu", info.roles[i]))
+            needs.set_for[UNIT_SOURCE_A] = call->arguments[i];
+        if (strchr("bi", info.roles[i]))
+            needs.set_for[UNIT_SOURCE_B] = call->arguments[i];
+        if (info.roles[i] == 'o')
+            needs.set_for[UNIT_PACKER] = call->arguments[i];
     }
-    if (wanted[UNIT_PACKER] &&
-        !same_format(program, wanted[UNIT_PACKER], state->set_for[UNIT_PACKER])) {
-        CALL(CALL_PACK_RECONFIG_DATA_FORMAT, wanted[UNIT_PACKER]);
-        state->set_for[UNIT_PACKER] = wanted[UNIT_PACKER];
-    }
+    if (info.class == CALL_IS_OPERATION && call_info(info.init, call->form).class == CALL_IS_INIT)
+        needs.initialized_for = call;
+    return needs;
 }
 
-static void prepare(struct builder *builder, struct state *state, const struct instruction *call) {
-    const struct call_info info = call_info(call->call, call->operation);
-    quantity wanted[UNIT_COUNT] = {NULL};
-    for (int i = 0; info.roles[i]; i++) {
-        const char role = info.roles[i];
-        if (role == 'a' || role == 'i')
-            wanted[UNIT_SOURCE_A] = call->arguments[i];
-        if (role == 'b' || role == 'i')
-            wanted[UNIT_SOURCE_B] = call->arguments[i];
-        if (role == 'o')
-            wanted[UNIT_PACKER] = call->arguments[i];
-    }
-    if (call->call == CALL_HW_STARTUP)
-        memcpy(state->set_for, wanted, sizeof wanted);
-    set_formats(builder, state, wanted);
+// An init depends on the sources' formats, and so is made again after they change.
+static void provide(struct builder *builder, struct state *state, const struct state *needs) {
+    quantity changes[UNIT_COUNT] = {NULL};
+    for (int unit = 0; unit < UNIT_COUNT; unit++)
+        if (needs->set_for[unit] &&
+            !same_format(builder->program, needs->set_for[unit], state->set_for[unit]))
+            state->set_for[unit] = changes[unit] = needs->set_for[unit];
+    const quantity a = changes[UNIT_SOURCE_A];
+    const quantity b = changes[UNIT_SOURCE_B];
+    if (a && b)
+        CALL(CALL_RECONFIG_DATA_FORMAT, a, b);
+    else if (a || b)
+        CALL(a ? CALL_RECONFIG_SRCA : CALL_RECONFIG_SRCB, a ? a : b);
+    if (changes[UNIT_PACKER])
+        CALL(CALL_PACK_RECONFIG_DATA_FORMAT, changes[UNIT_PACKER]);
+    state->initialized_for = a || b ? NULL : state->initialized_for;
 
-    // The planner writes the inits that have an uninit itself.
-    if (info.class == CALL_IS_OPENING_INIT)
-        state->initialized_for = NULL;
-    if (info.class != CALL_IS_OPERATION ||
-        call_info(info.init, call->operation).class != CALL_IS_INIT ||
-        same_init(call, state->initialized_for))
+    const struct instruction *call = needs->initialized_for;
+    if (!call || same_init(call, state->initialized_for))
         return;
-    quantity buffers[MAX_CALL_ARGUMENTS] = {NULL};
-    memcpy(buffers, call->arguments,
-           strlen(call_info(info.init, call->operation).roles) * sizeof(quantity));
-    build_call(builder, info.init, call->operation, buffers);
+    const bool copies = call->call == CALL_COPY_TILE;
+    CALL(copies ? CALL_COPY_INIT : CALL_FPU_INIT, call->arguments[0],
+         copies ? NULL : call->arguments[1])
+        ->form = call->form;
     state->initialized_for = call;
 }
 
-static struct code complete(struct program *program, const struct code *code, struct state *state);
+// What the calls of a loop need, and where they differ.
+struct survey {
+    const struct program *program;
+    struct state needs;
+    bool formats_differ[UNIT_COUNT];
+    bool inits_differ;
+};
 
-// A loop's body can rely on what holds both before the loop and after each round of it. Only the
-// loop over tile-rows can run no rounds, and no operation comes after that one.
-static struct code complete_loop(struct program *program, const struct code *body,
-                                 struct state *state) {
-    struct state after = *state;
-    complete(program, body, &after);
-    *state = meet(program, *state, after);
-    return complete(program, body, state);
+static void survey_call(struct instruction *call, void *argument) {
+    struct survey *survey = argument;
+    if (call->kind != INSTRUCTION_CALL)
+        return;
+    const struct state needs = needs_of(call);
+    for (int unit = 0; unit < UNIT_COUNT; unit++) {
+        quantity *agreed = &survey->needs.set_for[unit];
+        *agreed = *agreed ? *agreed : needs.set_for[unit];
+        survey->formats_differ[unit] |=
+            needs.set_for[unit] && !same_format(survey->program, *agreed, needs.set_for[unit]);
+    }
+    const struct instruction **agreed = &survey->needs.initialized_for;
+    *agreed = *agreed ? *agreed : needs.initialized_for;
+    survey->inits_differ |= call_info(call->call, call->form).class == CALL_IS_OPENING_INIT ||
+                            (needs.initialized_for && !same_init(*agreed, needs.initialized_for));
+}
+
+// Leaves `state` as each round of the loop finds it.
+static void prepare_loop(struct builder *builder, struct state *state, const struct code *body) {
+    struct survey survey = {.program = builder->program};
+    code_visit(body, survey_call, &survey);
+    for (int unit = 0; unit < UNIT_COUNT; unit++)
+        if (survey.formats_differ[unit])
+            state->set_for[unit] = survey.needs.set_for[unit] = NULL;
+    if (survey.inits_differ)
+        state->initialized_for = survey.needs.initialized_for = NULL;
+    provide(builder, state, &survey.needs);
+}
+
+static void prepare_call(struct builder *builder, struct state *state,
+                         const struct instruction *call) {
+    const struct state needs = needs_of(call);
+    if (call->call == CALL_HW_STARTUP)
+        *state = needs;
+    provide(builder, state, &needs);
+    if (call_info(call->call, call->form).class == CALL_IS_OPENING_INIT)
+        state->initialized_for = NULL;
 }
 
 static struct code complete(struct program *program, const struct code *code, struct state *state) {
@@ -99,12 +128,13 @@ static struct code complete(struct program *program, const struct code *code, st
     struct builder builder = builder_start(program, &completed);
     for (int i = 0; i < code->count; i++) {
         struct instruction instruction = code->instructions[i];
-        if (instruction.kind == INSTRUCTION_CALL) {
-            prepare(&builder, state, &code->instructions[i]);
-        } else if (instruction.kind == INSTRUCTION_FOR) {
-            instruction.body = complete_loop(program, &code->instructions[i].body, state);
-        } else if (instruction.kind == INSTRUCTION_IF) {
-            struct state otherwise = *state;
+        if (instruction.kind == INSTRUCTION_CALL)
+            prepare_call(&builder, state, &code->instructions[i]);
+        if (instruction.kind == INSTRUCTION_FOR)
+            prepare_loop(&builder, state, &instruction.body);
+        // A loop may run no rounds, and so is like a branch with nothing else.
+        struct state otherwise = *state;
+        if (instruction.kind == INSTRUCTION_FOR || instruction.kind == INSTRUCTION_IF) {
             instruction.body = complete(program, &code->instructions[i].body, state);
             instruction.otherwise = complete(program, &code->instructions[i].otherwise, &otherwise);
             *state = meet(program, *state, otherwise);

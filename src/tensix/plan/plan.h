@@ -6,6 +6,7 @@
 
 // Plans an op for a chip. `graph` comes from the language, with any fixed parameters put in.
 struct program *plan_program(struct arena *arena, const struct graph *graph,
-                             const struct chip *chip, enum tile_format format);
+                             const struct chip *chip, enum tile_format format,
+                             enum tensor_layout layout);
 
 #endif

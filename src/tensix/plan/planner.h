@@ -1,113 +1,193 @@
-// What the parts of the planner share.
+// What the parts of the planner share. plan.c has the order in which they run.
 //
-// The schedule's passes become stages, and a stage is a list of sections. A section is what happens
-// between one acquire of DEST and its release: it computes one value from tiles in buffers, with
-// the whole chain of operations in DEST, and packs that value.
+// The plan is first made over blocks of tiles, with no Metalium call in it. The schedule's passes
+// become stages, and a stage is a list of sections. A section computes one value for a whole block
+// on one engine, from tiles in buffers, and packs it. A value that passes through a buffer in this
+// way is said to have a home.
 #ifndef TILEROW_TENSIX_PLAN_PLANNER_H
 #define TILEROW_TENSIX_PLAN_PLANNER_H
 
 #include "schedule/schedule.h"
 #include "tensix/program/builder.h"
 
+// What is known and decided about one node.
+struct value {
+    // The error of the results, for a relative error of 1 in this value. It is infinite where an
+    // error could grow without bound, as before a difference or a comparison.
+    double sensitivity;
+    bool may_cancel; // so that an error relative to its operands may be large beside it
+    bool fits_bf16;
+    bool on_fpu;
+    bool is_fused; // a product that the FPU adds straight to its one user's total
+    bool is_rough; // whether the SFPU computes it by a shorter, less exact way
+    bool has_home;
+    bool is_split;  // whether its home has the low part too, which an f32 needs in a bf16 program
+    int registers;  // that the SFPU takes to compute it
+    quantity input; // the buffer of a tensor parameter, or the variable of a Scalar one
+    quantity home;  // for a full or per-column parameter, its input
+    quantity low;   // the buffer of a split element's low parts
+    quantity total; // the buffer of a reduction's running total
+};
+
+// A bit for each mode.
+typedef unsigned mode_set;
+enum { ALL_MODES = (1 << MODE_COUNT) - 1 };
+
 enum section_kind {
-    SECTION_TEMPORARY,  // elements that DEST has no room to hold on to, for one block
-    SECTION_FIRST,      // a row's first element, in the first block alone
-    SECTION_ACCUMULATE, // a reduction's terms, added tile upon tile
+    SECTION_ELEMENTS,   // to their home
     SECTION_RESULT,     // a full result
-    SECTION_ROW_VALUE,
+    SECTION_ACCUMULATE, // a reduction's terms, added tile upon tile
+    SECTION_FIRST,      // column 0 of a row's first tile, or of a per-row input, to a home
+    SECTION_ROW_VALUES, // to their homes
     SECTION_ROW_RESULT
 };
 
+// With none, tiles are only copied.
+enum engine { ENGINE_NONE, ENGINE_FPU, ENGINE_SFPU };
+
 struct section {
     enum section_kind kind;
-    node_id root;
+    enum engine engine;
+    struct node_list roots; // only per-row values come several at a time
     int result;
-    struct node_list reads; // the nodes whose buffers it reads
+    struct node_list reads;  // the nodes whose homes it reads
+    struct node_list totals; // the reductions whose running totals it reads
 };
 
-// A pass runs its sections for each block of a row; any other stage runs them once.
+// What a pass does with the buffer of an input or of other elements, in each mode.
+struct visit {
+    node_id id;
+    mode_set read;
+    mode_set made;  // read from DRAM or computed, and not still there from an earlier pass
+    mode_set stays; // for a later pass, so that it is not popped
+};
+
+enum stage_kind { STAGE_PER_ROW, STAGE_REDUCE, STAGE_STORE };
+
+// A pass goes over the row in rounds, and each round runs every section. A round is one block. But
+// where values are kept, a pass that reduces has one round, so that a total never leaves DEST.
 struct stage {
-    bool is_pass;
+    enum stage_kind kind;
     struct section *sections;
     int section_count;
-    struct node_list inputs; // the full and per-column parameters that it reads
+    struct visit *visits; // in the graph's order
+    int visit_count;
 };
 
 struct planner {
     struct arena *arena;
     struct program *program;
     const struct graph *graph;
+    const int *uses;
+    struct value *values;
     struct stage *stages;
     int stage_count;
-    // For each node:
-    bool *feeds_fpu;        // whether it is in a bf16 buffer, for the FPU to read
-    bool *has_home;         // whether it is put in a buffer, and read from there
-    int *slots;             // the DEST slots that computing it takes
-    quantity *homes;        // that buffer, or for a Scalar parameter its variable
-    quantity *accumulators; // the buffer of a reduction's running totals
-    int *scratch;           // two numbers, for one chain at a time
     // Buffers, NULL where the op has no use for them:
-    quantity sticks_in, sticks_out, result, row_result, mask, scaler, columns, zeros;
+    quantity sticks_in, zeros;
+    quantity result, row_result; // tiles of results, for the writer or to be untilized
+    quantity sticks_out;
     quantity stick_pages_out; // what one push to sticks_out holds
     quantity tensors[MAX_PARAMETERS + MAX_RESULTS];
 };
+
+static inline const struct node *node_at(const struct planner *planner, node_id id) {
+    return &planner->graph->nodes[id];
+}
+
+static inline bool is_input(const struct planner *planner, node_id id) {
+    return id < graph_parameter_count(planner->graph);
+}
+
+static inline bool is_weight(const struct planner *planner, node_id id) {
+    return is_input(planner, id) && node_at(planner, id)->kind == TILEROW_PER_COLUMN;
+}
+
+// Whether a buffer would have it as whole tiles, with nothing to broadcast.
+static inline bool is_tiles(const struct planner *planner, node_id id) {
+    return node_is_element(node_at(planner, id)) && !is_weight(planner, id);
+}
+
+static inline const char *value_name(const struct planner *planner, node_id id) {
+    const struct node *node = node_at(planner, id);
+    return node->name ? node->name : primitives[node->primitive].name;
+}
+
+// The modes in which the buffer has the row from its start on, and not just the current block.
+static inline mode_set whole_row_modes(const struct stage *stage, const struct visit *visit) {
+    const mode_set is_one_round = stage->kind == STAGE_REDUCE ? 1U << MODE_KEEPS_VALUES : 0;
+    return visit->stays | (visit->read & is_one_round);
+}
+
+// Whether one trip through a buffer would cost it bits.
+static inline bool is_cut_by_l1(const struct planner *planner, node_id id) {
+    return planner->program->format == TILE_BF16 && !planner->values[id].fits_bf16;
+}
+
+// What a section computes: its root, or the terms of that if it is a reduction.
+static inline node_id section_subject(const struct planner *planner,
+                                      const struct section *section) {
+    const node_id root = section->roots.ids[0];
+    const bool has_terms = section->kind == SECTION_ACCUMULATE ||
+                           (section->kind == SECTION_FIRST && !is_input(planner, root));
+    return has_terms ? graph_operand(planner->graph, root, 0) : root;
+}
+
+// ---- budget.c
+
+// Errors are counted in the FPU's half step.
+#define ERROR_UNIT 0x1p-11
+
+// Sets each value's `sensitivity` and `fits_bf16`.
+void find_sensitivities(struct planner *planner);
+
+// Whether the budget still has room for so many units of error in this value; and their booking.
+bool can_afford(const struct planner *planner, node_id id, double units);
+bool afford(struct planner *planner, node_id id, double units);
+
+// ---- engines.c
+
+void choose_engines(struct planner *planner, const struct schedule *schedule);
 
 // ---- stages.c
 
 void plan_stages(struct planner *planner, const struct schedule *schedule);
 
-// ---- fpu.c
+// Such as "pass 2".
+const char *stage_name(const struct planner *planner, const struct stage *stage);
 
-void choose_fpu_inputs(struct planner *planner);
-bool is_fpu_difference(const struct planner *planner, const struct node *node);
-bool is_summed_by_fpu(const struct planner *planner, node_id id);
+// ---- residence.c
 
-// ---- dest_chain.c
+void plan_residence(struct planner *planner);
+const struct visit *find_visit(const struct stage *stage, node_id id);
 
-// Where in their buffers the current tile's operands are. All NULL for a per-row value.
-struct position {
-    quantity in_block;
-    quantity in_row;
-    quantity in_resident_row; // one of those two, for a full input that may stay
-    quantity in_weights;      // likewise for a per-column input
-};
+// The per-row or per-column parameters that are read at all.
+struct node_list inputs_of_kind(const struct planner *planner, tilerow_kind kind);
 
-struct chain {
-    const struct planner *planner;
-    struct builder *builder; // NULL only counts slots and reads
-    struct position position;
-    bool across_row; // whether per-row values are broadcast
-    node_id root;    // computed even though it has a home; may be NO_NODE
-    uint32_t busy;   // a bit for each DEST slot
-    int slots_used;
-    struct node_list reads;
-    int *uses;
-    int *slot_of;
-};
+// Holds in just these modes, of which there is at least one. NULL is always.
+quantity mode_condition(const struct builder *builder, mode_set modes);
 
-// Leaves the node's value in a slot, which it returns.
-int chain_compute(struct chain *chain, node_id id);
-int chain_take_slot(struct chain *chain);
-quantity tile_of_input(const struct chain *chain, node_id input);
-enum sfpu_operation sfpu_operation_of(enum primitive primitive);
-void build_broadcast(struct builder *builder, enum metalium_call call, quantity buffer,
-                     quantity tile, int slot);
+// `a` in these modes, and `b` in the other ones of `among`.
+quantity by_mode(const struct builder *builder, mode_set modes, mode_set among, quantity a,
+                 quantity b);
 
-// ---- compute.c, movers.c, inputs.c, inits.c, share_l1.c
+// The tiles of weights that a row has, or a block.
+quantity weight_tiles(const struct builder *builder, bool of_row);
+
+// ---- buffers.c
+
+void plan_buffers(struct planner *planner);
+
+// What one push of a full result holds: a block, in whole groups if it is to be untilized.
+quantity result_pages(const struct builder *builder);
+
+// It is made on first use.
+quantity zeros_buffer(struct planner *planner);
+
+// ---- compute.c, movers.c, inits.c, share_l1.c
 
 void plan_compute(struct planner *planner);
 void plan_reader(const struct planner *planner);
 void plan_writer(const struct planner *planner);
-
-// Those that are read at all.
-struct node_list inputs_of_kind(const struct planner *planner, tilerow_kind kind);
-
-// When an input's whole row stays in its buffer. NULL is never: each block is popped once it is
-// used.
-quantity stays_condition(const struct planner *planner, node_id input);
-
-// When a pass brings an input in from DRAM. NULL is always.
-quantity reload_condition(const struct planner *planner, const struct stage *stage, node_id input);
 
 // Adds the inits and format changes that the compute kernel needs.
 void insert_inits(struct program *program);

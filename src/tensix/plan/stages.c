@@ -1,75 +1,52 @@
-// Turns the schedule into stages of sections, and decides which values pass through a buffer.
-#include "tensix/plan/planner.h"
+// Turns the schedule into stages of sections.
+#include "tensix/plan/chain.h"
+#include "tensix/plan/fpu.h"
 
-enum {
-    // One slot is left for a running total.
-    MOST_CHAIN_SLOTS = DEST_TILES_FULL_SYNC - 1,
-    // A total, a term, the mask, and what padding is replaced with.
-    ACCUMULATING_SLOTS = 4,
-    // Bounds the recursion over a chain, and the size of the code for one.
-    LONGEST_CHAIN = 200
-};
-
-static struct chain try_chain(const struct planner *planner, node_id id, node_id root) {
-    struct chain chain = {.planner = planner, .root = root};
-    chain_compute(&chain, id);
-    return chain;
+static void note(struct planner *planner, struct node_list *list, node_id id) {
+    if (id != NO_NODE && !node_list_has(list, id))
+        node_list_add(planner->arena, list, id);
 }
 
-// The operand that is computed with the most slots, or NO_NODE if all are simply loaded.
-static node_id neediest_operand(const struct planner *planner, const struct node *node) {
-    node_id neediest = NO_NODE;
-    for (int i = 0; i < node_arity(node); i++) {
-        node_id operand = node->operands[i];
-        if (node_arity(&planner->graph->nodes[operand]) > 0 && !planner->has_home[operand] &&
-            (neediest == NO_NODE || planner->slots[operand] > planner->slots[neediest]))
-            neediest = operand;
-    }
-    return neediest;
-}
-
-// Per-row values that are broadcast need a home. So does any value that DEST has no room for.
-static void choose_homes(struct planner *planner, const struct schedule *schedule) {
-    const struct graph *graph = planner->graph;
-    for (const struct pass *pass = schedule->passes; pass < schedule->passes + schedule->pass_count;
-         pass++)
-        for (int i = 0; i < pass->broadcasts.count; i++)
-            planner->has_home[pass->broadcasts.ids[i]] =
-                node_arity(&graph->nodes[pass->broadcasts.ids[i]]) > 0;
-
-    const int *uses = graph_count_uses(planner->arena, graph, NULL);
-    int *depth = ARENA_NEW(planner->arena, int, graph->count);
-    for (node_id id = 0; id < graph->count; id++) {
-        const struct node *node = &graph->nodes[id];
-        planner->slots[id] = 1;
-        if (!uses[id] || node_arity(node) == 0 || node_is_reduction(node))
-            continue;
-        while ((planner->slots[id] = try_chain(planner, id, id).slots_used) > MOST_CHAIN_SLOTS)
-            planner->has_home[neediest_operand(planner, node)] = true;
-        for (int i = 0; i < node_arity(node); i++)
-            if (!planner->has_home[node->operands[i]] && depth[node->operands[i]] >= depth[id])
-                depth[id] = depth[node->operands[i]] + 1;
-        planner->has_home[id] |= depth[id] == LONGEST_CHAIN;
+static void note_chain(struct planner *planner, struct section *section) {
+    const struct chain chain = make_chain(planner, section, NULL);
+    planner->program->full_sync |= chain.slots > DEST_TILES_HALF_SYNC;
+    for (const struct leaf *leaf = chain.leaves; leaf < chain.leaves + chain.leaf_count; leaf++) {
+        if (leaf->source != FROM_INPUT)
+            note(planner, leaf->source == FROM_TOTAL ? &section->totals : &section->reads,
+                 leaf->id);
+        // The FPU alone has no use for the low part of a per-row value.
+        if (leaf->source == FROM_HOME && !node_is_element(node_at(planner, leaf->id)))
+            planner->values[leaf->id].is_split = is_cut_by_l1(planner, leaf->id);
     }
 }
 
 static void add_section(struct planner *planner, struct stage *stage, struct section section) {
-    const struct graph *graph = planner->graph;
-    const bool has_term = section.kind == SECTION_ACCUMULATE || section.kind == SECTION_FIRST;
-    const bool makes_root = section.kind == SECTION_TEMPORARY || section.kind == SECTION_ROW_VALUE;
-    struct chain chain =
-        try_chain(planner, has_term ? graph->nodes[section.root].operands[0] : section.root,
-                  makes_root ? section.root : NO_NODE);
-    int slots = chain.slots_used + (section.kind == SECTION_ACCUMULATE);
-    planner->program->full_sync |= slots > DEST_TILES_HALF_SYNC;
-    section.reads = chain.reads;
-    for (int i = 0; i < chain.reads.count; i++) {
-        node_id read = chain.reads.ids[i];
-        if (read < graph_parameter_count(graph) && node_is_element(&graph->nodes[read]) &&
-            !node_list_has(&stage->inputs, read))
-            node_list_add(planner->arena, &stage->inputs, read);
+    const node_id root = section.roots.ids[0];
+    section.engine = planner->values[root].on_fpu && section.kind <= SECTION_ACCUMULATE &&
+                             (section.kind == SECTION_ACCUMULATE || is_tiles(planner, root))
+                         ? ENGINE_FPU
+                         : ENGINE_SFPU;
+    if (section.kind == SECTION_RESULT && planner->values[root].has_home && is_tiles(planner, root))
+        section.engine = ENGINE_NONE;
+
+    const struct fpu_terms terms =
+        section.engine == ENGINE_FPU ? fpu_terms_of(planner, root) : (struct fpu_terms){0};
+    for (int i = 0; i < terms.count; i++) {
+        note(planner, &section.reads, terms.items[i].a);
+        note(planner, &section.reads, terms.items[i].b);
     }
+    if (section.engine == ENGINE_NONE)
+        note(planner, &section.reads, root);
+    if (section.engine == ENGINE_SFPU)
+        note_chain(planner, &section);
     ARENA_APPEND(planner->arena, stage->sections, stage->section_count, section);
+}
+
+static void add_single(struct planner *planner, struct stage *stage, enum section_kind kind,
+                       node_id root, int result) {
+    struct section section = {.kind = kind, .result = result};
+    node_list_add(planner->arena, &section.roots, root);
+    add_section(planner, stage, section);
 }
 
 static void add_stage(struct planner *planner, struct stage stage) {
@@ -77,62 +54,91 @@ static void add_stage(struct planner *planner, struct stage stage) {
         ARENA_APPEND(planner->arena, planner->stages, planner->stage_count, stage);
 }
 
-static void add_row_stage(struct planner *planner, const struct node_list *reductions,
-                          const struct node_list *values) {
-    struct stage stage = {0};
-    const struct node_list *lists[] = {reductions, values};
-    for (int list = 0; list < COUNT_OF(lists); list++)
-        for (int i = 0; i < lists[list]->count; i++)
-            if (planner->has_home[lists[list]->ids[i]])
-                add_section(
-                    planner, &stage,
-                    (struct section){.kind = SECTION_ROW_VALUE, .root = lists[list]->ids[i]});
+static bool fits_half_of_dest(const struct planner *planner, const struct section *section) {
+    const struct chain chain = make_chain(planner, section, NULL);
+    // Storing a low part, which is not yet known to be needed, takes a register more.
+    return chain.slots <= DEST_TILES_HALF_SYNC && chain.registers < VECTOR_REGISTERS;
+}
+
+// Per-row values share a section where they can, since they mostly share their operands.
+static void add_row_values(struct planner *planner, struct stage stage,
+                           const struct node_list *first, const struct node_list *second) {
+    struct section group = {.kind = SECTION_ROW_VALUES};
+    for (int i = 0; i < first->count + second->count; i++) {
+        const node_id id = i < first->count ? first->ids[i] : second->ids[i - first->count];
+        if (!planner->values[id].has_home ||
+            (is_input(planner, id) && node_at(planner, id)->kind == TILEROW_PER_ROW))
+            continue;
+        node_list_add(planner->arena, &group.roots, id);
+        if (group.roots.count > 1 && !fits_half_of_dest(planner, &group)) {
+            group.roots.count--;
+            add_section(planner, &stage, group);
+            group.roots = (struct node_list){0};
+            node_list_add(planner->arena, &group.roots, id);
+        }
+    }
+    if (group.roots.count > 0)
+        add_section(planner, &stage, group);
     add_stage(planner, stage);
 }
 
-// The first elements that a sample pass is for are taken in the first block of the pass after it.
-static void add_pass(struct planner *planner, const struct pass *pass,
-                     const struct node_list *firsts) {
+// The per-row inputs, and whatever else needs no pass.
+static void add_first_stage(struct planner *planner, const struct schedule *schedule) {
+    struct stage stage = {0};
+    struct node_list constants = {0};
+    for (node_id id = 0; id < planner->graph->count; id++) {
+        if (graph_is(planner->graph, id, PRIMITIVE_CONSTANT))
+            node_list_add(planner->arena, &constants, id);
+        if (is_input(planner, id) && node_at(planner, id)->kind == TILEROW_PER_ROW &&
+            planner->uses[id])
+            add_single(planner, &stage, SECTION_FIRST, id, 0);
+    }
+    add_row_values(planner, stage, &constants, &schedule->row_values);
+}
+
+// The first elements that a sample pass is for are taken in the first round of the pass after it.
+static void add_pass(struct planner *planner, const struct pass *pass, const struct pass *sample) {
     const struct graph *graph = planner->graph;
-    struct stage stage = {.is_pass = true};
-    for (node_id id = 0; id < graph->count; id++) {
-        if (planner->has_home[id] && node_list_has(&pass->elements, id))
-            add_section(planner, &stage, (struct section){.kind = SECTION_TEMPORARY, .root = id});
-        else if (node_is_reduction(&graph->nodes[id]) && node_list_has(firsts, id))
-            add_section(planner, &stage, (struct section){.kind = SECTION_FIRST, .root = id});
-        else if (node_is_reduction(&graph->nodes[id]) && node_list_has(&pass->reductions, id))
-            add_section(planner, &stage, (struct section){.kind = SECTION_ACCUMULATE, .root = id});
+    struct stage stage = {.kind = pass->kind == PASS_STORE ? STAGE_STORE : STAGE_REDUCE};
+    for (node_id id = graph_parameter_count(graph); id < graph->count; id++) {
+        const bool reduces = node_is_reduction(&graph->nodes[id]);
+        if (planner->values[id].has_home && (node_list_has(&pass->elements, id) ||
+                                             (sample && node_list_has(&sample->elements, id))))
+            add_single(planner, &stage, SECTION_ELEMENTS, id, 0);
+        else if (reduces && sample && node_list_has(&sample->reductions, id))
+            add_single(planner, &stage, SECTION_FIRST, id, 0);
+        else if (reduces && node_list_has(&pass->reductions, id))
+            add_single(planner, &stage, SECTION_ACCUMULATE, id, 0);
     }
     for (int i = 0; pass->kind == PASS_STORE && i < graph_result_count(graph); i++)
         if (graph_result_is_full(graph, i))
-            add_section(
-                planner, &stage,
-                (struct section){.kind = SECTION_RESULT, .root = graph->results[i], .result = i});
+            add_single(planner, &stage, SECTION_RESULT, graph->results[i], i);
     add_stage(planner, stage);
 }
 
 void plan_stages(struct planner *planner, const struct schedule *schedule) {
-    _Static_assert((int)ACCUMULATING_SLOTS <= DEST_TILES_HALF_SYNC,
-                   "masking never needs full sync");
     const struct graph *graph = planner->graph;
-    const struct node_list none = {0};
-    const struct node_list *firsts = &none;
-    choose_fpu_inputs(planner);
-    choose_homes(planner, schedule);
-    add_row_stage(planner, &none, &schedule->row_values);
+    const struct pass *sample = NULL;
+    add_first_stage(planner, schedule);
     for (const struct pass *pass = schedule->passes; pass < schedule->passes + schedule->pass_count;
          pass++) {
         if (pass->kind != PASS_SAMPLE) {
-            add_pass(planner, pass, firsts);
-            add_row_stage(planner, &pass->reductions, &pass->row_values);
+            add_pass(planner, pass, sample);
+            add_row_values(planner, (struct stage){0}, &pass->reductions, &pass->row_values);
         }
-        firsts = pass->kind == PASS_SAMPLE ? &pass->reductions : &none;
+        sample = pass->kind == PASS_SAMPLE ? pass : NULL;
     }
     struct stage last = {0};
     for (int i = 0; i < graph_result_count(graph); i++)
         if (!graph_result_is_full(graph, i))
-            add_section(planner, &last,
-                        (struct section){
-                            .kind = SECTION_ROW_RESULT, .root = graph->results[i], .result = i});
+            add_single(planner, &last, SECTION_ROW_RESULT, graph->results[i], i);
     add_stage(planner, last);
+}
+
+const char *stage_name(const struct planner *planner, const struct stage *stage) {
+    int passes = 0;
+    for (const struct stage *each = planner->stages; each <= stage; each++)
+        passes += each->kind != STAGE_PER_ROW;
+    return stage->kind == STAGE_PER_ROW ? "per row"
+                                        : arena_print(planner->arena, "pass %d", passes);
 }

@@ -12,14 +12,15 @@ static const char *const shapes[] = {[TILEROW_SCALAR] = "a number",
 // The widest row, in whole blocks, that fits L1 in this mode or a better one. L1 use grows with
 // that.
 static int64_t widest_row(const struct program *program, int mode) {
-    const int64_t unit = (int64_t)TILE_SIDE * program_dest_tiles(program);
+    const int64_t unit = (int64_t)TILE_SIDE * program->largest_block;
     int64_t fitting = 0;
-    for (int64_t step = MOST_TILE_COLUMNS; step >= unit; step /= 2) {
+    if (launch_program(program, 1, MOST_TILE_COLUMNS).mode <= mode)
+        return MOST_TILE_COLUMNS;
+    for (int64_t step = unit * MOST_TILE_COLUMNS; step >= unit; step /= 2) {
         if (fitting + step > MOST_TILE_COLUMNS)
             continue;
         const struct launch launch = launch_program(program, 1, fitting + step);
-        if (launch.variables[VARIABLE_RESIDENT] >= modes[mode].resident &&
-            launch.variables[VARIABLE_KEEPS_WEIGHTS] >= modes[mode].keeps_weights)
+        if (launch.mode <= mode)
             fitting += step;
     }
     return fitting;
@@ -27,23 +28,25 @@ static int64_t widest_row(const struct program *program, int mode) {
 
 static void print_modes(struct text *out, const struct package *package) {
     static const char *const names[MODE_COUNT] = {
-        "resident: every input is read once",
+        "resident, with computed values kept between passes", "resident: every input is read once",
         "resident, with per-column inputs read for each tile-row",
         "streamed: inputs are read for each pass"};
-    text_line(out, "## Modes\n\nThe first mode whose buffers fit L1 is taken. On %s:\n",
-              package->programs[0]->chip->name);
+    const struct program *bf16 = package->programs[TILE_BF16][LAYOUT_TILE];
+    const struct program *f32 = package->programs[TILE_F32][LAYOUT_TILE];
+    text_line(out, "## Modes\n\nThe first mode whose buffers fit L1 is taken. On %s, for tiles:\n",
+              bf16->chip->name);
     text_line(out, "| mode | widest row, bf16 | widest row, f32 |\n|---|--:|--:|");
     for (int mode = 0; mode < MODE_COUNT; mode++)
-        if (mode == 0 || widest_row(package->programs[TILE_F32], mode) >
-                             widest_row(package->programs[TILE_F32], mode - 1))
+        if (mode == 0 || widest_row(f32, mode) > widest_row(f32, mode - 1) ||
+            widest_row(bf16, mode) > widest_row(bf16, mode - 1))
             text_line(out, "| %s | %" PRId64 " | %" PRId64 " |", names[mode],
-                      widest_row(package->programs[TILE_BF16], mode),
-                      widest_row(package->programs[TILE_F32], mode));
+                      widest_row(bf16, mode), widest_row(f32, mode));
 }
 
 static void print_buffer_table(struct text *out, const struct program *program) {
-    text_line(out, "\n### For %s tensors\n", tile_format_name(program->format));
-    for (int i = VARIABLE_WIDTH_TILES; i <= VARIABLE_BLOCK; i++)
+    text_line(out, "\n### For %s tensors, %s\n", tile_format_name(program->format),
+              program->layout == LAYOUT_TILE ? "tiled" : "row-major");
+    for (int i = VARIABLE_WIDTH_TILES; i <= VARIABLE_GROUP; i++)
         text_line(out, "- `%s = %s`: %s", program->variables[i].name,
                   quantity_text(out->arena, program->variables[i].definition, DIALECT_PYTHON),
                   program->variables[i].meaning);
@@ -76,25 +79,29 @@ const char *print_specification(const struct package *package) {
     }
     text_line(&out,
               "| `memory_config` | | where the results go; interleaved | the first input's |\n");
-    text_line(&out, "## Input rules\n\nEach tensor is row-major, interleaved and on the device, "
-                    "with no padding of its width or its height.");
+    text_line(&out,
+              "## Input rules\n\nEach tensor is interleaved and on the device. It is row-major "
+              "with no padding, or in tiles of 32 by 32, whose padding may hold anything.");
+    text_line(&out, "A PerColumn tensor may have either layout. The others all have the same one.");
     text_line(&out,
               "All are bfloat16, or all are float32. `%s` has rank 2 or more, any batch and "
               "height, and any width from 1.",
               info->parameters[0]->name);
     text_line(&out, "A number in place of another tensor is first spread into one.\n");
-    text_line(&out, "## Results\n\nThey are row-major, and have the inputs' type.\n\n| name | "
-                    "shape |\n|---|---|");
+    text_line(&out,
+              "## Results\n\nThey have the first input's type and layout. The padding of their "
+              "tiles may hold anything.\n\n| name | "
+              "shape |\n|---|---|");
     for (size_t i = 0; i < info->result_count; i++)
         text_line(&out, "| `%s` | %s |", info->results[i]->name, shapes[info->results[i]->kind]);
     text_blank_line(&out);
     print_modes(&out, package);
     text_line(&out, "\n## Circular buffers\n\nA page is one tile. A buffer is persistent if a "
                     "later phase reads it again.");
-    for (int format = 0; format < FORMAT_COUNT; format++)
-        print_buffer_table(&out, package->programs[format]);
+    for (int variant = 0; variant < VARIANT_COUNT; variant++)
+        print_buffer_table(&out, package_variant(package, variant));
     text_line(&out, "\n## Tests\n\n`tilerow check` on this folder needs no card. `pytest tests` "
-                    "needs one, and compares with PyTorch.");
+                    "needs a card or ttsim, and compares with PyTorch.");
     return text_string(&out);
 }
 
@@ -155,6 +162,6 @@ const char *print_kernel_design(const struct package *package) {
     text_line(&out, "# %s: kernel design\n", package->source->info->name);
     text_print(&out, "%s", fixed_file("kernel_design.md"));
     for (int format = 0; format < FORMAT_COUNT; format++)
-        print_phase_table(&out, package->programs[format]);
+        print_phase_table(&out, package->programs[format][LAYOUT_TILE]);
     return text_string(&out);
 }

@@ -4,12 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { COMPILE_TIME_ARGUMENTS = VARIABLE_KEEPS_WEIGHTS + 1 };
+enum { COMPILE_TIME_ARGUMENTS = VARIABLE_TILED_WEIGHTS + 1 };
 
 struct printer {
     struct text *out;
     const struct program *program;
     const bool *needed;
+    enum role role;
 };
 
 // A variable is needed by a call, by a branch or loop, or by another variable that is.
@@ -20,6 +21,8 @@ static void mark_needed(const struct code *code, bool *needed) {
         mark_needed(&next->otherwise, needed);
         for (int i = 0; i < MAX_CALL_ARGUMENTS; i++)
             quantity_mark_variables(next->arguments[i], needed);
+        for (int i = 0; next->function && i < next->function->argument_count; i++)
+            quantity_mark_variables(next->function->arguments[i].value, needed);
         if (next->kind != INSTRUCTION_LET || needed[next->variable])
             quantity_mark_variables(next->value, needed);
     }
@@ -38,16 +41,6 @@ static const char *cpp(const struct printer *printer, quantity expression) {
     return quantity_text(printer->out->arena, expression, DIALECT_CPP);
 }
 
-static bool is_constant(const struct program *program, quantity expression) {
-    if (!expression)
-        return true;
-    if (expression->kind == QUANTITY_VARIABLE)
-        return program->variables[expression->number].scope <= SCOPE_DERIVED;
-    return is_constant(program, expression->operands[0]) &&
-           is_constant(program, expression->operands[1]) &&
-           is_constant(program, expression->operands[2]);
-}
-
 static void print_code(const struct printer *printer, const struct code *code);
 
 static void note_phase(struct instruction *instruction, void *found) {
@@ -60,7 +53,7 @@ static void print_instruction(const struct printer *printer, const struct instru
     const bool has_variable = next->kind != INSTRUCTION_IF && next->kind != INSTRUCTION_PHASE &&
                               next->variable != NO_VARIABLE;
     const char *name = has_variable ? printer->program->variables[next->variable].name : NULL;
-    const char *constant = is_constant(printer->program, next->value) ? "constexpr" : NULL;
+    const char *constant = program_is_constant(printer->program, next->value) ? "constexpr" : NULL;
     // A loop that has phases of its own is no part of the phase before it.
     bool starts_paragraph = next->kind == INSTRUCTION_PHASE;
     code_visit(&next->body, note_phase, &starts_paragraph);
@@ -73,14 +66,17 @@ static void print_instruction(const struct printer *printer, const struct instru
         text_line(out, "const uint%d_t %s = %s;", next->call == CALL_GET_NOC_ADDR ? 64 : 32, name,
                   instruction_text(out->arena, next));
     } else if (next->kind == INSTRUCTION_CALL) {
-        text_line(out, "%s;", instruction_text(out->arena, next));
+        const bool is_shared =
+            printer->role == ROLE_COMPUTE && instruction_is_shared(printer->program, next);
+        text_line(out, "%s%s;", is_shared ? "shared_" : "", instruction_text(out->arena, next));
     } else if (next->kind == INSTRUCTION_LET) {
         if (printer->needed[next->variable])
             text_line(out, "%s uint32_t %s = %s;", constant ? constant : "const", name,
                       cpp(printer, next->value));
     } else {
         if (next->kind == INSTRUCTION_FOR)
-            text_line(out, "for (uint32_t %s = 0; %s < %s; %s++) {", name, name,
+            text_line(out, "%sfor (uint32_t %s = 0; %s < %s; %s++) {",
+                      printer->role == ROLE_COMPUTE ? "ROLLED " : "", name, name,
                       cpp(printer, next->value), name);
         else
             text_line(out, "if %s(%s) {", constant ? "constexpr " : "", cpp(printer, next->value));
@@ -102,15 +98,12 @@ static void print_constants(const struct printer *printer) {
         const struct variable *variable = &printer->program->variables[i];
         if (printer->needed[i] && variable->scope == SCOPE_COMPILE_TIME)
             text_line(printer->out, "constexpr %s %s = get_compile_time_arg_val(%d);  // %s",
-                      i == VARIABLE_WIDTH ? "uint32_t" : "bool", variable->name, i,
-                      variable->meaning);
-        else if (printer->needed[i] && variable->scope == SCOPE_DERIVED &&
-                 i != VARIABLE_ELEMENT_BYTES)
+                      i == VARIABLE_WIDTH || i == VARIABLE_TILED_WEIGHTS ? "uint32_t" : "bool",
+                      variable->name, i, variable->meaning);
+        else if (printer->needed[i] && variable->scope == SCOPE_DERIVED)
             text_line(printer->out, "constexpr uint32_t %s = %s;  // %s", variable->name,
                       cpp(printer, variable->definition), variable->meaning);
     }
-    if (printer->needed[VARIABLE_ELEMENT_BYTES])
-        text_line(printer->out, "constexpr uint32_t element_bytes = DATA_IS_F32 ? 4 : 2;");
 }
 
 static void print_arguments(const struct printer *printer) {
@@ -147,7 +140,7 @@ struct usage {
 static void note_usage(struct instruction *call, void *argument) {
     struct usage *usage = argument;
     const char *header =
-        call->kind == INSTRUCTION_CALL ? call_info(call->call, call->operation).header : NULL;
+        call->kind == INSTRUCTION_CALL ? call_info(call->call, call->form).header : NULL;
     if (header)
         ARENA_APPEND(usage->arena, usage->headers, usage->header_count, header);
     for (int i = 0; i < MAX_CALL_ARGUMENTS && call->arguments[i]; i++)
@@ -157,9 +150,11 @@ static void note_usage(struct instruction *call, void *argument) {
 
 static const char *print_main(const struct program *program, enum role role, struct usage *usage) {
     struct text out = {.arena = program->arena};
-    const struct printer printer = {&out, program, variables_needed(program, role)};
+    const struct printer printer = {&out, program, variables_needed(program, role), role};
     usage->buffers = ARENA_NEW(program->arena, bool, program->buffer_count);
     code_visit(&program->kernels[role], note_usage, usage);
+    if (role == ROLE_COMPUTE)
+        text_print(&out, "%s", print_shared_calls(program));
     text_line(&out, "void kernel_main() {");
     print_constants(&printer);
     text_blank_line(&out);
@@ -187,6 +182,8 @@ static void print_includes(struct text *out, struct usage *usage, enum role role
     for (int i = 0; i < usage->header_count; i++)
         if (i == 0 || strcmp(usage->headers[i], usage->headers[i - 1]) != 0)
             text_line(out, "#include \"api/%s\"", usage->headers[i]);
+    if (role == ROLE_COMPUTE)
+        text_line(out, "#include \"lanes.h\"");
 }
 
 // Each line of files/helpers.inc that defines a function which the kernel calls.
@@ -206,21 +203,37 @@ static void print_helpers(struct text *out, const char *body) {
         text_print(out, "\nnamespace {\n\n%s\n}  // namespace\n", text_string(&helpers));
 }
 
+static const char *either(struct arena *arena, const char *macro, const char *with,
+                          const char *without) {
+    if (strcmp(with, without) == 0)
+        return with;
+    return arena_print(arena, "#if !%s\n\n%s\n#else  // %s\n\n%s\n#endif  // %s\n", macro, without,
+                       macro, with, macro);
+}
+
+static const char *print_format(const struct program *const *layouts, enum role role,
+                                struct usage *usage) {
+    const char *functions[LAYOUT_COUNT];
+    const char *mains[LAYOUT_COUNT];
+    for (int i = 0; i < LAYOUT_COUNT; i++) {
+        functions[i] = role == ROLE_COMPUTE ? print_lane_functions(layouts[i]) : "";
+        mains[i] = print_main(layouts[i], role, usage);
+    }
+    return arena_print(
+        usage->arena, "%s%s",
+        either(usage->arena, "DATA_IS_TILED", functions[LAYOUT_TILE], functions[LAYOUT_ROW_MAJOR]),
+        either(usage->arena, "DATA_IS_TILED", mains[LAYOUT_TILE], mains[LAYOUT_ROW_MAJOR]));
+}
+
 const char *print_kernel(const struct package *package, enum role role) {
     static const char *const jobs[] = {
-        [ROLE_READER] = "makes the constant tiles, and brings in blocks of sticks",
-        [ROLE_COMPUTE] =
-            "tilizes, runs the op's passes with each chain of operations in DEST, and untilizes",
-        [ROLE_WRITER] = "sends the results' real rows and columns back"};
+        [ROLE_READER] = "brings in the weights, and blocks of tiles or of sticks",
+        [ROLE_COMPUTE] = "runs the op's passes, on the FPU and the SFPU",
+        [ROLE_WRITER] = "sends the results back"};
     struct usage usage = {.arena = package->arena};
-    const char *bf16 = print_main(package->programs[TILE_BF16], role, &usage);
-    const char *f32 = print_main(package->programs[TILE_F32], role, &usage);
-    const char *body =
-        strcmp(bf16, f32) == 0
-            ? bf16
-            : arena_print(package->arena,
-                          "#if !DATA_IS_F32\n\n%s\n#else  // DATA_IS_F32\n\n%s\n#endif\n", bf16,
-                          f32);
+    const char *bf16 = print_format(package->programs[TILE_BF16], role, &usage);
+    const char *f32 = print_format(package->programs[TILE_F32], role, &usage);
+    const char *body = either(package->arena, "DATA_IS_F32", f32, bf16);
     struct text out = {.arena = package->arena};
     text_line(&out, "// The %s kernel of %s.", role_name(role), package->source->info->signature);
     text_line(&out, "// It %s.", jobs[role]);

@@ -4,13 +4,17 @@
 
 #include "tensix/program/launch.h"
 
-enum { FORMAT_COUNT = TILE_F32 + 1 };
+enum { FORMAT_COUNT = TILE_F32 + 1, VARIANT_COUNT = FORMAT_COUNT * LAYOUT_COUNT };
 
 struct package {
     struct arena *arena;
     const struct graph *source;
-    const struct program *programs[FORMAT_COUNT]; // by tile_format
+    const struct program *programs[FORMAT_COUNT][LAYOUT_COUNT];
 };
+
+static inline const struct program *package_variant(const struct package *package, int variant) {
+    return package->programs[variant / LAYOUT_COUNT][variant % LAYOUT_COUNT];
+}
 
 // The text of a file in files/.
 const char *fixed_file(const char *name);
@@ -20,8 +24,18 @@ const char *fixed_file(const char *name);
 const char *print_kernel(const struct package *package, enum role role);
 
 // For each variable, whether this kernel needs it. Its run-time arguments are those that it needs,
-// in the program's order, and are the same for both formats.
+// in the program's order.
 const bool *variables_needed(const struct program *program, enum role role);
+
+// ---- lane_function.c
+
+// "" if the program has none.
+const char *print_lane_functions(const struct program *program);
+
+// ---- shared_calls.c
+
+// "" unless the program is compact.
+const char *print_shared_calls(const struct program *program);
 
 // ---- python.c
 

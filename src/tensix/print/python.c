@@ -66,7 +66,7 @@ const char *print_op_py(const struct package *package) {
     print_parameters(&out, info);
     text_line(&out, info->result_count > 1 ? ") -> tuple[%s]:" : ") -> %s:", text_string(&types));
     text_line(&out, "    \"\"\"%s\n", summary_of(package->arena, info));
-    text_line(&out, "    Tensors are row-major, interleaved and on the device, and are all "
+    text_line(&out, "    Tensors are tiled or row-major, interleaved, on the device, and all "
                     "bfloat16 or all float32.");
     text_line(&out, "    Results go to `memory_config`, or else where the first input is. "
                     "docs/specification.md has");
@@ -76,14 +76,26 @@ const char *print_op_py(const struct package *package) {
     return text_string(&out);
 }
 
+static const char *variant_name(const struct program *program) {
+    return arena_print(program->arena, "%s_%s", tile_format_name(program->format),
+                       layout_name(program->layout));
+}
+
 static void print_buffers(struct text *out, const struct program *program) {
-    text_line(out,
-              "def %s_buffers(width: int, resident: bool, keeps_weights: bool) -> list[Buffer]:",
-              tile_format_name(program->format));
-    for (int i = VARIABLE_WIDTH_TILES; i <= VARIABLE_BLOCK; i++)
-        text_line(out, "    %s = %s  # %s", program->variables[i].name,
-                  quantity_text(out->arena, program->variables[i].definition, DIALECT_PYTHON),
-                  program->variables[i].meaning);
+    bool *needed = ARENA_NEW(out->arena, bool, program->variable_count);
+    for (int i = 0; i < program->buffer_count; i++)
+        quantity_mark_variables(program->buffers[i].tiles, needed);
+    for (int i = VARIABLE_GROUP; i >= VARIABLE_WIDTH_TILES; i--)
+        quantity_mark_variables(needed[i] ? program->variables[i].definition : NULL, needed);
+    text_print(out,
+               "def %s_buffers(\n    width: int, resident: bool, keeps_weights: bool, "
+               "keeps_values: bool\n) -> list[Buffer]:\n",
+               variant_name(program));
+    for (int i = VARIABLE_WIDTH_TILES; i <= VARIABLE_GROUP; i++)
+        if (needed[i])
+            text_line(out, "    %s = %s  # %s", program->variables[i].name,
+                      quantity_text(out->arena, program->variables[i].definition, DIALECT_PYTHON),
+                      program->variables[i].meaning);
     text_line(out, "    return [");
     for (int i = 0; i < program->buffer_count; i++) {
         const struct buffer *buffer = &program->buffers[i];
@@ -100,10 +112,11 @@ static void print_buffers(struct text *out, const struct program *program) {
 static void print_chips(struct text *out, const struct package *package) {
     struct text items = {.arena = out->arena};
     int indices = 0;
-    for (int format = 0; format < FORMAT_COUNT; format++)
-        for (int i = 0; i < package->programs[format]->buffer_count; i++)
-            if (package->programs[format]->buffers[i].index >= indices)
-                indices = package->programs[format]->buffers[i].index + 1;
+    for (int variant = 0; variant < VARIANT_COUNT; variant++) {
+        const struct program *program = package_variant(package, variant);
+        for (int i = 0; i < program->buffer_count; i++)
+            indices = program->buffers[i].index < indices ? indices : program->buffers[i].index + 1;
+    }
     for (int i = 0; i < COUNT_OF(chips); i++)
         if (indices <= chips[i].buffer_count)
             text_item(&items, ", ", "\"%s\": Chip(%u)", chips[i].name,
@@ -141,34 +154,40 @@ static void print_runtime_arguments(struct text *out, const struct program *prog
             text_item(&items, " ", "%d,", variable->operand);
     }
     const bool has_several = strchr(text_string(&items), ' ');
-    text_line(out, "        \"%s\": (%.*s),", role_name(role), (int)items.length - has_several,
-              text_string(&items));
+    text_line(out, "                \"%s\": (%.*s),", role_name(role),
+              (int)items.length - has_several, text_string(&items));
+}
+
+static void print_variant(struct text *out, const struct program *program) {
+    text_line(out, "        (\"%s\", \"%s\"): Variant(", tile_format_name(program->format),
+              layout_name(program->layout));
+    text_line(out, "            full_sync=%s,", program->full_sync ? "True" : "False");
+    text_print(out, "            buffers=%s_buffers,\n            runtime_args={\n",
+               variant_name(program));
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        print_runtime_arguments(out, program, role);
+    text_print(out, "            },\n        ),\n");
 }
 
 const char *print_plan_py(const struct package *package) {
     struct text out = {.arena = package->arena};
-    struct text choices = {.arena = package->arena};
     text_line(&out, "\"\"\"The op's plan: its buffers, and its kernels' arguments. It has to agree "
                     "with kernels/.\"\"\"\n");
     text_line(&out, "from .launch import Buffer, Chip, Operand, Plan, Variant\n\n");
-    for (int format = 0; format < FORMAT_COUNT; format++)
-        print_buffers(&out, package->programs[format]);
+    for (int variant = 0; variant < VARIANT_COUNT; variant++)
+        print_buffers(&out, package_variant(package, variant));
     text_line(&out, "PLAN = Plan(\n    name=\"%s\",", package->source->info->name);
     print_chips(&out, package);
     print_operands(&out, package->source->info);
     text_print(&out, "    variants={\n");
-    for (enum tile_format format = TILE_BF16; format <= TILE_F32; format++)
-        text_line(&out, "        \"%s\": Variant(full_sync=%s, buffers=%s_buffers),",
-                  tile_format_name(format), package->programs[format]->full_sync ? "True" : "False",
-                  tile_format_name(format));
-    for (int i = 0; i < MODE_COUNT; i++)
-        text_item(&choices, ", ", "(%s, %s)", modes[i].resident ? "True" : "False",
-                  modes[i].keeps_weights ? "True" : "False");
-    text_print(&out, "    },\n    modes=(%s),\n    largest_width=%d,\n    runtime_args={\n",
-               text_string(&choices), MOST_TILE_COLUMNS);
-    for (enum role role = 0; role < ROLE_COUNT; role++)
-        print_runtime_arguments(&out, package->programs[TILE_BF16], role);
-    text_print(&out, "    },\n)\n");
+    for (int variant = 0; variant < VARIANT_COUNT; variant++)
+        print_variant(&out, package_variant(package, variant));
+    text_print(&out, "    },\n    fidelity=\"HiFi%d\",\n    modes=(\n", PROGRAM_FIDELITY);
+    for (int mode = 0; mode < MODE_COUNT; mode++)
+        text_line(&out, "        (%s, %s, %s),", mode <= MODE_RESIDENT ? "True" : "False",
+                  mode <= MODE_KEEPS_WEIGHTS ? "True" : "False",
+                  mode <= MODE_KEEPS_VALUES ? "True" : "False");
+    text_print(&out, "    ),\n    largest_width=%d,\n)\n", MOST_TILE_COLUMNS);
     return text_string(&out);
 }
 

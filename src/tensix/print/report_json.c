@@ -1,6 +1,8 @@
 // Reports as JSON. Every string in them is made of op names and symbols, so none needs escaping.
 #include "tensix/print/report.h"
 
+#include "tensix/program/estimate.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -19,7 +21,15 @@ static void print_common(struct text *out, const struct launch *launch, const ch
     text_line(out, "\"op\": \"%s\", \"chip\": \"%s\", \"dtype\": \"%s\", \"shape\": %s,",
               program->graph->info->name, program->chip->name, tile_format_name(program->format),
               shape);
-    text_line(out, "\"mode\": \"%s\", \"cores\": %d,", launch_mode_name(launch), launch->cores);
+    text_line(out, "\"layout\": \"%s\", \"mode\": \"%s\", \"keeps_values\": %s, \"cores\": %d,",
+              layout_name(program->layout), launch_mode_name(launch),
+              launch->mode == MODE_KEEPS_VALUES ? "true" : "false", launch->cores);
+    const struct instruction_counts counts = estimate_instructions(launch);
+    text_line(out,
+              "\"instructions\": {\"total\": %" PRId64 ", \"busiest_core\": %" PRId64
+              "}, \"code_bytes\": %" PRId64 ",",
+              counts.total, counts.busiest_core,
+              estimate_all_code_bytes(program, launch->variables));
     text_line(out,
               "\"dram\": {\"read_bytes\": %" PRId64 ", \"written_bytes\": %" PRId64
               ", \"minimum_read_bytes\": %" PRId64 "},",

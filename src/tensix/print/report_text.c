@@ -1,6 +1,8 @@
 // Reports for people, and the facts that they share with those in JSON.
 #include "tensix/print/report.h"
 
+#include "tensix/program/estimate.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -9,25 +11,42 @@ struct phase_list {
     struct phases phases;
 };
 
+// A call goes by its spelling, up to its arguments.
+static void add_call(struct arena *arena, struct phase *phase, const char *spelling) {
+    const char *name = arena_copy_string(arena, spelling, strcspn(spelling, "(<"));
+    for (int i = 0; i < phase->call_count; i++)
+        if (strcmp(phase->calls[i], name) == 0)
+            return;
+    ARENA_APPEND(arena, phase->calls, phase->call_count, name);
+}
+
+// The SFPU's work shows as the operations of its function.
+static void add_lane_calls(struct arena *arena, struct phase *phase,
+                           const struct lane_function *function) {
+    for (int i = 0; i < function->step_count; i++) {
+        const struct lane_info *info = &lane_operations[function->steps[i].operation];
+        const bool is_operator = strchr("$-", info->spelling[0]);
+        const char *name = is_operator ? primitives[info->primitive].name : info->spelling;
+        if (function->steps[i].operation >= LANE_COLUMN)
+            add_call(arena, phase,
+                     strchr(name, ':') ? name : arena_print(arena, "lanes::%s", name));
+    }
+}
+
 static void add_to_phases(struct instruction *instruction, void *argument) {
     struct phase_list *list = argument;
     if (instruction->kind == INSTRUCTION_PHASE) {
         struct phase phase = {.name = instruction->phase, .formula = instruction->formula};
         ARENA_APPEND(list->arena, list->phases.items, list->phases.count, phase);
     }
-    const struct call_info info = call_info(instruction->call, instruction->operation);
-    if (instruction->kind != INSTRUCTION_CALL || list->phases.count == 0 ||
-        (info.class != CALL_IS_OPERATION && instruction->call != CALL_HW_STARTUP))
+    if (instruction->kind != INSTRUCTION_CALL || list->phases.count == 0)
         return;
+    const struct call_info info = call_info(instruction->call, instruction->form);
     struct phase *phase = &list->phases.items[list->phases.count - 1];
-    const bool is_broadcast =
-        instruction->call == CALL_BCAST_COL || instruction->call == CALL_BCAST_ROW;
-    const char *name = arena_copy_string(list->arena, info.spelling,
-                                         strcspn(info.spelling, is_broadcast ? "(" : "(<"));
-    for (int i = 0; i < phase->call_count; i++)
-        if (strcmp(phase->calls[i], name) == 0)
-            return;
-    ARENA_APPEND(list->arena, phase->calls, phase->call_count, name);
+    if (instruction->function)
+        add_lane_calls(list->arena, phase, instruction->function);
+    else if (info.class == CALL_IS_OPERATION || instruction->call == CALL_HW_STARTUP)
+        add_call(list->arena, phase, info.spelling);
 }
 
 struct phases list_phases(const struct program *program) {
@@ -47,7 +66,7 @@ const char *launch_mode_name(const struct launch *launch) {
 const char *launch_weights_name(const struct launch *launch) {
     const struct program *program = launch->program;
     for (int i = 0; i < graph_parameter_count(program->graph); i++)
-        if (program->graph->nodes[i].kind == TILEROW_PER_COLUMN && program->passes_reading[i] > 0)
+        if (program->graph->nodes[i].kind == TILEROW_PER_COLUMN && program_reads(program, i))
             return launch->variables[VARIABLE_KEEPS_WEIGHTS] ? "kept" : "reread";
     return NULL;
 }
@@ -55,8 +74,9 @@ const char *launch_weights_name(const struct launch *launch) {
 static void print_heading(struct text *out, const struct launch *launch, const char *shape) {
     const struct program *program = launch->program;
     const char *weights = launch_weights_name(launch);
-    text_line(out, "%s, %s %s, on %s: %s%s%s", program->graph->info->name,
-              tile_format_name(program->format), shape, program->chip->name,
+    text_line(out, "%s, %s %s, %s, on %s: %s%s%s", program->graph->info->name,
+              tile_format_name(program->format), shape,
+              program->layout == LAYOUT_TILE ? "in tiles" : "row-major", program->chip->name,
               launch_mode_name(launch), weights ? ", with its weights " : "",
               weights ? weights : "");
     text_line(out,
@@ -76,8 +96,18 @@ static void print_traffic(struct text *out, struct traffic traffic) {
         traffic.written_bytes);
 }
 
+static void print_costs(struct text *out, const struct launch *launch) {
+    const struct instruction_counts counts = estimate_instructions(launch);
+    text_line(out,
+              "Work  about %" PRId64 " Tensix instructions, %" PRId64
+              " of them on the busiest core; a count is no time",
+              counts.total, counts.busiest_core);
+    text_line(out, "Code  about %" PRId64 " of %d bytes",
+              estimate_all_code_bytes(launch->program, launch->variables), KERNEL_CODE_BYTES);
+}
+
 static void print_phases(struct text *out, const struct phases *phases) {
-    text_line(out, "Phases of the compute kernel. Those of a pass repeat for each block.");
+    text_line(out, "Phases of the compute kernel. Those of a pass go over the whole row.");
     for (int i = 0; i < phases->count; i++) {
         const struct phase *phase = &phases->items[i];
         struct text calls = {.arena = out->arena};
@@ -143,6 +173,7 @@ const char *plan_as_text(const struct launch *launch, const char *shape) {
               number_to_string(out.arena, (double)launch->l1_bytes / tile_bytes(program->format)),
               tile_format_name(program->format));
     print_traffic(&out, launch_traffic(launch));
+    print_costs(&out, launch);
     text_line(&out, "Verified for this shape.");
     return text_string(&out);
 }
@@ -153,6 +184,7 @@ const char *simulation_as_text(const struct simulation *simulation, const char *
     struct text out = {.arena = launch->program->arena};
     print_heading(&out, launch, shape);
     print_traffic(&out, simulation_traffic(simulation));
+    print_costs(&out, launch);
     text_line(&out,
               "Tiles %" PRIu64 " unpacked, %" PRIu64 " packed; %" PRIu64 " FPU and %" PRIu64
               " SFPU operations",

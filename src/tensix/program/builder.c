@@ -35,6 +35,11 @@ quantity program_add_buffer(struct program *program, struct buffer buffer) {
     return quantity_named(program->arena, QUANTITY_BUFFER, position, buffer.name);
 }
 
+quantity divided_upward(const struct builder *builder, quantity a, quantity b) {
+    const bool is_number = b->kind == QUANTITY_NUMBER;
+    return OVER(is_number ? PLUS(a, NUMBER(b->number - 1)) : MINUS(PLUS(a, b), NUMBER(1)), b);
+}
+
 // Only the innermost code grows, so the pointers to those around it stay valid.
 static struct instruction *append(struct builder *builder, struct instruction instruction) {
     struct code *code = builder->open[builder->depth];
@@ -44,9 +49,8 @@ static struct instruction *append(struct builder *builder, struct instruction in
 }
 
 struct instruction *build_call(struct builder *builder, enum metalium_call call,
-                               enum sfpu_operation operation, const quantity *arguments) {
-    struct instruction instruction = {
-        .call = call, .operation = operation, .variable = NO_VARIABLE};
+                               const quantity *arguments) {
+    struct instruction instruction = {.call = call, .variable = NO_VARIABLE};
     memcpy(instruction.arguments, arguments, sizeof instruction.arguments);
     return append(builder, instruction);
 }

@@ -5,7 +5,7 @@
 
 #include "tensix/program/program.h"
 
-enum { DEEPEST_CODE = 8 };
+enum { DEEPEST_CODE = 10 };
 
 struct builder {
     struct program *program;
@@ -31,13 +31,16 @@ quantity program_add_buffer(struct program *program, struct buffer buffer);
 #define PLUS(a, b) BINARY(QUANTITY_ADD, a, b)
 #define MINUS(a, b) BINARY(QUANTITY_SUBTRACT, a, b)
 #define TIMES(a, b) BINARY(QUANTITY_MULTIPLY, a, b)
-#define CALL(call, ...) build_call(builder, call, 0, (quantity[MAX_CALL_ARGUMENTS]){__VA_ARGS__})
-#define SFPU(operation, ...) \
-    build_call(builder, CALL_SFPU, operation, (quantity[MAX_CALL_ARGUMENTS]){__VA_ARGS__})
+#define OVER(a, b) BINARY(QUANTITY_DIVIDE, a, b)
+#define MODULO(a, b) BINARY(QUANTITY_REMAINDER, a, b)
+#define SMALLER(a, b) BINARY(QUANTITY_MINIMUM, a, b)
+#define CALL(call, ...) build_call(builder, call, (quantity[MAX_CALL_ARGUMENTS]){__VA_ARGS__})
+
+quantity divided_upward(const struct builder *builder, quantity a, quantity b);
 
 // The result is valid until the next instruction is added.
 struct instruction *build_call(struct builder *builder, enum metalium_call call,
-                               enum sfpu_operation operation, const quantity *arguments);
+                               const quantity *arguments);
 void build_phase(struct builder *builder, const char *name, const char *formula);
 
 // These give the new variable.

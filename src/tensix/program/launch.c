@@ -2,9 +2,6 @@
 
 #include <inttypes.h>
 
-// Weights go first, as reading them again costs a thirty-second of what a row's rereading does.
-const struct mode modes[MODE_COUNT] = {{true, true}, {true, false}, {false, false}};
-
 int64_t launch_budget(const struct launch *launch) {
     return launch->program->chip->l1_bytes - L1_RESERVED_BYTES;
 }
@@ -13,8 +10,16 @@ int64_t launch_buffer_tiles(const struct launch *launch, int buffer) {
     return quantity_value(launch->program->buffers[buffer].tiles, launch->variables);
 }
 
-void launch_place_buffers(struct launch *launch) {
+void launch_set_mode(struct launch *launch, int mode) {
     const struct program *program = launch->program;
+    launch->mode = mode;
+    launch->variables[VARIABLE_RESIDENT] = mode <= MODE_RESIDENT;
+    launch->variables[VARIABLE_KEEPS_WEIGHTS] = mode <= MODE_KEEPS_WEIGHTS;
+    launch->variables[VARIABLE_KEEPS_VALUES] = mode <= MODE_KEEPS_VALUES;
+    for (int i = 0; i < program->variable_count; i++)
+        if (program->variables[i].scope == SCOPE_DERIVED)
+            launch->variables[i] =
+                quantity_value(program->variables[i].definition, launch->variables);
     launch->l1_bytes = 0;
     for (int i = 0; i < program->buffer_count; i++) {
         const struct buffer *buffer = &program->buffers[i];
@@ -25,31 +30,41 @@ void launch_place_buffers(struct launch *launch) {
     }
 }
 
-struct launch launch_program(const struct program *program, int64_t rows, int64_t width) {
+static struct launch start_launch(const struct program *program, int64_t width) {
+    const struct launch launch = {
+        .program = program,
+        .variables = ARENA_NEW(program->arena, int64_t, program->variable_count),
+        .offsets = ARENA_NEW(program->arena, uint32_t, program->buffer_count)};
+    launch.variables[VARIABLE_WIDTH] = width;
+    return launch;
+}
+
+int64_t streamed_bytes(const struct program *program, int64_t width) {
+    struct launch launch = start_launch(program, width);
+    launch_set_mode(&launch, MODE_STREAMED);
+    return launch.l1_bytes;
+}
+
+struct launch launch_batches(const struct program *program, int64_t rows, int64_t height,
+                             int64_t width) {
     const char *name = program->graph->info->name;
     if (width > MOST_TILE_COLUMNS || rows > MOST_TILE_ROWS)
         arena_fail(program->arena, TILEROW_ERROR_UNSUPPORTED,
                    "%s: has %" PRId64 " rows of %" PRId64
                    ", but a tile program takes at most %d rows of %d",
                    name, rows, width, MOST_TILE_ROWS, MOST_TILE_COLUMNS);
-    struct launch launch = {.program = program,
-                            .rows = rows,
-                            .tile_rows = (rows + TILE_SIDE - 1) / TILE_SIDE,
-                            .variables =
-                                ARENA_NEW(program->arena, int64_t, program->variable_count),
-                            .offsets = ARENA_NEW(program->arena, uint32_t, program->buffer_count)};
+    const bool is_tiled = program->layout == LAYOUT_TILE;
+    struct launch launch = start_launch(program, width);
+    launch.rows = rows;
+    launch.height = is_tiled ? height : rows;
+    launch.tile_rows =
+        rows > 0 ? rows / launch.height * ((launch.height + TILE_SIDE - 1) / TILE_SIDE) : 0;
     launch.cores =
         launch.tile_rows < program->chip->cores ? (int)launch.tile_rows : program->chip->cores;
-    launch.variables[VARIABLE_WIDTH] = width;
     launch.variables[VARIABLE_ROW_COUNT] = rows;
-    for (int i = 0; i < program->variable_count; i++)
-        if (program->variables[i].scope == SCOPE_DERIVED)
-            launch.variables[i] =
-                quantity_value(program->variables[i].definition, launch.variables);
-    for (int i = 0; i < MODE_COUNT; i++) {
-        launch.variables[VARIABLE_RESIDENT] = modes[i].resident;
-        launch.variables[VARIABLE_KEEPS_WEIGHTS] = modes[i].keeps_weights;
-        launch_place_buffers(&launch);
+    launch.variables[VARIABLE_TILED_WEIGHTS] = is_tiled ? UINT32_MAX : 0;
+    for (int mode = 0; mode < MODE_COUNT; mode++) {
+        launch_set_mode(&launch, mode);
         if (launch.l1_bytes <= launch_budget(&launch))
             return launch;
     }
@@ -73,20 +88,29 @@ static int64_t tensor_bytes(const struct launch *launch, tilerow_kind kind) {
     return rows * columns * program_element_bytes(launch->program);
 }
 
+// Tiles move whole, with their padding. Of a tile of weights, only the first row moves.
+static int64_t moved_bytes(const struct launch *launch, tilerow_kind kind) {
+    const struct program *program = launch->program;
+    const int64_t tiles = kind == TILEROW_PER_ROW ? 1 : launch->variables[VARIABLE_WIDTH_TILES];
+    if (program->layout == LAYOUT_ROW_MAJOR || launch->rows == 0)
+        return tensor_bytes(launch, kind);
+    if (kind == TILEROW_PER_COLUMN)
+        return tiles * TILE_SIDE * program_element_bytes(program);
+    return launch->tile_rows * tiles * tile_bytes(program->format);
+}
+
 struct traffic launch_traffic(const struct launch *launch) {
     const struct graph *graph = launch->program->graph;
     struct traffic traffic = {0};
     for (int i = 0; i < graph_parameter_count(graph); i++) {
         const tilerow_kind kind = graph->nodes[i].kind;
-        const int64_t passes = launch->program->passes_reading[i];
-        int64_t times = launch->variables[VARIABLE_RESIDENT] ? 1 : passes;
+        int64_t times = launch->program->times_read[i][launch->mode];
+        traffic.minimum_read_bytes += times ? tensor_bytes(launch, kind) : 0;
         if (kind == TILEROW_PER_COLUMN)
-            times = launch->variables[VARIABLE_KEEPS_WEIGHTS] ? launch->cores
-                                                              : launch->tile_rows * passes;
-        traffic.read_bytes += passes ? times * tensor_bytes(launch, kind) : 0;
-        traffic.minimum_read_bytes += passes ? tensor_bytes(launch, kind) : 0;
+            times *= launch->variables[VARIABLE_KEEPS_WEIGHTS] ? launch->cores : launch->tile_rows;
+        traffic.read_bytes += times * moved_bytes(launch, kind);
     }
     for (int i = 0; i < graph_result_count(graph); i++)
-        traffic.written_bytes += tensor_bytes(launch, graph->info->results[i]->kind);
+        traffic.written_bytes += moved_bytes(launch, graph->info->results[i]->kind);
     return traffic;
 }

@@ -10,24 +10,29 @@ enum { MOST_TILE_COLUMNS = 1 << 24, MOST_TILE_ROWS = 1 << 30 };
 struct launch {
     const struct program *program;
     int64_t rows;
-    int64_t tile_rows; // rows are taken 32 at a time, straight across the batch
+    int64_t height; // of each batch. Row-major rows are taken straight across the batches, as one.
+    int64_t tile_rows;
+    int mode;
     int cores;
     int64_t *variables; // all but the run-time ones are set
     uint32_t *offsets;  // of each buffer, in bytes from the first
     int64_t l1_bytes;
 };
 
-// The modes, best first: each is tried until the buffers fit.
-enum { MODE_COUNT = 3 };
-extern const struct mode {
-    bool resident;
-    bool keeps_weights;
-} modes[MODE_COUNT];
+// Weights have the layout of the other tensors. `rows` is a multiple of `height`.
+struct launch launch_batches(const struct program *program, int64_t rows, int64_t height,
+                             int64_t width);
 
-struct launch launch_program(const struct program *program, int64_t rows, int64_t width);
+static inline struct launch launch_program(const struct program *program, int64_t rows,
+                                           int64_t width) {
+    return launch_batches(program, rows, rows, width);
+}
 
-// Places the buffers anew, for the mode that `variables` has.
-void launch_place_buffers(struct launch *launch);
+// Places the buffers anew, for another mode.
+void launch_set_mode(struct launch *launch, int mode);
+
+// The L1 that a row of this width takes when it is streamed, whether or not the chip has that much.
+int64_t streamed_bytes(const struct program *program, int64_t width);
 
 int64_t launch_budget(const struct launch *launch);
 int64_t launch_buffer_tiles(const struct launch *launch, int buffer);

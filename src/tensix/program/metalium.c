@@ -1,153 +1,111 @@
 #include "tensix/program/metalium.h"
 
+#define RECONFIG "compute/reconfig_data_format.h"
+
 // clang-format off
 static const struct call_info calls[CALL_COUNT] = {
-    [CALL_CB_RESERVE_BACK] = {"cb_reserve_back($0, $1)", NULL, "cn", CALL_IS_PLAIN, 0},
-    [CALL_CB_PUSH_BACK] = {"cb_push_back($0, $1)", NULL, "cn", CALL_IS_PLAIN, 0},
-    [CALL_CB_WAIT_FRONT] = {"cb_wait_front($0, $1)", NULL, "cn", CALL_IS_PLAIN, 0},
-    [CALL_CB_POP_FRONT] = {"cb_pop_front($0, $1)", NULL, "cn", CALL_IS_PLAIN, 0},
-    [CALL_GET_WRITE_PTR] = {"get_write_ptr($0)", NULL, "c", CALL_IS_PLAIN, 0},
-    [CALL_GET_READ_PTR] = {"get_read_ptr($0)", NULL, "c", CALL_IS_PLAIN, 0},
-    [CALL_GET_NOC_ADDR] = {"$0.get_noc_addr($1)", NULL, "nn", CALL_IS_PLAIN, 0},
-    [CALL_NOC_ASYNC_READ] = {"noc_async_read($0, $1, $2)", NULL, "nnn", CALL_IS_PLAIN, 0},
-    [CALL_NOC_ASYNC_READ_BARRIER] = {"noc_async_read_barrier()", NULL, "", CALL_IS_PLAIN, 0},
-    [CALL_NOC_ASYNC_WRITE] = {"noc_async_write($0, $1, $2)", NULL, "nnn", CALL_IS_PLAIN, 0},
-    [CALL_NOC_ASYNC_WRITE_BARRIER] = {"noc_async_write_barrier()", NULL, "", CALL_IS_PLAIN, 0},
-    [CALL_STORE_WORD] = {"store_word($0, $1)", NULL, "nn", CALL_IS_PLAIN, 0},
+    [CALL_CB_RESERVE_BACK] = {"cb_reserve_back($0, $1)", NULL, "cn", .bytes = 40},
+    [CALL_CB_PUSH_BACK] = {"cb_push_back($0, $1)", NULL, "cn", .instructions = {3, 3}, .bytes = 80},
+    [CALL_CB_WAIT_FRONT] = {"cb_wait_front($0, $1)", NULL, "cn", .bytes = 28},
+    [CALL_CB_POP_FRONT] = {"cb_pop_front($0, $1)", NULL, "cn", .instructions = {3, 3}, .bytes = 80},
+    [CALL_GET_WRITE_PTR] = {"get_write_ptr($0)", NULL, "c", .bytes = 8},
+    [CALL_GET_READ_PTR] = {"get_read_ptr($0)", NULL, "c", .bytes = 8},
+    [CALL_GET_NOC_ADDR] = {"$0.get_noc_addr($1)", NULL, "nn", .bytes = 80},
+    [CALL_NOC_ASYNC_READ] = {"noc_async_read($0, $1, $2)", NULL, "nnn", .bytes = 100},
+    [CALL_NOC_ASYNC_READ_BARRIER] = {"noc_async_read_barrier()", NULL, "", .bytes = 20},
+    [CALL_NOC_ASYNC_WRITE] = {"noc_async_write($0, $1, $2)", NULL, "nnn", .bytes = 140},
+    [CALL_NOC_ASYNC_WRITE_BARRIER] = {"noc_async_write_barrier()", NULL, "", .bytes = 20},
+    [CALL_LOAD_WORD] = {"load_word($0)", NULL, "n", .bytes = 40},
+    [CALL_STORE_WORD] = {"store_word($0, $1)", NULL, "nn", .bytes = 40},
     [CALL_HW_STARTUP] = {"compute_kernel_hw_startup($0, $1, $2)",
-        "compute/compute_kernel_hw_startup.h", "abo", CALL_IS_PLAIN, 0},
-    [CALL_RECONFIG_DATA_FORMAT] = {"reconfig_data_format($0, $1)", "compute/reconfig_data_format.h",
-        "ab", CALL_IS_PLAIN, 0},
-    [CALL_PACK_RECONFIG_DATA_FORMAT] = {"pack_reconfig_data_format($0)",
-        "compute/reconfig_data_format.h", "o", CALL_IS_PLAIN, 0},
-    [CALL_TILE_REGS_ACQUIRE] = {"tile_regs_acquire()", "compute/reg_api.h", "", CALL_IS_PLAIN, 0},
-    [CALL_TILE_REGS_COMMIT] = {"tile_regs_commit()", "compute/reg_api.h", "", CALL_IS_PLAIN, 0},
-    [CALL_TILE_REGS_WAIT] = {"tile_regs_wait()", "compute/reg_api.h", "", CALL_IS_PLAIN, 0},
-    [CALL_TILE_REGS_RELEASE] = {"tile_regs_release()", "compute/reg_api.h", "", CALL_IS_PLAIN, 0},
-    [CALL_PACK_TILE] = {"pack_tile($0, $1)", "compute/pack.h", "ro", CALL_IS_PLAIN, 0},
-    [CALL_COPY_INIT] = {"copy_init($0)", "compute/tile_move_copy.h", "i", CALL_IS_INIT, 0},
-    [CALL_COPY_TILE] = {"copy_tile($0, $1, $2)", "compute/tile_move_copy.h", "itw",
-        CALL_IS_OPERATION, CALL_COPY_INIT},
+        "compute/compute_kernel_hw_startup.h", "abo", .instructions = {73, 74}, .bytes = 2600},
+    [CALL_RECONFIG_DATA_FORMAT] = {"reconfig_data_format($0, $1)", RECONFIG, "ab",
+        .instructions = {19, 20}, .bytes = 160},
+    [CALL_RECONFIG_SRCA] = {"reconfig_data_format_srca($0)", RECONFIG, "a",
+        .instructions = {12, 12}, .bytes = 100},
+    [CALL_RECONFIG_SRCB] = {"reconfig_data_format_srcb($0)", RECONFIG, "b",
+        .instructions = {10, 10}, .bytes = 90},
+    [CALL_PACK_RECONFIG_DATA_FORMAT] = {"pack_reconfig_data_format($0)", RECONFIG, "o",
+        .instructions = {29, 19}, .bytes = 160},
+    [CALL_TILE_REGS_ACQUIRE] = {"tile_regs_acquire()", "compute/reg_api.h", "",
+        .instructions = {1, 1}, .bytes = 4},
+    [CALL_TILE_REGS_COMMIT] = {"tile_regs_commit()", "compute/reg_api.h", "",
+        .instructions = {4, 4}, .bytes = 50},
+    [CALL_TILE_REGS_WAIT] = {"tile_regs_wait()", "compute/reg_api.h", "",
+        .instructions = {1, 1}, .bytes = 4},
+    [CALL_TILE_REGS_RELEASE] = {"tile_regs_release()", "compute/reg_api.h", "",
+        .instructions = {6, 6}, .bytes = 80},
+    [CALL_PACK_TILE] = {"pack_tile($0, $1)", "compute/pack.h", "ro",
+        .instructions = {7, 24}, .bytes = 100},
+    [CALL_COPY_INIT] = {"copy_init($0)", "compute/tile_move_copy.h", "u", CALL_IS_INIT,
+        .instructions = {10, 13}, .bytes = 220},
+    [CALL_COPY_TILE] = {"copy_tile($0, $1, $2)", "compute/tile_move_copy.h", "utw",
+        CALL_IS_OPERATION, CALL_COPY_INIT, {30, 29}, .bytes = 200},
     [CALL_TILIZE_INIT] = {"tilize_init($0, $1, $2)", "compute/tilize.h", "ino",
-        CALL_IS_OPENING_INIT, 0},
+        CALL_IS_OPENING_INIT, 0, {31, 70}, .bytes = 600},
     [CALL_TILIZE_BLOCK] = {"tilize_block($0, $1, $2)", "compute/tilize.h", "ino", CALL_IS_OPERATION,
-        CALL_TILIZE_INIT},
+        CALL_TILIZE_INIT, {0, 0}, {55, 78}, 600},
     [CALL_TILIZE_UNINIT] = {"tilize_uninit($0, $1)", "compute/tilize.h", "cc", CALL_IS_UNINIT,
-        CALL_TILIZE_INIT},
+        CALL_TILIZE_INIT, .bytes = 100},
+    [CALL_FAST_TILIZE_INIT] = {"fast_tilize_init($0, $1, $2)", "compute/tilize.h", "ino",
+        CALL_IS_OPENING_INIT, 0, {95, 102}, .bytes = 800},
+    [CALL_FAST_TILIZE_BLOCK] = {"fast_tilize_block($0, $1, $2)", "compute/tilize.h", "ino",
+        CALL_IS_OPERATION, CALL_FAST_TILIZE_INIT, {0, 10}, {55, 43}, 1200},
+    [CALL_FAST_TILIZE_UNINIT] = {"fast_tilize_uninit($0, $1, $2)", "compute/tilize.h", "ccn",
+        CALL_IS_UNINIT, CALL_FAST_TILIZE_INIT, .bytes = 400},
     [CALL_UNTILIZE_INIT] = {"pack_untilize_init<$1>($0, $2)", "compute/pack_untilize.h", "ino",
-        CALL_IS_OPENING_INIT, 0},
+        CALL_IS_OPENING_INIT, 0, {107, 92}, .bytes = 700},
     [CALL_UNTILIZE_BLOCK] = {"pack_untilize_block<$1>($0, 1, $2)", "compute/pack_untilize.h", "ino",
-        CALL_IS_OPERATION, CALL_UNTILIZE_INIT},
+        CALL_IS_OPERATION, CALL_UNTILIZE_INIT, {42, 91}, {62, 92}, 900},
     [CALL_UNTILIZE_UNINIT] = {"pack_untilize_uninit($0)", "compute/pack_untilize.h", "c",
-        CALL_IS_UNINIT, CALL_UNTILIZE_INIT},
-    [CALL_BCAST_COL_INIT] = {"unary_bcast_init<BroadcastType::COL>($0)", "compute/bcast.h", "i",
-        CALL_IS_OPENING_INIT, 0},
-    [CALL_BCAST_COL] = {"unary_bcast<BroadcastType::COL>($0, $1, $2)", "compute/bcast.h", "itw",
-        CALL_IS_OPERATION, CALL_BCAST_COL_INIT},
+        CALL_IS_UNINIT, CALL_UNTILIZE_INIT, .bytes = 400},
+    [CALL_BCAST_COL_INIT] = {"unary_bcast_init<BroadcastType::COL>($0)", "compute/bcast.h", "u",
+        .class = CALL_IS_OPENING_INIT},
+    [CALL_BCAST_COL] = {"unary_bcast<BroadcastType::COL>($0, $1, $2)", "compute/bcast.h", "utw",
+        CALL_IS_OPERATION, .init = CALL_BCAST_COL_INIT},
     [CALL_BCAST_COL_UNINIT] = {"unary_bcast_uninit<BroadcastType::COL>($0)", "compute/bcast.h", "c",
-        CALL_IS_UNINIT, CALL_BCAST_COL_INIT},
-    [CALL_BCAST_ROW_INIT] = {"unary_bcast_init<BroadcastType::ROW>($0)", "compute/bcast.h", "i",
-        CALL_IS_OPENING_INIT, 0},
-    [CALL_BCAST_ROW] = {"unary_bcast<BroadcastType::ROW>($0, $1, $2)", "compute/bcast.h", "itw",
-        CALL_IS_OPERATION, CALL_BCAST_ROW_INIT},
-    [CALL_BCAST_ROW_UNINIT] = {"unary_bcast_uninit<BroadcastType::ROW>($0)", "compute/bcast.h", "c",
-        CALL_IS_UNINIT, CALL_BCAST_ROW_INIT},
-    [CALL_SUB_BCAST_COLS_INIT] = {"sub_bcast_cols_init($0, $1)", "compute/bcast.h", "ab",
-        CALL_IS_INIT, 0},
-    [CALL_SUB_BCAST_COLS] = {"sub_tiles_bcast_cols($0, $1, $2, $3, $4)", "compute/bcast.h", "abttw",
-        CALL_IS_OPERATION, CALL_SUB_BCAST_COLS_INIT},
-    [CALL_ADD_BCAST_ROWS_INIT] = {"add_bcast_rows_init($0, $1)", "compute/bcast.h", "ab",
-        CALL_IS_INIT, 0},
-    [CALL_ADD_BCAST_ROWS] = {"add_tiles_bcast_rows($0, $1, $2, $3, $4)", "compute/bcast.h", "abttw",
-        CALL_IS_OPERATION, CALL_ADD_BCAST_ROWS_INIT},
-    [CALL_REDUCE_INIT] = {"reduce_init<PoolType::SUM, ReduceDim::REDUCE_ROW>($0, $1, $2)",
-        "compute/reduce.h", "bao", CALL_IS_OPENING_INIT, 0},
-    [CALL_REDUCE_TILE] = {"reduce_tile<PoolType::SUM, ReduceDim::REDUCE_ROW>($0, $1, $2, $3, $4)",
-        "compute/reduce.h", "battm", CALL_IS_OPERATION, CALL_REDUCE_INIT},
-    [CALL_REDUCE_UNINIT] = {"reduce_uninit()", "compute/reduce.h", "", CALL_IS_UNINIT,
-        CALL_REDUCE_INIT},
+        CALL_IS_UNINIT, .init = CALL_BCAST_COL_INIT},
+    [CALL_FPU_INIT] = {NULL, NULL, "ab", CALL_IS_INIT, 0, {16, 16}, .bytes = 220},
+    [CALL_FPU] = {NULL, NULL, "abttw", CALL_IS_OPERATION, CALL_FPU_INIT, {26, 26}, .bytes = 240},
+    [CALL_LANES_INIT] = {"MATH((lanes::init()))", NULL, "", .instructions = {14, 14}, .bytes = 60},
+    [CALL_LANES] = {"MATH((lanes::run(lanes::$0)))", NULL, "", CALL_IS_LANES, CALL_LANES_INIT,
+        {10, 7}, .bytes = 100},
+    [CALL_SPREAD_ROW] = {"MATH((lanes::run(lanes::spread_row, $0, $1)))", NULL, "mn", CALL_IS_LANES,
+        CALL_LANES_INIT, {58, 55}, .bytes = 240},
 };
 
-static const struct sfpu_info {
-    const char *spelling;
-    const char *init_spelling;
-    const char *header;
-    const char *roles;
-} sfpu_calls[SFPU_OPERATION_COUNT] = {
-    [SFPU_NEGATIVE_TILE] = {"negative_tile($0)", "negative_tile_init()",
-        "compute/eltwise_unary/negative.h", "m"},
-    [SFPU_ABS_TILE] = {"abs_tile($0)", "abs_tile_init()", "compute/compute_kernel_api.h", "m"},
-    [SFPU_SQUARE_TILE] = {"square_tile($0)", "square_tile_init()", "compute/compute_kernel_api.h",
-        "m"},
-    [SFPU_SQRT_TILE] = {"sqrt_tile($0)", "sqrt_tile_init()", "compute/eltwise_unary/sqrt.h", "m"},
-    [SFPU_RSQRT_TILE] = {"rsqrt_tile($0)", "rsqrt_tile_init()", "compute/eltwise_unary/rsqrt.h",
-        "m"},
-    [SFPU_RECIP_TILE] = {"recip_tile($0)", "recip_tile_init()", "compute/eltwise_unary/recip.h",
-        "m"},
-    [SFPU_EXP_TILE] = {"exp_tile($0)", "exp_tile_init()", "compute/eltwise_unary/exp.h", "m"},
-    [SFPU_LOG_TILE] = {"log_tile($0)", "log_tile_init()", "compute/compute_kernel_api.h", "m"},
-    [SFPU_TANH_TILE] = {"tanh_tile($0)", "tanh_tile_init()", "compute/compute_kernel_api.h", "m"},
-    [SFPU_SIGMOID_TILE] = {"sigmoid_tile($0)", "sigmoid_tile_init()",
-        "compute/compute_kernel_api.h", "m"},
-    [SFPU_ERF_TILE] = {"erf_tile<false>($0)", "erf_tile_init<false>()",
-        "compute/eltwise_unary/erf_erfc.h", "m"},
-    [SFPU_REDUCE_SUM_ROW] = {
-        "sfpu_reduce<PoolType::SUM, DataFormat::Float32, ReduceDim::REDUCE_ROW>($0)",
-        "sfpu_reduce_init<PoolType::SUM, DataFormat::Float32>()", "compute/compute_kernel_api.h",
-        "m"},
-    [SFPU_REDUCE_MAX_ROW] = {
-        "sfpu_reduce<PoolType::MAX, DataFormat::Float32, ReduceDim::REDUCE_ROW>($0)",
-        "sfpu_reduce_init<PoolType::MAX, DataFormat::Float32>()", "compute/compute_kernel_api.h",
-        "m"},
-    [SFPU_REDUCE_MIN_ROW] = {
-        "sfpu_reduce<PoolType::MIN, DataFormat::Float32, ReduceDim::REDUCE_ROW>($0)",
-        "sfpu_reduce_init<PoolType::MIN, DataFormat::Float32>()", "compute/compute_kernel_api.h",
-        "m"},
-    [SFPU_FILL_TILE_BITCAST] = {"fill_tile_bitcast($0, $1)", "fill_tile_init()",
-        "compute/eltwise_unary/fill.h", "wn"},
-    [SFPU_ADD_UNARY_TILE] = {"add_unary_tile($0, $1)", "binop_with_scalar_tile_init()",
-        "compute/eltwise_unary/binop_with_scalar.h", "mn"},
-    [SFPU_SUB_UNARY_TILE] = {"sub_unary_tile($0, $1)", "binop_with_scalar_tile_init()",
-        "compute/eltwise_unary/binop_with_scalar.h", "mn"},
-    [SFPU_MUL_UNARY_TILE] = {"mul_unary_tile($0, $1)", "binop_with_scalar_tile_init()",
-        "compute/eltwise_unary/binop_with_scalar.h", "mn"},
-    [SFPU_RSUB_UNARY_TILE] = {"rsub_unary_tile($0, $1)", "binop_with_scalar_tile_init()",
-        "compute/eltwise_unary/binop_with_scalar.h", "mn"},
-    [SFPU_COPY_DEST_VALUES] = {"copy_dest_values<DataFormat::Float32>($0, $1)",
-        "copy_dest_values_init()", "compute/copy_dest_values.h", "rw"},
-    [SFPU_ADD_BINARY_TILE] = {"add_binary_tile($0, $1, $2)", "add_binary_tile_init()",
-        "compute/eltwise_binary_sfpu.h", "rrw"},
-    [SFPU_SUB_BINARY_TILE] = {"sub_binary_tile($0, $1, $2)", "sub_binary_tile_init()",
-        "compute/eltwise_binary_sfpu.h", "rrw"},
-    [SFPU_MUL_BINARY_TILE] = {"mul_binary_tile($0, $1, $2)", "mul_binary_tile_init()",
-        "compute/eltwise_binary_sfpu.h", "rrw"},
-    [SFPU_DIV_BINARY_TILE] = {"div_binary_tile($0, $1, $2)", "div_binary_tile_init()",
-        "compute/eltwise_binary_sfpu.h", "rrw"},
-    [SFPU_POWER_BINARY_TILE] = {"power_binary_tile($0, $1, $2)", "power_binary_tile_init()",
-        "compute/eltwise_binary_sfpu.h", "rrw"},
-    [SFPU_LT_BINARY_TILE] = {"lt_binary_tile($0, $1, $2)", "lt_binary_tile_init()",
-        "compute/eltwise_binary_sfpu.h", "rrw"},
-    [SFPU_LE_BINARY_TILE] = {"le_binary_tile($0, $1, $2)", "le_binary_tile_init()",
-        "compute/eltwise_binary_sfpu.h", "rrw"},
-    [SFPU_EQ_BINARY_TILE] = {"eq_binary_tile($0, $1, $2)", "eq_binary_tile_init()",
-        "compute/eltwise_binary_sfpu.h", "rrw"},
-    [SFPU_NE_BINARY_TILE] = {"ne_binary_tile($0, $1, $2)", "ne_binary_tile_init()",
-        "compute/eltwise_binary_sfpu.h", "rrw"},
-    [SFPU_BINARY_MIN_TILE] = {"binary_min_tile($0, $1, $2)", "binary_min_tile_init()",
-        "compute/binary_max_min.h", "rrw"},
-    [SFPU_BINARY_MAX_TILE] = {"binary_max_tile($0, $1, $2)", "binary_max_tile_init()",
-        "compute/binary_max_min.h", "rrw"},
-    [SFPU_WHERE_TILE] = {"where_tile<DataFormat::Float32>($0, $1, $2, $3)", "where_tile_init()",
-        "compute/eltwise_unary/where.h", "rrrw"},
+// By operation, and then by broadcast. A row's last argument says which row of the tile it is.
+static const char *const fpu_spellings[][BROADCAST_SCALAR][2] = {
+    [FPU_ADD] = {{"add_init($0, $1)", "add_tiles($0, $1, $2, $3, $4)"},
+        {"add_bcast_cols_init($0, $1)", "add_tiles_bcast_cols($0, $1, $2, $3, $4)"},
+        {"add_bcast_rows_init($0, $1)", "add_tiles_bcast_rows($0, $1, $2, $3, $4, $5)"}},
+    [FPU_SUB] = {{"sub_init($0, $1)", "sub_tiles($0, $1, $2, $3, $4)"},
+        {"sub_bcast_cols_init($0, $1)", "sub_tiles_bcast_cols($0, $1, $2, $3, $4)"},
+        {"sub_bcast_rows_init($0, $1)", "sub_tiles_bcast_rows($0, $1, $2, $3, $4, $5)"}},
+    [FPU_MUL] = {{"mul_init($0, $1)", "mul_tiles($0, $1, $2, $3, $4)"},
+        {"mul_bcast_cols_init($0, $1)", "mul_tiles_bcast_cols($0, $1, $2, $3, $4)"},
+        {"mul_bcast_rows_init($0, $1)", "mul_tiles_bcast_rows($0, $1, $2, $3, $4, $5)"}},
 };
 // clang-format on
 
-struct call_info call_info(enum metalium_call call, enum sfpu_operation operation) {
-    const struct sfpu_info *sfpu = &sfpu_calls[operation];
-    if (call == CALL_SFPU_INIT)
-        return (struct call_info){sfpu->init_spelling, sfpu->header, "", CALL_IS_INIT, 0};
-    if (call == CALL_SFPU)
-        return (struct call_info){sfpu->spelling, sfpu->header, sfpu->roles, CALL_IS_OPERATION,
-                                  CALL_SFPU_INIT};
-    return calls[call];
+// What three passes of a product, and what a broadcast, add to a plain addition.
+enum { PRODUCT_INSTRUCTIONS = 12, BROADCAST_INSTRUCTIONS = 2 };
+
+struct call_info call_info(enum metalium_call call, struct fpu_form form) {
+    struct call_info info = calls[call];
+    if (call != CALL_FPU && call != CALL_FPU_INIT)
+        return info;
+    const bool broadcasts = form.broadcast != BROADCAST_NONE;
+    info.spelling = fpu_spellings[form.operation][form.broadcast][call == CALL_FPU];
+    info.header = broadcasts ? "compute/bcast.h" : "compute/eltwise_binary.h";
+    if (call == CALL_FPU_INIT) {
+        info.spelling = form.accumulates ? "add_init($0, $1, true)" : info.spelling;
+        return info;
+    }
+    if (form.accumulates || form.operation == FPU_MUL)
+        info.roles = "abttm";
+    for (int chip = 0; chip < CHIP_COUNT; chip++)
+        info.instructions[chip] += (form.operation == FPU_MUL ? PRODUCT_INSTRUCTIONS : 0) +
+                                   (broadcasts ? BROADCAST_INSTRUCTIONS : 0);
+    return info;
 }

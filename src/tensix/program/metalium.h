@@ -1,5 +1,5 @@
 // The Metalium calls that tile programs are made of. One table has their spellings, for one
-// release.
+// release, and their costs.
 #ifndef TILEROW_TENSIX_PROGRAM_METALIUM_H
 #define TILEROW_TENSIX_PROGRAM_METALIUM_H
 
@@ -7,7 +7,7 @@
 
 #define METALIUM_RELEASE "0.81.1"
 
-enum { MAX_CALL_ARGUMENTS = 5 };
+enum { MAX_CALL_ARGUMENTS = 6 };
 
 enum metalium_call {
     CALL_CB_RESERVE_BACK,
@@ -21,9 +21,12 @@ enum metalium_call {
     CALL_NOC_ASYNC_READ_BARRIER,
     CALL_NOC_ASYNC_WRITE,
     CALL_NOC_ASYNC_WRITE_BARRIER,
-    CALL_STORE_WORD, // a data mover's own store to L1
+    CALL_LOAD_WORD, // a data mover's own access to L1
+    CALL_STORE_WORD,
     CALL_HW_STARTUP,
     CALL_RECONFIG_DATA_FORMAT,
+    CALL_RECONFIG_SRCA,
+    CALL_RECONFIG_SRCB,
     CALL_PACK_RECONFIG_DATA_FORMAT,
     CALL_TILE_REGS_ACQUIRE,
     CALL_TILE_REGS_COMMIT,
@@ -35,25 +38,28 @@ enum metalium_call {
     CALL_TILIZE_INIT,
     CALL_TILIZE_BLOCK,
     CALL_TILIZE_UNINIT,
+    CALL_FAST_TILIZE_INIT,
+    CALL_FAST_TILIZE_BLOCK,
+    CALL_FAST_TILIZE_UNINIT,
     CALL_UNTILIZE_INIT,
     CALL_UNTILIZE_BLOCK,
     CALL_UNTILIZE_UNINIT,
+    // No plan has these three, since the broadcast borrows SrcB. The verifier knows the danger.
     CALL_BCAST_COL_INIT,
     CALL_BCAST_COL,
     CALL_BCAST_COL_UNINIT,
-    CALL_BCAST_ROW_INIT,
-    CALL_BCAST_ROW,
-    CALL_BCAST_ROW_UNINIT,
-    CALL_SUB_BCAST_COLS_INIT,
-    CALL_SUB_BCAST_COLS,
-    CALL_ADD_BCAST_ROWS_INIT,
-    CALL_ADD_BCAST_ROWS,
-    CALL_REDUCE_INIT,
-    CALL_REDUCE_TILE,
-    CALL_REDUCE_UNINIT,
-    CALL_SFPU_INIT, // these two have an sfpu_operation besides
-    CALL_SFPU,
+    CALL_FPU_INIT, // these two have an fpu_form besides
+    CALL_FPU,
+    CALL_LANES_INIT,
+    CALL_LANES, // with a lane_function
+    CALL_SPREAD_ROW,
     CALL_COUNT
+};
+
+struct fpu_form {
+    enum fpu_operation operation;
+    enum broadcast broadcast;
+    bool accumulates; // of a plain addition; a product is always added to what DEST holds
 };
 
 enum call_class {
@@ -61,22 +67,28 @@ enum call_class {
     CALL_IS_INIT,
     CALL_IS_OPENING_INIT, // one that leaves state behind until its uninit
     CALL_IS_UNINIT,
-    CALL_IS_OPERATION // needs `init` to be the last init made
+    CALL_IS_OPERATION, // needs `init` to be the last init made
+    CALL_IS_LANES      // needs CALL_LANES_INIT, which no other init undoes
 };
 
 struct call_info {
     // C++, with $0, $1, ... for the arguments.
     const char *spelling;
     const char *header; // below api/; NULL for what every kernel of its kind includes
-    // A letter for each argument: 'a' and 'b', buffers that feed SrcA and SrcB ('i' feeds both);
-    // 'o', one that is packed to; 'c', any other buffer; 't', a tile's index in the input of the
-    // same order; 'r', 'w' and 'm', a DEST slot that is read, written, or both; 'n', any other
-    // number.
+    // A letter for each argument: 'a' and 'b', buffers that feed the FPU's SrcA and SrcB; 'u', one
+    // that is unpacked for DEST, with SrcA's format ('i' with that of both); 'o', one that is
+    // packed to; 'c', any other buffer; 't', a tile's index in the input of the same order; 'r',
+    // 'w' and 'm', a DEST slot that is read, written, or both; 'n', any other number.
     const char *roles;
     enum call_class class;
     enum metalium_call init;
+    // The Tensix instructions that it executes in a compute kernel, as counted on ttsim: once, and
+    // then for each tile of a block.
+    int instructions[CHIP_COUNT];
+    int tile_instructions[CHIP_COUNT];
+    int bytes; // of machine code, in all of the kernel's processors
 };
 
-struct call_info call_info(enum metalium_call call, enum sfpu_operation operation);
+struct call_info call_info(enum metalium_call call, struct fpu_form form);
 
 #endif

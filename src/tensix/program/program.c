@@ -1,5 +1,19 @@
 #include "tensix/program/program.h"
 
+const char *layout_name(enum tensor_layout layout) {
+    return layout == LAYOUT_TILE ? "tile" : "row_major";
+}
+
+bool program_is_constant(const struct program *program, quantity expression) {
+    if (!expression)
+        return true;
+    if (expression->kind == QUANTITY_VARIABLE)
+        return program->variables[expression->number].scope <= SCOPE_DERIVED;
+    return program_is_constant(program, expression->operands[0]) &&
+           program_is_constant(program, expression->operands[1]) &&
+           program_is_constant(program, expression->operands[2]);
+}
+
 void code_visit(const struct code *code, instruction_visitor *visit, void *argument) {
     for (int i = 0; i < code->count; i++) {
         visit(&code->instructions[i], argument);
@@ -8,9 +22,26 @@ void code_visit(const struct code *code, instruction_visitor *visit, void *argum
     }
 }
 
+bool instruction_is_shared(const struct program *program, const struct instruction *call) {
+    return program->is_compact && call->kind == INSTRUCTION_CALL &&
+           (call->call < CALL_GET_WRITE_PTR || call->call > CALL_HW_STARTUP) &&
+           call->call < CALL_LANES_INIT;
+}
+
+static const char *function_and_arguments(struct arena *arena,
+                                          const struct lane_function *function) {
+    struct text text = {.arena = arena};
+    text_print(&text, "%s", function->name);
+    for (int i = 0; i < function->argument_count; i++)
+        text_print(&text, ", %s", quantity_text(arena, function->arguments[i].value, DIALECT_CPP));
+    return text_string(&text);
+}
+
 const char *instruction_text(struct arena *arena, const struct instruction *call) {
     const char *arguments[MAX_CALL_ARGUMENTS] = {NULL};
     for (int i = 0; i < MAX_CALL_ARGUMENTS && call->arguments[i]; i++)
         arguments[i] = quantity_text(arena, call->arguments[i], DIALECT_CPP);
-    return fill_pattern(arena, call_info(call->call, call->operation).spelling, arguments);
+    if (call->function)
+        arguments[0] = function_and_arguments(arena, call->function);
+    return fill_pattern(arena, call_info(call->call, call->form).spelling, arguments);
 }

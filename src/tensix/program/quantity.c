@@ -24,8 +24,20 @@ quantity quantity_named(struct arena *arena, enum quantity_kind kind, int positi
     return create(arena, (struct quantity){.kind = kind, .number = position, .name = name});
 }
 
+static bool is_number(quantity expression, int64_t number) {
+    return expression->kind == QUANTITY_NUMBER && expression->number == number;
+}
+
 quantity quantity_of(struct arena *arena, enum quantity_kind kind, quantity a, quantity b,
                      quantity c) {
+    if (kind == QUANTITY_ADD && (is_number(a, 0) || is_number(b, 0)))
+        return is_number(a, 0) ? b : a;
+    if (kind == QUANTITY_MULTIPLY && (is_number(a, 1) || is_number(b, 0)))
+        return b;
+    if (kind == QUANTITY_MULTIPLY && (is_number(b, 1) || is_number(a, 0)))
+        return a;
+    if (kind == QUANTITY_CHOOSE && quantity_equals(b, c))
+        return b;
     return create(arena, (struct quantity){.kind = kind, .operands = {a, b, c}});
 }
 
@@ -47,6 +59,8 @@ static int64_t binary_value(enum quantity_kind kind, int64_t a, int64_t b) {
         return a == b;
     case QUANTITY_AND:
         return a && b;
+    case QUANTITY_OR:
+        return a || b;
     default:
         return a < b ? a : b;
     }
@@ -91,7 +105,7 @@ static const struct notation {
     [QUANTITY_LESS] = {{"<", "<"}, 3},      [QUANTITY_EQUAL] = {{"==", "=="}, 3},
     [QUANTITY_ADD] = {{"+", "+"}, 4},       [QUANTITY_SUBTRACT] = {{"-", "-"}, 4},
     [QUANTITY_MULTIPLY] = {{"*", "*"}, 5},  [QUANTITY_DIVIDE] = {{"/", "//"}, 5},
-    [QUANTITY_REMAINDER] = {{"%", "%"}, 5},
+    [QUANTITY_REMAINDER] = {{"%", "%"}, 5}, [QUANTITY_OR] = {{"||", "or"}, 1},
 };
 
 static const char *operand_text(struct arena *arena, quantity operand, enum dialect dialect,
@@ -128,7 +142,10 @@ const char *quantity_text(struct arena *arena, quantity expression, enum dialect
         return arena_print(arena, expression->number > 8192 ? "0x%" PRIx64 : "%" PRId64,
                            expression->number);
 
-    const char *a = operand_text(arena, operands[0], dialect, notation->binding);
+    // Compilers ask for brackets around an "and" within an "or".
+    const int binding = expression->kind == QUANTITY_OR ? notations[QUANTITY_LESS].binding
+                                                        : notation->binding + (operands[2] != NULL);
+    const char *a = operand_text(arena, operands[0], dialect, binding);
     if (expression->kind == QUANTITY_NOT)
         return arena_print(arena, dialect == DIALECT_CPP ? "!%s" : "(not %s)",
                            operand_text(arena, operands[0], dialect, INT32_MAX));
@@ -136,12 +153,12 @@ const char *quantity_text(struct arena *arena, quantity expression, enum dialect
         return arena_print(arena, "bits_of(float(%s))", a);
     if (expression->kind == QUANTITY_BITS_OF_INVERSE)
         return arena_print(arena, "bits_of(1.0f / float(%s))", a);
-    const char *b = operand_text(arena, operands[1], dialect, notation->binding + 1);
+    const char *b = operand_text(arena, operands[1], dialect, binding + (operands[2] == NULL));
     if (expression->kind == QUANTITY_MINIMUM)
         return arena_print(arena, "%s(%s, %s)", dialect == DIALECT_CPP ? "smaller" : "min", a, b);
     if (expression->kind != QUANTITY_CHOOSE)
         return arena_print(arena, "%s %s %s", a, notation->symbols[dialect], b);
-    const char *c = operand_text(arena, operands[2], dialect, notation->binding + 1);
+    const char *c = operand_text(arena, operands[2], dialect, binding);
     return dialect == DIALECT_CPP ? arena_print(arena, "%s ? %s : %s", a, b, c)
                                   : arena_print(arena, "%s if %s else %s", b, a, c);
 }

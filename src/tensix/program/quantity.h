@@ -18,6 +18,7 @@ enum quantity_kind {
     QUANTITY_LESS,
     QUANTITY_EQUAL,
     QUANTITY_AND,
+    QUANTITY_OR,
     QUANTITY_MINIMUM,
     QUANTITY_NOT,
     QUANTITY_CHOOSE,          // a ? b : c
@@ -40,7 +41,7 @@ quantity quantity_float(struct arena *arena, double value);
 quantity quantity_named(struct arena *arena, enum quantity_kind kind, int position,
                         const char *name);
 
-// Operands that a kind does not take are NULL.
+// Operands that a kind does not take are NULL. Adding 0 and multiplying by 0 or 1 are left out.
 quantity quantity_of(struct arena *arena, enum quantity_kind kind, quantity a, quantity b,
                      quantity c);
 

@@ -1,6 +1,7 @@
 #include "tensix/simulate/interpret.h"
 
 #include "tensix/program/walker.h"
+#include "tensix/simulate/lanes.h"
 
 #include <inttypes.h>
 
@@ -20,7 +21,8 @@ struct running_kernel {
     struct timeline *timeline;
     enum role role;
     struct walker walker;
-    const char *doing; // the phase or the buffer waited for, on the timeline
+    struct vector *vectors; // for the steps of any SFPU function
+    const char *doing;      // the phase or the buffer waited for, on the timeline
     bool waits;
     int64_t since;
 };
@@ -55,12 +57,13 @@ static void name_core(const struct timeline *timeline) {
 
 static void make_compute_call(struct model *model, const struct instruction *call,
                               const uint32_t *a) {
-    const enum broadcast broadcast =
-        call->call < CALL_BCAST_ROW_INIT ? BROADCAST_COL : BROADCAST_ROW;
+    const struct fpu_form form = call->form;
     // clang-format off
     switch (call->call) {
     case CALL_HW_STARTUP: model_compute_kernel_hw_startup(model, a[0], a[1], a[2]); break;
     case CALL_RECONFIG_DATA_FORMAT: model_reconfig_data_format(model, a[0], a[1]); break;
+    case CALL_RECONFIG_SRCA: model_reconfig_data_format_srca(model, a[0]); break;
+    case CALL_RECONFIG_SRCB: model_reconfig_data_format_srcb(model, a[0]); break;
     case CALL_PACK_RECONFIG_DATA_FORMAT: model_pack_reconfig_data_format(model, a[0]); break;
     case CALL_TILE_REGS_ACQUIRE: model_tile_regs_acquire(model); break;
     case CALL_TILE_REGS_COMMIT: model_tile_regs_commit(model); break;
@@ -72,27 +75,22 @@ static void make_compute_call(struct model *model, const struct instruction *cal
     case CALL_TILIZE_INIT: model_tilize_init(model, a[0], a[1], a[2]); break;
     case CALL_TILIZE_BLOCK: model_tilize_block(model, a[0], a[1], a[2]); break;
     case CALL_TILIZE_UNINIT: model_tilize_uninit(model, a[0], a[1]); break;
+    case CALL_FAST_TILIZE_INIT: model_fast_tilize_init(model, a[0], a[1], a[2]); break;
+    case CALL_FAST_TILIZE_BLOCK: model_fast_tilize_block(model, a[0], a[1], a[2]); break;
+    case CALL_FAST_TILIZE_UNINIT: model_fast_tilize_uninit(model, a[0], a[1]); break;
     case CALL_UNTILIZE_INIT: model_pack_untilize_init(model, a[1], a[0], a[2]); break;
     case CALL_UNTILIZE_BLOCK: model_pack_untilize_block(model, a[1], a[0], 1, a[2]); break;
     case CALL_UNTILIZE_UNINIT: model_pack_untilize_uninit(model, a[0]); break;
-    case CALL_BCAST_COL_INIT:
-    case CALL_BCAST_ROW_INIT: model_unary_bcast_init(model, broadcast, a[0]); break;
-    case CALL_BCAST_COL:
-    case CALL_BCAST_ROW: model_unary_bcast(model, broadcast, a[0], a[1], a[2]); break;
-    case CALL_BCAST_COL_UNINIT:
-    case CALL_BCAST_ROW_UNINIT: model_unary_bcast_uninit(model, a[0]); break;
-    case CALL_SUB_BCAST_COLS_INIT: model_bcast_init(model, FPU_SUB, BROADCAST_COL, a[0], a[1]); break;
-    case CALL_SUB_BCAST_COLS:
-        model_tiles_bcast(model, FPU_SUB, BROADCAST_COL, a[0], a[1], a[2], a[3], a[4]); break;
-    case CALL_ADD_BCAST_ROWS_INIT: model_bcast_init(model, FPU_ADD, BROADCAST_ROW, a[0], a[1]); break;
-    case CALL_ADD_BCAST_ROWS:
-        model_tiles_bcast(model, FPU_ADD, BROADCAST_ROW, a[0], a[1], a[2], a[3], a[4]); break;
-    case CALL_REDUCE_INIT: model_reduce_init(model, POOL_SUM, REDUCE_DIM_ROW, a[0], a[1], a[2]); break;
-    case CALL_REDUCE_TILE:
-        model_reduce_tile(model, POOL_SUM, REDUCE_DIM_ROW, a[0], a[1], a[2], a[3], a[4]); break;
-    case CALL_REDUCE_UNINIT: model_reduce_uninit(model); break;
-    case CALL_SFPU_INIT: model_sfpu_init(model, call->operation); break;
-    default: model_sfpu(model, call->operation, a); break;
+    case CALL_BCAST_COL_INIT: model_unary_bcast_init(model, BROADCAST_COL, a[0]); break;
+    case CALL_BCAST_COL: model_unary_bcast(model, BROADCAST_COL, a[0], a[1], a[2]); break;
+    case CALL_BCAST_COL_UNINIT: model_unary_bcast_uninit(model, a[0]); break;
+    case CALL_FPU_INIT:
+        model_bcast_init(model, form.operation, form.broadcast, a[0], a[1], form.accumulates); break;
+    case CALL_FPU:
+        model_tiles_bcast(model, form.operation, form.broadcast, a[0], a[1], a[2], a[3], a[4], a[5]);
+        break;
+    case CALL_LANES_INIT: model_lanes_init(model); break;
+    default: run_spread_row(model, a[0], a[1]); break;
     }
     // clang-format on
 }
@@ -113,6 +111,7 @@ static bool make_call(struct model *model, const struct instruction *call, const
     case CALL_NOC_ASYNC_READ_BARRIER: model_noc_async_read_barrier(model); break;
     case CALL_NOC_ASYNC_WRITE: model_noc_async_write(model, a[0], (uint64_t)wide[1], a[2]); break;
     case CALL_NOC_ASYNC_WRITE_BARRIER: model_noc_async_write_barrier(model); break;
+    case CALL_LOAD_WORD: *result = model_load_word(model, a[0]); break;
     case CALL_STORE_WORD: model_store_word(model, a[0], a[1]); break;
     default: make_compute_call(model, call, a); break;
     }
@@ -136,7 +135,9 @@ static enum progress step(void *argument) {
     }
     int64_t result = 0;
     model_phase(kernel->model, walker->phase);
-    if (!make_call(kernel->model, call, arguments, walker->arguments, &result)) {
+    if (call->function) {
+        run_lane_function(kernel->model, call->function, walker->variables, kernel->vectors);
+    } else if (!make_call(kernel->model, call, arguments, walker->arguments, &result)) {
         note_activity(kernel, kernel->program->buffers[walker->arguments[0]].name, true);
         return PROGRESS_BLOCKED;
     }
@@ -152,16 +153,24 @@ static void add_buffers(const struct launch *launch, struct model *model) {
         if (buffer->region == i || buffer->index != program->buffers[buffer->region].index)
             model_add_buffer(
                 model, &(struct model_buffer){buffer->name, (uint32_t)buffer->index, buffer->format,
-                                              buffer->format == TILE_F32, launch->offsets[i],
+                                              program->format == TILE_F32, launch->offsets[i],
                                               (uint32_t)launch_buffer_tiles(launch, i) *
                                                   tile_bytes(buffer->format)});
     }
+}
+
+static void note_steps(struct instruction *call, void *most) {
+    if (call->function && call->function->step_count > *(int *)most)
+        *(int *)most = call->function->step_count;
 }
 
 void interpret_launch(const struct launch *launch, struct model *model, uint64_t seed,
                       struct text *trace) {
     const struct program *program = launch->program;
     int64_t *variables = ARENA_NEW(program->arena, int64_t, ROLE_COUNT * program->variable_count);
+    int most_steps = 0;
+    code_visit(&program->kernels[ROLE_COMPUTE], note_steps, &most_steps);
+    struct vector *vectors = ARENA_NEW(program->arena, struct vector, most_steps);
     add_buffers(launch, model);
     if (trace)
         text_print(
@@ -177,8 +186,11 @@ void interpret_launch(const struct launch *launch, struct model *model, uint64_t
             name_core(&timeline);
         launch_select_core(launch, core);
         for (enum role role = 0; role < ROLE_COUNT; role++) {
-            kernels[role] = (struct running_kernel){
-                .program = program, .model = model, .timeline = &timeline, .role = role};
+            kernels[role] = (struct running_kernel){.program = program,
+                                                    .model = model,
+                                                    .timeline = &timeline,
+                                                    .role = role,
+                                                    .vectors = vectors};
             walker_start(&kernels[role].walker, launch, role,
                          variables + (int)role * program->variable_count);
         }

@@ -14,23 +14,8 @@ static int64_t columns_of(const struct simulation *simulation, int operand) {
                : 1;
 }
 
-static int64_t pages_of(const struct simulation *simulation, int operand) {
-    return kind_of(simulation->source, operand) == TILEROW_PER_COLUMN ? 1
-                                                                      : simulation->launch->rows;
-}
-
-static struct row_view row_in_dram(const struct simulation *simulation, int operand, int64_t row) {
-    const struct program *program = simulation->launch->program;
-    const uint32_t page = pages_of(simulation, operand) > 1 ? (uint32_t)row : 0;
-    return (struct row_view){
-        model_dram_page(simulation->model, simulation->addresses[operand], page),
-        program_element_bytes(program), program->format == TILE_F32 ? FORMAT_F32 : FORMAT_BF16};
-}
-
-static void copy_row(struct row_view to, struct row_view from, int64_t columns) {
-    for (int64_t i = 0; i < columns; i++)
-        format_store(to.format, to.data + i * to.step,
-                     format_load(from.format, from.data + i * from.step));
+static struct row_view as_doubles(double *row) {
+    return (struct row_view){(char *)row, sizeof(double), FORMAT_F64};
 }
 
 // A label or a length that bf16 cannot hold would silently pick another column.
@@ -39,33 +24,30 @@ static void check_index(const struct simulation *simulation, int operand, int64_
     const struct graph *graph = simulation->source;
     const struct row_view given = simulation->find_row(simulation->tensors, operand, row);
     const double value = format_load(given.format, given.data);
-    const struct row_view held = row_in_dram(simulation, operand, row);
-    if (value != trunc(value) || value == format_load(held.format, held.data))
+    double held = 0;
+    dram_read_row(&simulation->in_dram[operand], row, as_doubles(&held));
+    if (value != trunc(value) || value == held)
         return;
     for (node_id id = 0; id < graph->count; id++)
         if (graph->nodes[id].primitive == PRIMITIVE_COLUMN)
             arena_fail(program->arena, TILEROW_ERROR_UNSUPPORTED,
                        "%s: %s holds %.0f, which would be rounded to %.0f although the op uses "
                        "column(); use f32",
-                       graph->info->name, graph->nodes[operand].name, value,
-                       format_load(held.format, held.data));
+                       graph->info->name, graph->nodes[operand].name, value, held);
 }
 
 static void upload(struct simulation *simulation, int operand) {
     const struct program *program = simulation->launch->program;
-    const int64_t columns = columns_of(simulation, operand);
-    simulation->addresses[operand] =
-        model_dram_allocate(simulation->model, (uint32_t)pages_of(simulation, operand),
-                            (uint32_t)columns * program_element_bytes(program));
-    if (!simulation->addresses[operand])
+    struct dram_tensor *tensor = &simulation->in_dram[operand];
+    *tensor =
+        dram_allocate(simulation->launch, simulation->model, kind_of(simulation->source, operand));
+    if (!tensor->address)
         arena_fail(program->arena, TILEROW_ERROR_MEMORY,
                    "%s: these tensors do not fit in memory, or in the model's DRAM",
                    program->graph->info->name);
-    for (int64_t row = 0;
-         operand < graph_parameter_count(program->graph) && row < pages_of(simulation, operand);
+    for (int64_t row = 0; operand < graph_parameter_count(program->graph) && row < tensor->rows;
          row++) {
-        copy_row(row_in_dram(simulation, operand, row),
-                 simulation->find_row(simulation->tensors, operand, row), columns);
+        dram_write_row(tensor, row, simulation->find_row(simulation->tensors, operand, row));
         if (kind_of(simulation->source, operand) == TILEROW_PER_ROW)
             check_index(simulation, operand, row);
     }
@@ -77,7 +59,7 @@ static void set_arguments(struct simulation *simulation) {
         const struct variable *variable = &launch->program->variables[i];
         if (variable->scope == SCOPE_TENSOR) {
             upload(simulation, variable->operand);
-            launch->variables[i] = simulation->addresses[variable->operand];
+            launch->variables[i] = simulation->in_dram[variable->operand].address;
         } else if (variable->scope == SCOPE_SCALAR) {
             const struct row_view view =
                 simulation->find_row(simulation->tensors, variable->operand, 0);
@@ -86,14 +68,14 @@ static void set_arguments(struct simulation *simulation) {
     }
 }
 
-static void compare_row(struct simulation *simulation, int result, struct row_view got,
+static void compare_row(struct simulation *simulation, int result, const double *got,
                         const double *exact, const double *scale) {
     const int64_t columns =
         columns_of(simulation, graph_parameter_count(simulation->source) + result);
     double largest = 0;
     double worst = 0;
     for (int64_t i = 0; i < columns; i++) {
-        const double value = format_load(got.format, got.data + i * got.step);
+        const double value = got[i];
         const double error = fabs(value - exact[i]);
         largest = isfinite(scale[i]) ? fmax(largest, fabs(scale[i])) : largest;
         if (value != exact[i] && !(isnan(value) && isnan(exact[i])))
@@ -140,17 +122,16 @@ static struct reference reference_for(const struct simulation *simulation,
     return reference;
 }
 
-// It reads the inputs as they were rounded into DRAM.
+// It reads the inputs as they were rounded into DRAM, which `held` has a row of.
 static void evaluate(const struct simulation *simulation, const struct reference *reference,
-                     int64_t row) {
+                     double *const *held, int64_t row) {
     const int inputs = graph_parameter_count(simulation->source);
     struct row_view views[MAX_PARAMETERS + MAX_RESULTS];
     for (int i = 0; i < inputs; i++)
-        views[i] = simulation->addresses[i] ? row_in_dram(simulation, i, row)
-                                            : simulation->find_row(simulation->tensors, i, row);
+        views[i] =
+            held[i] ? as_doubles(held[i]) : simulation->find_row(simulation->tensors, i, row);
     for (int i = 0; i < graph_result_count(simulation->source); i++)
-        views[inputs + i] =
-            (struct row_view){(char *)reference->results[i], sizeof(double), FORMAT_F64};
+        views[inputs + i] = as_doubles(reference->results[i]);
     evaluator_run_row(&reference->evaluator, views, simulation->launch->variables[VARIABLE_WIDTH],
                       reference->scratch);
 }
@@ -160,21 +141,30 @@ static void measure_errors(struct simulation *simulation) {
     const struct graph *scales = graph_of_scales(simulation->launch->program->arena, graph);
     const struct reference exact = reference_for(simulation, graph);
     const struct reference scale = scales ? reference_for(simulation, scales) : exact;
+    double *held[MAX_PARAMETERS + MAX_RESULTS] = {NULL};
+    for (int i = 0; i < graph_tensor_count(graph); i++)
+        if (simulation->in_dram[i].address)
+            held[i] =
+                ARENA_NEW(simulation->launch->program->arena, double, columns_of(simulation, i));
     for (int64_t row = 0; row < simulation->launch->rows; row++) {
-        evaluate(simulation, &exact, row);
+        for (int i = 0; i < graph_tensor_count(graph); i++)
+            if (held[i])
+                dram_read_row(&simulation->in_dram[i], row, as_doubles(held[i]));
+        evaluate(simulation, &exact, held, row);
         if (scales)
-            evaluate(simulation, &scale, row);
+            evaluate(simulation, &scale, held, row);
         for (int i = 0; i < MAX_RESULTS && exact.results[i] && scale.results[i]; i++)
-            compare_row(simulation, i,
-                        row_in_dram(simulation, graph_parameter_count(graph) + i, row),
-                        exact.results[i], scale.results[i]);
+            compare_row(simulation, i, held[graph_parameter_count(graph) + i], exact.results[i],
+                        scale.results[i]);
     }
 }
 
 void simulate(struct simulation *simulation) {
     const struct program *program = simulation->launch->program;
-    simulation->model = model_create(&(struct model_setup){
-        .chip = program->chip, .fp32_dest = true, .full_sync = program->full_sync});
+    simulation->model = model_create(&(struct model_setup){.chip = program->chip,
+                                                           .fp32_dest = true,
+                                                           .full_sync = program->full_sync,
+                                                           .fidelity = PROGRAM_FIDELITY});
     if (!simulation->model)
         arena_fail(program->arena, TILEROW_ERROR_MEMORY, "out of memory");
     if (simulation->launch->rows > 0)
@@ -192,8 +182,8 @@ void simulation_copy_results(const struct simulation *simulation) {
     const int inputs = graph_parameter_count(simulation->source);
     for (int operand = inputs; operand < inputs + graph_result_count(simulation->source); operand++)
         for (int64_t row = 0; row < simulation->launch->rows; row++)
-            copy_row(simulation->find_row(simulation->tensors, operand, row),
-                     row_in_dram(simulation, operand, row), columns_of(simulation, operand));
+            dram_read_row(&simulation->in_dram[operand], row,
+                          simulation->find_row(simulation->tensors, operand, row));
 }
 
 struct traffic simulation_traffic(const struct simulation *simulation) {

@@ -2,8 +2,7 @@
 #ifndef TILEROW_TENSIX_SIMULATE_SIMULATE_H
 #define TILEROW_TENSIX_SIMULATE_SIMULATE_H
 
-#include "evaluator/evaluator.h"
-#include "tensix/program/launch.h"
+#include "tensix/simulate/dram.h"
 
 // Gives a row of the caller's tensor, numbered through the parameters and then the results.
 typedef struct row_view row_finder(const void *tensors, int operand, int64_t row);
@@ -17,7 +16,7 @@ struct simulation {
     struct text *trace; // or NULL
     // Filled in. The model is the caller's to free, also after a failure.
     struct model *model;
-    uint32_t addresses[MAX_PARAMETERS + MAX_RESULTS];
+    struct dram_tensor in_dram[MAX_PARAMETERS + MAX_RESULTS];
     double absolute_errors[MAX_RESULTS];
     double relative_errors[MAX_RESULTS]; // to the row's largest exact result; for a sum, to that of
                                          // |terms|

@@ -2,6 +2,7 @@
 #ifndef TILEROW_TENSIX_VERIFY_VERIFIER_H
 #define TILEROW_TENSIX_VERIFY_VERIFIER_H
 
+#include "tensix/model/threads.h"
 #include "tensix/program/walker.h"
 
 struct ring {
@@ -12,6 +13,7 @@ struct ring {
     int64_t reserved; // after those
     int64_t packed;   // of those
     int64_t push_size;
+    uint64_t stamp;          // what the pack thread knew of math at the last push
     unsigned char *validity; // of each page
     const char *last_phase;  // that pushed to it
 };
@@ -30,8 +32,11 @@ struct verifier {
     enum role role; // that is running
     bool in_flight[ROLE_COUNT];
     bool started;
+    bool has_lanes_init;
+    struct threads threads;
     enum dest_state dest;
-    unsigned char slots[DEST_TILES_FULL_SYNC];
+    unsigned char slots[DEST_TILES_FULL_SYNC]; // what is valid in each
+    bool is_written[DEST_TILES_FULL_SYNC];     // since DEST was cleared
     enum tile_format source_a, source_b, packer;
     struct walker init; // stopped at the last init; its call is NULL if there is none
 };

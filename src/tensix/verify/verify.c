@@ -2,6 +2,7 @@
 // deadlock does not depend on their speeds, and one order of running stands for all.
 #include "tensix/verify/verify.h"
 
+#include "tensix/program/estimate.h"
 #include "tensix/verify/verifier.h"
 
 #include <inttypes.h>
@@ -56,17 +57,20 @@ static void push(const struct verifier *verifier, const struct walker *walker, i
         ring->validity[back_of(ring) + i] = (unsigned char)walker->call->validity;
     ring->present += pages;
     ring->push_size = pages;
+    ring->stamp = verifier->role == ROLE_COMPUTE ? verifier->threads.known_to_pack : 0;
     ring->reserved = ring->packed = 0;
     ring->last_phase = walker->phase;
 }
 
-static bool wait_for(const struct verifier *verifier, const struct walker *walker, int64_t buffer,
+static bool wait_for(struct verifier *verifier, const struct walker *walker, int64_t buffer,
                      int64_t pages) {
     struct ring *ring = &verifier->rings[buffer];
     check_span(verifier, buffer, verifier->program->buffers[buffer].consumer, ring->front, pages);
     if (ring->present < pages)
         return false;
     ring->waited = pages > ring->waited ? pages : ring->waited;
+    if (verifier->role == ROLE_COMPUTE && pages == ring->present)
+        threads_receive(&verifier->threads, ring->stamp);
     if (walker->call->validity & ~(unsigned)ring->validity[ring->front])
         verifier_fail(verifier, buffer,
                       "the result is not valid in all of the tile that is written out");
@@ -163,6 +167,7 @@ void verify_launch(const struct launch *launch) {
     struct verifier verifier = {.launch = launch,
                                 .program = program,
                                 .rings = ARENA_NEW(arena, struct ring, program->buffer_count)};
+    require_code_to_fit(launch);
     // The last tile-rows, so that a partial one is among them.
     const int64_t count =
         launch->tile_rows < TILE_ROWS_CHECKED ? launch->tile_rows : TILE_ROWS_CHECKED;

@@ -8,12 +8,12 @@ namespace metalium {
 
 template <fpu_operation operation, broadcast direction>
 void fpu_init(uint32_t in_a, uint32_t in_b) {
-    model_bcast_init(core, operation, direction, in_a, in_b);
+    model_bcast_init(core, operation, direction, in_a, in_b, false);
 }
 
 template <fpu_operation operation, broadcast direction>
 void fpu(uint32_t in_a, uint32_t in_b, uint32_t tile_a, uint32_t tile_b, uint32_t dst) {
-    model_tiles_bcast(core, operation, direction, in_a, in_b, tile_a, tile_b, dst);
+    model_tiles_bcast(core, operation, direction, in_a, in_b, tile_a, tile_b, dst, 0);
 }
 
 namespace compute {
@@ -43,6 +43,10 @@ inline void reconfig_data_format(uint32_t in_a, uint32_t in_b) {
 
 inline void reconfig_data_format_srca(uint32_t in_a) {
     model_reconfig_data_format_srca(core, in_a);
+}
+
+inline void reconfig_data_format_srcb(uint32_t in_b) {
+    model_reconfig_data_format_srcb(core, in_b);
 }
 
 inline void pack_reconfig_data_format(uint32_t out) {
@@ -89,6 +93,18 @@ inline void tilize_uninit(uint32_t in, uint32_t out) {
     model_tilize_uninit(core, in, out);
 }
 
+inline void fast_tilize_init(uint32_t in, uint32_t tiles, uint32_t out) {
+    model_fast_tilize_init(core, in, tiles, out);
+}
+
+inline void fast_tilize_block(uint32_t in, uint32_t tiles, uint32_t out) {
+    model_fast_tilize_block(core, in, tiles, out);
+}
+
+inline void fast_tilize_uninit(uint32_t in, uint32_t out, uint32_t) {
+    model_fast_tilize_uninit(core, in, out);
+}
+
 template <uint32_t tiles> void pack_untilize_init(uint32_t in, uint32_t out) {
     model_pack_untilize_init(core, tiles, in, out);
 }
@@ -129,30 +145,51 @@ inline void reduce_uninit() {
     model_reduce_uninit(core);
 }
 
-inline constexpr auto add_init = fpu_init<FPU_ADD, BROADCAST_NONE>;
+inline void add_init(uint32_t in_a, uint32_t in_b, bool accumulates = false) {
+    model_bcast_init(core, FPU_ADD, BROADCAST_NONE, in_a, in_b, accumulates);
+}
+
+inline void add_tiles_bcast_rows(uint32_t in_a, uint32_t in_b, uint32_t tile_a, uint32_t tile_b,
+                                 uint32_t dst, uint32_t row = 0) {
+    model_tiles_bcast(core, FPU_ADD, BROADCAST_ROW, in_a, in_b, tile_a, tile_b, dst, row);
+}
+
 inline constexpr auto add_tiles = fpu<FPU_ADD, BROADCAST_NONE>;
 inline constexpr auto add_bcast_cols_init = fpu_init<FPU_ADD, BROADCAST_COL>;
 inline constexpr auto add_tiles_bcast_cols = fpu<FPU_ADD, BROADCAST_COL>;
 inline constexpr auto add_bcast_rows_init = fpu_init<FPU_ADD, BROADCAST_ROW>;
-inline constexpr auto add_tiles_bcast_rows = fpu<FPU_ADD, BROADCAST_ROW>;
 inline constexpr auto add_bcast_scalar_init = fpu_init<FPU_ADD, BROADCAST_SCALAR>;
 inline constexpr auto add_tiles_bcast_scalar = fpu<FPU_ADD, BROADCAST_SCALAR>;
 
-inline constexpr auto sub_init = fpu_init<FPU_SUB, BROADCAST_NONE>;
+inline void sub_init(uint32_t in_a, uint32_t in_b, bool accumulates = false) {
+    model_bcast_init(core, FPU_SUB, BROADCAST_NONE, in_a, in_b, accumulates);
+}
+
+inline void sub_tiles_bcast_rows(uint32_t in_a, uint32_t in_b, uint32_t tile_a, uint32_t tile_b,
+                                 uint32_t dst, uint32_t row = 0) {
+    model_tiles_bcast(core, FPU_SUB, BROADCAST_ROW, in_a, in_b, tile_a, tile_b, dst, row);
+}
+
 inline constexpr auto sub_tiles = fpu<FPU_SUB, BROADCAST_NONE>;
 inline constexpr auto sub_bcast_cols_init = fpu_init<FPU_SUB, BROADCAST_COL>;
 inline constexpr auto sub_tiles_bcast_cols = fpu<FPU_SUB, BROADCAST_COL>;
 inline constexpr auto sub_bcast_rows_init = fpu_init<FPU_SUB, BROADCAST_ROW>;
-inline constexpr auto sub_tiles_bcast_rows = fpu<FPU_SUB, BROADCAST_ROW>;
 inline constexpr auto sub_bcast_scalar_init = fpu_init<FPU_SUB, BROADCAST_SCALAR>;
 inline constexpr auto sub_tiles_bcast_scalar = fpu<FPU_SUB, BROADCAST_SCALAR>;
 
-inline constexpr auto mul_init = fpu_init<FPU_MUL, BROADCAST_NONE>;
+inline void mul_init(uint32_t in_a, uint32_t in_b, bool accumulates = false) {
+    model_bcast_init(core, FPU_MUL, BROADCAST_NONE, in_a, in_b, accumulates);
+}
+
+inline void mul_tiles_bcast_rows(uint32_t in_a, uint32_t in_b, uint32_t tile_a, uint32_t tile_b,
+                                 uint32_t dst, uint32_t row = 0) {
+    model_tiles_bcast(core, FPU_MUL, BROADCAST_ROW, in_a, in_b, tile_a, tile_b, dst, row);
+}
+
 inline constexpr auto mul_tiles = fpu<FPU_MUL, BROADCAST_NONE>;
 inline constexpr auto mul_bcast_cols_init = fpu_init<FPU_MUL, BROADCAST_COL>;
 inline constexpr auto mul_tiles_bcast_cols = fpu<FPU_MUL, BROADCAST_COL>;
 inline constexpr auto mul_bcast_rows_init = fpu_init<FPU_MUL, BROADCAST_ROW>;
-inline constexpr auto mul_tiles_bcast_rows = fpu<FPU_MUL, BROADCAST_ROW>;
 inline constexpr auto mul_bcast_scalar_init = fpu_init<FPU_MUL, BROADCAST_SCALAR>;
 inline constexpr auto mul_tiles_bcast_scalar = fpu<FPU_MUL, BROADCAST_SCALAR>;
 

@@ -57,6 +57,7 @@ void create_core() {
     require(setup.chip, "find its chip");
     setup.fp32_dest = read_word();
     setup.full_sync = read_word();
+    setup.fidelity = static_cast<int>(read_word());
     setup.l1_address = 1U << 30;
     void *wanted = reinterpret_cast<void *>(uintptr_t{setup.l1_address});
     setup.l1 = mmap(wanted, setup.chip->l1_bytes, PROT_READ | PROT_WRITE,

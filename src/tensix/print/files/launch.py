@@ -33,10 +33,12 @@ class Buffer(NamedTuple):
 
 
 class Variant(NamedTuple):
-    """The plan for one element type."""
+    """The plan for one element type and one layout."""
 
     full_sync: bool
-    buffers: Callable[[int, bool, bool], list[Buffer]]  # of width, resident and keeps_weights
+    buffers: Callable[[int, bool, bool, bool], list[Buffer]]  # of the width and a mode
+    # For each kernel: a name for part of a core's share, or an operand's position.
+    runtime_args: dict[str, tuple[str | int, ...]]
 
 
 class Plan(NamedTuple):
@@ -45,11 +47,12 @@ class Plan(NamedTuple):
     parameters: tuple[Operand, ...]
     defaults: dict[str, float]
     results: tuple[Operand, ...]
-    variants: dict[str, Variant]
-    modes: tuple[tuple[bool, bool], ...]  # (resident, keeps_weights), best first
+    variants: dict[tuple[str, str], Variant]
+    fidelity: str
+    modes: tuple[
+        tuple[bool, bool, bool], ...
+    ]  # (resident, keeps_weights, keeps_values), best first
     largest_width: int
-    # For each kernel: a name for part of a core's share, or an operand's position.
-    runtime_args: dict[str, tuple[str | int, ...]]
 
 
 def _ttnn_type(format: str) -> Any:
@@ -62,29 +65,50 @@ def _shape_of(kind: str, full: Sequence[int]) -> list[int]:
     return [*full[:-1], 1 if kind == "PerRow" else full[-1]]
 
 
+def _is_tiled(tensor: Any) -> bool:
+    return bool(tensor.layout == ttnn.TILE_LAYOUT)
+
+
+def _layout_name(tensor: Any) -> str:
+    return "TILE_LAYOUT" if _is_tiled(tensor) else "ROW_MAJOR_LAYOUT"
+
+
+def _check_tiles(label: str, tensor: Any) -> None:
+    tile = tensor.tile
+    is_transposed = tile.transpose_within_face or tile.transpose_of_faces
+    if list(tile.tile_shape) != [TILE_SIDE, TILE_SIDE] or is_transposed:
+        raise ValueError(f"{label} must have plain tiles of {TILE_SIDE} by {TILE_SIDE}")
+    shape, padded = list(tensor.shape), list(tensor.padded_shape)
+    *batch, height, width = shape if len(shape) > 1 else [1, *shape]
+    if padded != [*batch, height + -height % TILE_SIDE, width + -width % TILE_SIDE]:
+        raise ValueError(
+            f"{label} has shape {shape} padded to {padded}; it can be padded only to whole tiles"
+        )
+
+
+def _check_sticks(label: str, tensor: Any) -> None:
+    shape, padded = list(tensor.shape), list(tensor.padded_shape)
+    if padded[-1] != shape[-1] or math.prod(padded) != math.prod(shape):
+        raise ValueError(
+            f"{label} has shape {shape} padded to {padded}; a row-major tensor cannot be padded"
+        )
+
+
 def _check_tensor(label: str, tensor: Any, least_rank: int) -> None:
     if not isinstance(tensor, ttnn.Tensor):
         raise TypeError(f"{label} must be a ttnn.Tensor, not {type(tensor).__name__}")
-    shape, padded = list(tensor.shape), list(tensor.padded_shape)
+    shape = list(tensor.shape)
     if len(shape) < least_rank:
         raise ValueError(f"{label} has rank {len(shape)}, but needs at least {least_rank}")
-    if tensor.layout != ttnn.ROW_MAJOR_LAYOUT:
-        raise ValueError(f"{label} must be in ROW_MAJOR_LAYOUT")
     if tensor.storage_type() != ttnn.StorageType.DEVICE:
         raise ValueError(f"{label} must be on the device")
     if tensor.memory_config().is_sharded():
         raise ValueError(f"{label} must be interleaved, not sharded")
     if tensor.dtype not in (ttnn.bfloat16, ttnn.float32):
         raise TypeError(f"{label} has type {tensor.dtype}, but must be bfloat16 or float32")
-    if shape[-1] == 0 or padded[-1] != shape[-1]:
-        raise ValueError(
-            f"{label} has width {shape[-1]} padded to {padded[-1]}; "
-            "it needs at least one column, and no padding"
-        )
-    if math.prod(padded[:-1]) != math.prod(shape[:-1]):
-        raise ValueError(
-            f"{label} has shape {shape} padded to {padded}; its height cannot be padded"
-        )
+    if shape[-1] == 0:
+        raise ValueError(f"{label} has shape {shape}, but needs at least one column")
+    (_check_tiles if _is_tiled(tensor) else _check_sticks)(label, tensor)
 
 
 def _as_operand(label: str, kind: str, value: Any, first: Any) -> Any:
@@ -98,11 +122,16 @@ def _as_operand(label: str, kind: str, value: Any, first: Any) -> Any:
                 f"{label} must be a number that float32 can hold, not {value!r}"
             ) from None
     if isinstance(value, (int, float)):
-        return ttnn.full(shape, float(value), first.dtype, ttnn.ROW_MAJOR_LAYOUT, first.device())
+        layout = ttnn.ROW_MAJOR_LAYOUT if kind == "PerColumn" else first.layout
+        return ttnn.full(shape, float(value), first.dtype, layout, first.device())
     _check_tensor(label, value, 1)
     given = list(value.shape)
     if given != shape and not (kind == "PerColumn" and given[-1] == math.prod(given) == shape[-1]):
         raise ValueError(f"{label} has shape {given}, but must have shape {shape}")
+    if value.layout != first.layout and kind != "PerColumn":
+        raise ValueError(
+            f"{label} is in {_layout_name(value)}, but the first input is in {_layout_name(first)}"
+        )
     if value.dtype != first.dtype:
         raise TypeError(f"{label} has type {value.dtype}, but the first input has {first.dtype}")
     if value.device().id() != first.device().id():
@@ -134,10 +163,10 @@ def _choose_mode(
     plan: Plan, variant: Variant, width: int, l1_room: int
 ) -> tuple[list[int], list[Buffer]]:
     """The kernels' compile-time arguments and their buffers, in the first mode that fits L1."""
-    for resident, keeps_weights in plan.modes:
-        buffers = variant.buffers(width, resident, keeps_weights)
+    for mode in plan.modes:
+        buffers = variant.buffers(width, *mode)
         if sum(_bytes_of(buffer) for buffer in buffers if not buffer.shares) <= l1_room:
-            return [width, int(resident), int(keeps_weights)], buffers
+            return [width, *map(int, mode)], buffers
     raise ValueError(f"{plan.name}: its buffers do not fit L1, even with the row streamed")
 
 
@@ -183,41 +212,59 @@ def _buffer_descriptors(buffers: list[Buffer], cores: Any) -> list[Any]:
     return descriptors
 
 
-def _compute_config(variant: Variant, buffers: list[Buffer]) -> Any:
+def _compute_config(plan: Plan, variant: Variant, format: str) -> Any:
     config = ttnn.ComputeConfigDescriptor(
-        math_fidelity=ttnn.MathFidelity.HiFi4,
+        math_fidelity=getattr(ttnn.MathFidelity, plan.fidelity),
         math_approx_mode=False,
         fp32_dest_acc_en=True,
         dst_full_sync_en=variant.full_sync,
     )
     # f32 would lose 13 bits on its way through SrcA.
-    whole = {buffer.cb for buffer in buffers if buffer.format == "f32"}
-    modes = ttnn.UnpackToDestMode
-    config.unpack_to_dest_mode = [
-        modes.UnpackToDestFp32 if cb in whole else modes.Default for cb in range(64)
-    ]
+    if format == "f32":
+        config.unpack_to_dest_mode = [ttnn.UnpackToDestMode.UnpackToDestFp32] * 64
     return config
+
+
+def _kernel_source(role: str) -> str:
+    """With lanes.h put in. The program cache would not notice an edit to a file that it names."""
+    source = (KERNELS / f"{role}.cpp").read_text(encoding="utf-8")
+    before, included, after = source.partition('#include "lanes.h"')
+    if not included:
+        return source
+    header = (KERNELS / "lanes.h").read_text(encoding="utf-8")
+    line = before.count("\n") + 1
+    return (
+        f'{before}#line 1 "kernels/lanes.h"\n{header}\n#line {line} "kernels/{role}.cpp"\n{after}'
+    )
+
+
+def _tiled_weights(plan: Plan, operands: Sequence[Any]) -> int:
+    weights = [
+        x for each, x in zip(plan.parameters, operands, strict=False) if each.kind == "PerColumn"
+    ]
+    return sum(_is_tiled(x) << bit for bit, x in enumerate(weights))
 
 
 def build_program(plan: Plan, operands: Sequence[Any]) -> Any:
     """`operands` has the checked parameters, and then the results' tensors."""
     first = operands[0]
-    *batch, width = list(first.shape)
+    width = first.shape[-1]
     format = "f32" if first.dtype == ttnn.float32 else "bf16"
-    variant = plan.variants[format]
+    variant = plan.variants[format, "tile" if _is_tiled(first) else "row_major"]
     l1_room = _l1_room(_chip_of(plan, first.device()), first.device())
     shape_args, buffers = _choose_mode(plan, variant, width, l1_room)
     grid = first.device().compute_with_storage_grid_size()
-    shares = _shares(math.prod(batch), grid.x * grid.y)
+    # The padding of each batch's tiles counts as rows, whose results are never looked at.
+    shares = _shares(math.prod(list(first.padded_shape)[:-1]), grid.x * grid.y)
     cores = _first_cores(len(shares), grid.x)
     configs = {
         "reader": ttnn.ReaderConfigDescriptor(),
-        "compute": _compute_config(variant, buffers),
+        "compute": _compute_config(plan, variant, format),
         "writer": ttnn.WriterConfigDescriptor(),
     }
     kernels = []
     for role, config in configs.items():
-        wanted = plan.runtime_args[role]
+        wanted = variant.runtime_args[role]
         used = {item: operands[item] for item in wanted if isinstance(item, int)}
         tensors = {item: x for item, x in used.items() if isinstance(x, ttnn.Tensor)}
         common: dict[Any, int] = {
@@ -231,12 +278,14 @@ def build_program(plan: Plan, operands: Sequence[Any]) -> Any:
         ]
         kernels.append(
             ttnn.KernelDescriptor(
-                # Given inline, since the program cache would not notice an edit to a file.
-                kernel_source=(KERNELS / f"{role}.cpp").read_text(encoding="utf-8"),
+                kernel_source=_kernel_source(role),
                 source_type=ttnn.KernelDescriptor.SourceType.SOURCE_CODE,
                 core_ranges=cores,
-                compile_time_args=shape_args + accessors,
-                defines=[("DATA_IS_F32", str(int(format == "f32")))],
+                compile_time_args=[*shape_args, _tiled_weights(plan, operands), *accessors],
+                defines=[
+                    ("DATA_IS_F32", str(int(format == "f32"))),
+                    ("DATA_IS_TILED", str(int(_is_tiled(first)))),
+                ],
                 runtime_args=[
                     (
                         ttnn.CoreCoord(core % grid.x, core // grid.x),
@@ -272,7 +321,7 @@ def run(plan: Plan, arguments: Sequence[Any], memory_config: Any) -> list[Any]:
         ttnn.allocate_tensor_on_device(
             ttnn.Shape(_shape_of(result.kind, shape)),
             first.dtype,
-            ttnn.ROW_MAJOR_LAYOUT,
+            first.layout,
             first.device(),
             memory_config,
         )
