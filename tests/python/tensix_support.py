@@ -7,9 +7,11 @@ import tilerow as tr
 from support import REFERENCES, as_tuple, f64
 
 CHIPS = ["wormhole", "blackhole"]
+LAYOUTS = ["row_major", "tile"]
 TYPES = {"bf16": ml_dtypes.bfloat16, "f32": np.float32}
 # Relative to the row's largest exact result; for a sum or a mean, to that of |x|.
 BOUNDS = {"bf16": 0.02, "f32": 0.002}
+BUILT_IN_BOUNDS = BOUNDS | {"bf16": 0.01}
 
 
 def normal(rng, shape, mean=0.0):
@@ -46,13 +48,15 @@ def assert_within_bound(actual, exact, dtype, scale=None):
     assert (actual.shape, actual.dtype) == (exact.shape, np.float32)
     np.testing.assert_array_equal(actual, rounded(actual, dtype))
     scale = np.abs(exact).max(-1, keepdims=True) if scale is None else scale
-    excess = np.abs(actual - exact) - BOUNDS[dtype] * scale
+    excess = np.abs(actual - exact) - BUILT_IN_BOUNDS[dtype] * scale
     assert excess.max() <= 0
 
 
-def check(name, x, dtype, chip="wormhole", **arguments):
+def check(name, x, dtype, chip="wormhole", layout="row_major", **arguments):
     """Simulate a built-in op, and judge it by NumPy in f64 on the rounded inputs."""
-    simulation = tr.simulate(getattr(tr, name), x, dtype=dtype, chip=chip, **arguments)
+    simulation = tr.simulate(
+        getattr(tr, name), x, dtype=dtype, chip=chip, layout=layout, **arguments
+    )
     x = rounded(x, dtype)
     arguments = {key: rounded(v, dtype) if np.ndim(v) else v for key, v in arguments.items()}
     exact = exact_results(name, x, arguments)
@@ -64,5 +68,6 @@ def check(name, x, dtype, chip="wormhole", **arguments):
     return simulation
 
 
-def check_random(rng, name, shape, dtype, chip="wormhole", mean=0.0):
-    return check(name, normal(rng, shape, mean), dtype, chip, **tensor_arguments(rng, name, shape))
+def check_random(rng, name, shape, dtype, chip="wormhole", mean=0.0, layout="row_major"):
+    x = normal(rng, shape, mean)
+    return check(name, x, dtype, chip, layout, **tensor_arguments(rng, name, shape))

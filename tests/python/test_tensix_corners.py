@@ -23,4 +23,4 @@ def test_the_error_of_a_mean_that_cancels_is_relative_to_its_terms():
 def test_a_condition_of_minus_zero_is_false():
     choose = tr.compile("def choose(x): return where(-x, 1, 2)")
     assert tr.simulate(choose, np.array([[0.0, 3.0]])).results.tolist() == [[2, 1]]
-    assert any("ne_binary_tile" in phase["calls"] for phase in tr.plan(choose, (1, 2))["phases"])
+    assert any("lanes::not_equal" in phase["calls"] for phase in tr.plan(choose, (1, 2))["phases"])

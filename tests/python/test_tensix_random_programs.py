@@ -10,19 +10,26 @@ import tilerow as tr
 from program_generator import make_program
 from random_programs import assert_inside, make_arguments
 from support import as_tuple, compile_quietly
-from tensix_support import BOUNDS, CHIPS, TYPES, rounded
+from tensix_support import BOUNDS, CHIPS, LAYOUTS, TYPES, rounded
 
 PROGRAMS = 150
 BATCHES = [(), (1,), (3,), (32,), (33,), (2, 35), (2, 1, 3)]
 WIDTHS = [1, 2, 7, 31, 32, 33, 64, 65, 100, 129, 160, 257, 1030]
 # Too wide for L1. A program that needs only one pass is resident even so.
 STREAMED_WIDTH = 24_001
+BUDGETS = {"bf16": 2**-6, "f32": 0}
 
 
-def judge(actual, expected, dtype):
-    """Fail on any element outside its interval; give the share whose interval is narrow."""
+def judge(actual, expected, dtype, error_bound=0):
+    """Fail on any element outside its interval; give the share whose interval is narrow.
+
+    The interval is that of f32 arithmetic, and of just the approximations that the plan owns to.
+    """
     with np.errstate(all="ignore"):
-        low, high = rounded(expected.low, dtype), rounded(expected.high, dtype)
+        size = np.maximum(np.abs(expected.low), np.abs(expected.high))
+        rms = np.sqrt(np.mean(np.nan_to_num(size) ** 2, -1, keepdims=True))
+        slack = error_bound * np.maximum(size, rms)
+        low, high = rounded(expected.low - slack, dtype), rounded(expected.high + slack, dtype)
         assert_inside(actual, oracle.Value(rounded(expected.plain, dtype), low, high))
         return np.mean(high - low <= BOUNDS[dtype] * np.maximum(np.abs(expected.plain), 1))
 
@@ -32,18 +39,21 @@ def check_program(seed, dtype, batches, widths):
     random = Random(seed)
     text, parameters = make_program(random)
     shape, chip = (*random.choice(batches), random.choice(widths)), random.choice(CHIPS)
+    layout = LAYOUTS[seed % 2]
     types = {name: TYPES[dtype] for name, _, _ in parameters}
     passed, whole = make_arguments(random, parameters, shape, -1, types)
     try:
         results, report = tr.simulate(
-            compile_quietly(text), dtype=dtype, chip=chip, seed=seed, **passed
+            compile_quietly(text), dtype=dtype, chip=chip, layout=layout, seed=seed, **passed
         )
         expected = oracle.run(text, "main", whole, "tensix")
-        shares = [judge(*pair, dtype) for pair in zip(as_tuple(results), expected, strict=True)]
+        assert report["error_bound"] <= BUDGETS[dtype]
+        pairs = zip(as_tuple(results), expected, strict=True)
+        shares = [judge(*pair, dtype, report["error_bound"]) for pair in pairs]
     except (ValueError, AssertionError) as error:
         if isinstance(error, ValueError) and "circular buffers" in str(error):
             return None
-        error.add_note(f"seed {seed}, {dtype} {shape} on {chip}:\n{text}")
+        error.add_note(f"seed {seed}, {dtype} {shape} {layout} on {chip}:\n{text}")
         raise
     return report["mode"], np.mean(shares)
 

@@ -21,9 +21,14 @@ bool model_lanes_run(struct model *model) {
     return model->compute.has_lanes_init;
 }
 
-// Lane 0 of the vector. The next lanes are every second column of its face.
+// Lane 0 of the vector. The next lanes are every second column of its face. Clearing DEST only
+// marks its rows, so the SFPU's first store to a row brings back the old bits of the other lanes.
 static uint32_t *first_lane(struct model *model, const char *call, uint32_t vector) {
-    struct model_tile *slot = model_dest_slot(model, call, vector / TILE_VECTORS);
+    const uint32_t dst = vector / TILE_VECTORS;
+    const bool is_cleared = dst < MODEL_DEST_SLOTS && !model->compute.slot_in_use[dst];
+    struct model_tile *slot = model_dest_slot(model, call, dst);
+    if (slot && is_cleared)
+        model_poison((unsigned char *)slot, sizeof *slot);
     const uint32_t face = vector % TILE_VECTORS / FACE_VECTORS;
     const uint32_t row = face / 2 * FACE_SIDE + vector % FACE_VECTORS / 2 * 4;
     return slot ? &slot->words[row * TILE_SIDE + face % 2 * FACE_SIDE + vector % 2] : NULL;

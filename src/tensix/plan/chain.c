@@ -383,7 +383,8 @@ struct lane_function *make_total_step(const struct planner *planner, node_id red
         return NULL;
     if (step == TOTAL_START) {
         const double identity = reduction_identity(node_at(planner, reduction)->primitive);
-        store(&lowering, 0, 0, constant(&lowering, identity));
+        for (int part = 0; part < (planner->values[reduction].on_fpu ? TILE_PARTS : 1); part++)
+            store(&lowering, 0, part, constant(&lowering, identity));
     } else if (step == TOTAL_ADD_LAST_TILE) {
         const int total = load_total(&lowering);
         lowering.first_column =

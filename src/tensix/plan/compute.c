@@ -186,6 +186,10 @@ static void write_in_context(struct composer *composer, const struct section *se
 static void write_pass(struct composer *composer) {
     struct builder *builder = composer->builder;
     const struct stage *stage = composer->stage;
+    for (int i = 0; i < stage->visit_count; i++) {
+        composer->planner->values[stage->visits[i].id].home = stage->visits[i].home;
+        composer->planner->values[stage->visits[i].id].low = stage->visits[i].low;
+    }
     if (stage->kind == STAGE_STORE)
         composer->block = name_block(builder, build_for(builder, "b", VARIABLE(VARIABLE_BLOCKS)));
     else

@@ -105,7 +105,7 @@ static bool can_fuse(const struct planner *planner, const struct demand *demand,
 // A sum goes to the FPU only where its terms would be in a buffer anyway, or come from the FPU.
 static void choose_for_element(struct planner *planner, struct demand *demand, node_id id) {
     struct value *value = &planner->values[id];
-    value->on_fpu = !demand->by_sfpu && fpu_can_compute(planner, id) &&
+    value->on_fpu = !planner->is_frugal && !demand->by_sfpu && fpu_can_compute(planner, id) &&
                     is_cheaper_on_fpu(planner, id) &&
                     afford(planner, id, fpu_error_of(planner, id));
     value->is_fused = value->on_fpu && can_fuse(planner, demand, id);
@@ -117,7 +117,7 @@ static void choose_for_element(struct planner *planner, struct demand *demand, n
         demand->by_fpu |= is_afforded;
         demand->by_sfpu |= !is_afforded;
     }
-    const bool is_kept = demand->section == SEVERAL_SECTIONS &&
+    const bool is_kept = !planner->is_frugal && demand->section == SEVERAL_SECTIONS &&
                          node_arity(node_at(planner, id)) > 0 &&
                          is_worth_keeping(planner, demand, id);
     const bool is_passed_on = demand->by_fpu || (value->on_fpu && demand->by_sfpu);
@@ -175,7 +175,7 @@ static node_id neediest_operand(const struct planner *planner, const struct node
     return neediest;
 }
 
-// Returns whether it gave any operand a home.
+// Returns whether it gave any value a home.
 static bool cut_chain(struct planner *planner, node_id id) {
     const struct node *node = node_at(planner, id);
     const struct section alone = {node_is_element(node) ? SECTION_ELEMENTS : SECTION_ROW_VALUES,
@@ -184,11 +184,13 @@ static bool cut_chain(struct planner *planner, node_id id) {
         const struct chain chain = make_chain(planner, &alone, NULL);
         const node_id operand = neediest_operand(planner, node);
         planner->values[id].registers = planner->values[id].has_home ? 1 : chain.registers;
-        if (operand == NO_NODE ||
-            (chain.slots <= MOST_CHAIN_SLOTS && chain.registers <= MOST_CHAIN_REGISTERS &&
-             chain.function->step_count <= LONGEST_CHAIN))
+        if (chain.slots <= MOST_CHAIN_SLOTS && chain.registers <= MOST_CHAIN_REGISTERS &&
+            chain.function->step_count <= LONGEST_CHAIN)
             return was_cut;
-        give_home(planner, operand, true);
+        // An operation that takes every register by itself has to be a section by itself.
+        if (operand == NO_NODE && planner->values[id].has_home)
+            return was_cut;
+        give_home(planner, operand == NO_NODE ? id : operand, true);
     }
 }
 

@@ -96,11 +96,9 @@ static void fit_code(struct program *program) {
     code_visit(&program->kernels[ROLE_COMPUTE], set_unrolling, program);
 }
 
-struct program *plan_program(struct arena *arena, const struct graph *graph,
-                             const struct chip *chip, enum tile_format format,
-                             enum tensor_layout layout) {
-    const enum form form = format == TILE_BF16 ? FORM_BF16_TILES : FORM_TILES;
-    const struct schedule *schedule = run_pipeline(arena, graph, form, PRECISION_SINGLE).schedule;
+static struct program *plan_once(struct arena *arena, const struct schedule *schedule,
+                                 const struct chip *chip, enum tile_format format,
+                                 enum tensor_layout layout, bool is_frugal) {
     struct program *program = ARENA_NEW(arena, struct program, 1);
     *program = (struct program){.arena = arena,
                                 .graph = schedule->graph,
@@ -112,6 +110,7 @@ struct program *plan_program(struct arena *arena, const struct graph *graph,
     struct planner planner = {.arena = arena,
                               .program = program,
                               .graph = schedule->graph,
+                              .is_frugal = is_frugal,
                               .uses = graph_count_uses(arena, schedule->graph, NULL),
                               .values = ARENA_NEW(arena, struct value, schedule->graph->count)};
     struct builder builder = builder_start(program, NULL);
@@ -131,5 +130,32 @@ struct program *plan_program(struct arena *arena, const struct graph *graph,
     fit_blocks(&builder);
     insert_inits(program);
     fit_code(program);
+    return program;
+}
+
+static bool fits_chip(const struct program *program) {
+    return program->index_count <= program->chip->buffer_count &&
+           estimate_all_code_bytes(program, NULL) <= KERNEL_CODE_BYTES;
+}
+
+// A plan that the chip has no room for is made again, with as few sections and buffers as can be.
+struct program *plan_program(struct arena *arena, const struct graph *graph,
+                             const struct chip *chip, enum tile_format format,
+                             enum tensor_layout layout) {
+    const enum form form = format == TILE_BF16 ? FORM_BF16_TILES : FORM_TILES;
+    const struct schedule *schedule = run_pipeline(arena, graph, form, PRECISION_SINGLE).schedule;
+    struct program *program = plan_once(arena, schedule, chip, format, layout, false);
+    if (fits_chip(program))
+        return program;
+    struct program *frugal = plan_once(arena, schedule, chip, format, layout, true);
+    if (program->index_count > chip->buffer_count ||
+        (frugal->index_count <= chip->buffer_count &&
+         estimate_all_code_bytes(frugal, NULL) < estimate_all_code_bytes(program, NULL)))
+        program = frugal;
+    if (program->index_count > chip->buffer_count)
+        arena_fail(
+            arena, TILEROW_ERROR_UNSUPPORTED,
+            "%s: needs %d circular buffers at once, but %s has %d; split it into smaller ops",
+            graph->info->name, program->index_count, chip->name, chip->buffer_count);
     return program;
 }

@@ -60,6 +60,9 @@ struct visit {
     mode_set read;
     mode_set made;  // read from DRAM or computed, and not still there from an earlier pass
     mode_set stays; // for a later pass, so that it is not popped
+    // In a frugal plan, each pass has buffers of its own, which others can then share.
+    quantity home;
+    quantity low;
 };
 
 enum stage_kind { STAGE_PER_ROW, STAGE_REDUCE, STAGE_STORE };
@@ -78,6 +81,7 @@ struct planner {
     struct arena *arena;
     struct program *program;
     const struct graph *graph;
+    bool is_frugal; // whether to do without the FPU, and to keep no value that can be made again
     const int *uses;
     struct value *values;
     struct stage *stages;

@@ -8,7 +8,7 @@ static mode_set modes_up_to(int mode) {
 // The modes in which elements, once made, stay for the later passes that read them.
 static mode_set keeping_modes(const struct planner *planner, node_id id) {
     if (!is_input(planner, id))
-        return modes_up_to(MODE_KEEPS_VALUES);
+        return planner->is_frugal ? 0 : modes_up_to(MODE_KEEPS_VALUES);
     return modes_up_to(is_weight(planner, id) ? MODE_KEEPS_WEIGHTS : MODE_RESIDENT);
 }
 
@@ -27,7 +27,7 @@ static void plan_visits(struct planner *planner, struct stage *stage, mode_set *
     for (node_id id = 0; id < count; id++) {
         if (!read[id] || !node_is_element(node_at(planner, id)))
             continue;
-        const struct visit visit = {id, read[id], read[id] & ~is_there[id], 0};
+        const struct visit visit = {.id = id, .read = read[id], .made = read[id] & ~is_there[id]};
         ARENA_APPEND(planner->arena, stage->visits, stage->visit_count, visit);
         is_there[id] |= read[id] & keeping_modes(planner, id);
         for (int mode = 0; is_input(planner, id) && mode < MODE_COUNT; mode++)

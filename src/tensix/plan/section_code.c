@@ -254,6 +254,12 @@ static void accumulate_on_fpu(struct composer *composer, const struct section *s
     build_if(builder,
              BINARY(QUANTITY_LESS, NUMBER(0), MODULO(VARIABLE(VARIABLE_WIDTH), NUMBER(TILE_SIDE))));
     build_if(builder, BINARY(QUANTITY_LESS, whole, block->tiles));
+    // A slot that nothing was added to is only marked as cleared, and still has its old bits.
+    const quantity round_start =
+        TIMES(TIMES(composer->round, VARIABLE(VARIABLE_ROUND_BLOCKS)), VARIABLE(VARIABLE_BLOCK));
+    build_if(builder, BINARY(QUANTITY_EQUAL, round_start, PLUS(block->first_tile, whole)));
+    write_total_step(composer, id, TOTAL_START);
+    build_end(builder);
     write_term(composer, term, whole, whole, NUMBER(1));
     write_total_step(composer, id, TOTAL_ADD_LAST_TILE);
     build_end(builder);

@@ -109,9 +109,5 @@ void share_l1(struct program *program) {
         buffer->first_phase = lifetimes[i].first_phase;
         buffer->last_phase = lifetimes[i].last_phase;
     }
-    if (indices > program->chip->buffer_count)
-        arena_fail(
-            program->arena, TILEROW_ERROR_UNSUPPORTED,
-            "%s: needs %d circular buffers at once, but %s has %d; split it into smaller ops",
-            program->graph->info->name, indices, program->chip->name, program->chip->buffer_count);
+    program->index_count = indices;
 }

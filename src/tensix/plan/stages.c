@@ -20,15 +20,20 @@ static void note_chain(struct planner *planner, struct section *section) {
     }
 }
 
+// The high part of a split value is rounded already, and a result must not be rounded twice.
+static enum engine engine_for(const struct planner *planner, const struct section *section) {
+    const node_id root = section->roots.ids[0];
+    const struct value *value = &planner->values[root];
+    if (section->kind == SECTION_RESULT && value->has_home)
+        return is_tiles(planner, root) && !value->is_split ? ENGINE_NONE : ENGINE_SFPU;
+    const bool is_for_tiles = section->kind == SECTION_ACCUMULATE ||
+                              (section->kind < SECTION_ACCUMULATE && is_tiles(planner, root));
+    return value->on_fpu && is_for_tiles ? ENGINE_FPU : ENGINE_SFPU;
+}
+
 static void add_section(struct planner *planner, struct stage *stage, struct section section) {
     const node_id root = section.roots.ids[0];
-    section.engine = planner->values[root].on_fpu && section.kind <= SECTION_ACCUMULATE &&
-                             (section.kind == SECTION_ACCUMULATE || is_tiles(planner, root))
-                         ? ENGINE_FPU
-                         : ENGINE_SFPU;
-    if (section.kind == SECTION_RESULT && planner->values[root].has_home && is_tiles(planner, root))
-        section.engine = ENGINE_NONE;
-
+    section.engine = engine_for(planner, &section);
     const struct fpu_terms terms =
         section.engine == ENGINE_FPU ? fpu_terms_of(planner, root) : (struct fpu_terms){0};
     for (int i = 0; i < terms.count; i++) {

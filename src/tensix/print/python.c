@@ -114,8 +114,7 @@ static void print_chips(struct text *out, const struct package *package) {
     int indices = 0;
     for (int variant = 0; variant < VARIANT_COUNT; variant++) {
         const struct program *program = package_variant(package, variant);
-        for (int i = 0; i < program->buffer_count; i++)
-            indices = program->buffers[i].index < indices ? indices : program->buffers[i].index + 1;
+        indices = program->index_count > indices ? program->index_count : indices;
     }
     for (int i = 0; i < COUNT_OF(chips); i++)
         if (indices <= chips[i].buffer_count)

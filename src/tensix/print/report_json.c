@@ -30,6 +30,7 @@ static void print_common(struct text *out, const struct launch *launch, const ch
               "}, \"code_bytes\": %" PRId64 ",",
               counts.total, counts.busiest_core,
               estimate_all_code_bytes(program, launch->variables));
+    text_line(out, "\"error_bound\": %s,", number_to_string(out->arena, program->error_bound));
     text_line(out,
               "\"dram\": {\"read_bytes\": %" PRId64 ", \"written_bytes\": %" PRId64
               ", \"minimum_read_bytes\": %" PRId64 "},",

@@ -174,6 +174,9 @@ const char *plan_as_text(const struct launch *launch, const char *shape) {
               tile_format_name(program->format));
     print_traffic(&out, launch_traffic(launch));
     print_costs(&out, launch);
+    if (program->error_bound > 0)
+        text_line(&out, "Error at most %.2f%% from approximations, before a result is rounded",
+                  100 * program->error_bound);
     text_line(&out, "Verified for this shape.");
     return text_string(&out);
 }

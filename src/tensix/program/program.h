@@ -122,6 +122,7 @@ struct program {
     int variable_count;
     struct buffer *buffers;
     int buffer_count;
+    int index_count; // fewer, where buffers share an index
     struct code kernels[ROLE_COUNT];
     // How often a tile-row reads each tensor parameter in each mode; kept weights count as once.
     int times_read[MAX_PARAMETERS][MODE_COUNT];

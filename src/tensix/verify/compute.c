@@ -149,9 +149,7 @@ static void run_function(struct verifier *verifier, const struct walker *walker)
             continue;
         const int64_t slot = checked_slot(verifier, walker, step->slot);
         const bool is_whole = step->part == EACH_PART || step->part > 1;
-        // A total of the FPU is still cleared if the row has no whole tile.
-        const unsigned has =
-            verifier->is_written[slot] || slot > 0 ? verifier->slots[slot] : VALID_ALL;
+        const unsigned has = verifier->slots[slot];
         if (step->operation == LANE_LOAD)
             require_valid(verifier, walker, has, is_whole ? VALID_ALL : of_part_0);
         else
