@@ -6,14 +6,13 @@
 #include "base/float_formats.h"
 #include "lang/lower.h"
 #include "tensix/plan/plan.h"
-#include "tensix/plan/planner.h"
 #include "tensix/simulate/simulate.h"
 #include "tensix/verify/verify.h"
 
 #include <string.h>
 
-// Each of the 64 cores gets two tile-rows of three blocks.
-enum { ROWS = 2 * 64 * 32, WIDTH = 300 };
+// Each core gets two tile-rows of three blocks.
+enum { CORES = 2, ROWS = 2 * CORES * 32, WIDTH = 780 };
 
 struct trial {
     void (*damage)(struct program *program);
@@ -49,6 +48,14 @@ static void drop(struct instruction *call) {
         (struct instruction){.kind = INSTRUCTION_IF, .value = quantity_number(current_arena, 0)};
 }
 
+static void replace(struct instruction *call, const struct instruction *calls, size_t count) {
+    struct instruction *copies = ARENA_NEW(current_arena, struct instruction, count);
+    memcpy(copies, calls, count * sizeof *calls);
+    *call = (struct instruction){.kind = INSTRUCTION_IF,
+                                 .value = quantity_number(current_arena, 1),
+                                 .body = {copies, (int)count}};
+}
+
 static struct buffer *buffer_named(struct program *program, const char *name) {
     struct buffer *buffer = program->buffers;
     while (strcmp(buffer->name, name) != 0)
@@ -61,46 +68,69 @@ static void nothing(struct program *program) {
 }
 
 static void drop_a_pop(struct program *program) {
-    drop(find(program, "cb_pop_front(cb_offset"));
+    drop(find(program, "cb_pop_front(cb_shift,"));
 }
 
 static void pop_too_early(struct program *program) {
-    struct instruction pop = *find(program, "cb_pop_front(cb_offset");
-    drop(find(program, "cb_pop_front(cb_offset"));
+    struct instruction *pop = find(program, "cb_pop_front(cb_shift,");
     // It now comes right after the value is made.
-    struct instruction *earlier = find(program, "cb_wait_front(cb_offset");
-    struct instruction *both = ARENA_NEW(program->arena, struct instruction, 2);
-    both[0] = *earlier;
-    both[1] = pop;
-    *earlier = (struct instruction){
-        .kind = INSTRUCTION_IF, .value = quantity_number(program->arena, 1), .body = {both, 2}};
+    struct instruction *wait = find(program, "cb_wait_front(cb_shift,");
+    replace(wait, (struct instruction[]){*wait, *pop}, 2);
+    drop(pop);
 }
 
 static void turn_a_broadcast(struct program *program) {
-    find(program, "unary_bcast_init<BroadcastType::COL>(cb_offset")->call = CALL_BCAST_ROW_INIT;
-    find(program, "unary_bcast<BroadcastType::COL>(cb_offset")->call = CALL_BCAST_ROW;
-    find(program, "unary_bcast_uninit<BroadcastType::COL>(cb_offset")->call = CALL_BCAST_ROW_UNINIT;
+    find(program, "sub_bcast_cols_init(cb_x, cb_shift")->form.broadcast = BROADCAST_ROW;
+    struct instruction *call = find(program, "sub_tiles_bcast_cols(cb_x, cb_shift");
+    call->form.broadcast = BROADCAST_ROW;
+    call->arguments[5] = quantity_number(program->arena, 0);
+}
+
+static struct instruction call_of(enum metalium_call call, quantity a, quantity b, quantity c) {
+    return (struct instruction){
+        .kind = INSTRUCTION_CALL, .call = call, .arguments = {a, b, c}, .variable = NO_VARIABLE};
+}
+
+// Puts a unary_bcast of `buffer`, into a spare slot, ahead of an init of the FPU.
+static void broadcast_before(struct instruction *init, quantity buffer) {
+    const quantity tile = quantity_number(current_arena, 0);
+    const quantity slot = quantity_number(current_arena, 3);
+    const struct instruction calls[] = {call_of(CALL_BCAST_COL_INIT, buffer, NULL, NULL),
+                                        call_of(CALL_BCAST_COL, buffer, tile, slot),
+                                        call_of(CALL_BCAST_COL_UNINIT, buffer, NULL, NULL), *init};
+    replace(init, calls, COUNT(calls));
 }
 
 static void broadcast_from_bf16(struct program *program) {
-    buffer_named(program, "cb_mask")->format = TILE_BF16;
-    insert_inits(program);
+    struct instruction *init = find(program, "add_init(cb_x, cb_x");
+    broadcast_before(init, init->arguments[0]);
+}
+
+// The sum of a pass, which the FPU never reads, is broadcast once it is there. No wait follows.
+static void race_for_srcb(struct program *program) {
+    const quantity sum = find(program, "copy_init(cb_running_sum2")->arguments[0];
+    broadcast_before(find(program, "mul_init(cb_shifted"), sum);
+    program->buffers[sum->number].unpacks_to_dest = true;
 }
 
 static void shrink_a_buffer(struct program *program) {
-    buffer_named(program, "cb_x")->tiles = quantity_number(program->arena, 8);
+    buffer_named(program, "cb_x")->tiles = quantity_number(program->arena, 18);
 }
 
 static void size_a_buffer_unevenly(struct program *program) {
-    buffer_named(program, "cb_sticks_in")->tiles = quantity_number(program->arena, 6);
+    buffer_named(program, "cb_sticks_in")->tiles = quantity_number(program->arena, 12);
 }
 
 static void drop_an_init(struct program *program) {
-    drop(find(program, "rsqrt_tile_init"));
+    drop(find(program, "mul_init(cb_shifted"));
+}
+
+static void drop_the_lanes_init(struct program *program) {
+    drop(find(program, "lanes::init"));
 }
 
 static void drop_an_uninit(struct program *program) {
-    drop(find(program, "unary_bcast_uninit<BroadcastType::COL>(cb_offset"));
+    drop(find(program, "fast_tilize_uninit("));
 }
 
 static void drop_a_format_change(struct program *program) {
@@ -108,12 +138,29 @@ static void drop_a_format_change(struct program *program) {
 }
 
 static void overrun_dest(struct program *program) {
-    find(program, "rsqrt_tile(")->arguments[0] = quantity_number(program->arena, 4);
+    find(program, "copy_tile(cb_running_sum, 0, 0")->arguments[2] =
+        quantity_number(program->arena, 4);
+}
+
+// The function that makes inverse_std has its sum of squares in slot 1, and nothing in the next.
+static void load_squares_from(struct program *program, int slot) {
+    const struct lane_function *function = find(program, "lanes::compute_scaled_offset")->function;
+    for (int i = 0; i < function->step_count; i++)
+        if (function->steps[i].operation == LANE_LOAD && function->steps[i].slot == 1)
+            function->steps[i].slot = slot;
+}
+
+static void load_an_empty_slot(struct program *program) {
+    load_squares_from(program, 2);
+}
+
+static void load_beyond_dest(struct program *program) {
+    load_squares_from(program, 4);
 }
 
 static void alias_live_buffers(struct program *program) {
-    struct buffer *offset = buffer_named(program, "cb_offset");
-    buffer_named(program, "cb_inverse_std")->region = offset->region;
+    struct buffer *shift = buffer_named(program, "cb_shift");
+    buffer_named(program, "cb_inverse_std")->region = shift->region;
 }
 
 static struct row_view find_row(const void *tensors, int operand, int64_t row) {
@@ -129,9 +176,11 @@ static void run_trial(struct arena *arena, void *argument) {
     const char text[] = "def f(x, weight: PerColumn, bias: PerColumn, eps: Scalar):\n"
                         "    return layer_norm(x, weight, bias, eps)";
     trial->simulation.source = lower_text(arena, "f.row", text, strlen(text), NULL);
-    struct program *program = plan_program(arena, trial->simulation.source, &chips[0], TILE_BF16);
+    struct program *program =
+        plan_program(arena, trial->simulation.source, &chips[0], TILE_BF16, LAYOUT_ROW_MAJOR);
     trial->damage(program);
     struct launch launch = launch_program(program, ROWS, WIDTH);
+    launch.cores = CORES;
     trial->simulation.launch = &launch;
     if (trial->verifies)
         verify_launch(&launch);
@@ -164,24 +213,33 @@ static const struct {
     const char *verifier; // its reason
     const char *model;
 } cases[] = {
-    {drop_a_pop, "compute, in \"per row: compute offset\", on cb_offset", "deadlock", "cb_offset"},
-    {pop_too_early, "compute, in \"pass 2: accumulate sum\", on cb_offset", "not popped",
-     "cb_offset"},
-    {turn_a_broadcast, "compute, in \"pass 2: accumulate sum\", on cb_offset", "not valid",
+    {drop_a_pop, "compute, in \"per row: compute shift\", on cb_shift", "deadlock", "cb_shift"},
+    {pop_too_early, "compute, in \"pass 2: compute shifted\", on cb_shift", "not popped",
+     "cb_shift"},
+    {turn_a_broadcast, "compute, in \"pass 2: compute shifted\", on cb_shift", "not valid",
      "wrong result"},
-    {broadcast_from_bf16, "compute, in \"pass 1: accumulate sum\", on cb_mask", "the chip lacks",
-     "cb_mask"},
+    {broadcast_from_bf16, "compute, in \"pass 1: accumulate sum\", on cb_x", "the chip lacks",
+     "'cb_x' goes through SrcB"},
+    {race_for_srcb, "compute, in \"pass 2: accumulate sum\", on cb_shifted",
+     "races with an earlier unary_bcast", "'cb_shifted' races with an earlier unary_bcast"},
     {shrink_a_buffer, "compute, in \"pass 1: tilize x\", on cb_x", "deadlock", "cb_x"},
-    {size_a_buffer_unevenly, "reader, in \"start: read weight\", on cb_sticks_in", "straddle",
+    {size_a_buffer_unevenly, "reader, in \"pass 1: read x\", on cb_sticks_in", "straddle",
      "cb_sticks_in"},
-    {drop_an_init, "compute, in \"per row: compute inverse_std\"", "lacks its init", "init"},
-    {drop_an_uninit, "compute, in \"pass 2: accumulate sum\", on cb_offset", "lacks its uninit",
+    {drop_an_init, "compute, in \"pass 2: accumulate sum\", on cb_shifted", "lacks its init",
+     "needs mul_init"},
+    {drop_the_lanes_init, "compute, in \"pass 1: accumulate sum\"", "lacks its init",
+     "needs lanes::init"},
+    {drop_an_uninit, "compute, in \"pass 1: tilize x\", on cb_sticks_in", "lacks its uninit",
      "uninit"},
     {drop_a_format_change, "compute, in \"pass 1: accumulate sum\", on cb_running_sum",
      "data format", "format"},
-    {overrun_dest, "compute, in \"per row: compute inverse_std\"", "overruns DEST", "DEST"},
-    {alias_live_buffers, "compute, in \"per row: compute inverse_std\", on cb_inverse_std", "alias",
-     "cb_offset"},
+    {overrun_dest, "compute, in \"per row: compute shift\"", "overruns DEST", "overruns DEST"},
+    {load_an_empty_slot, "compute, in \"per row: compute inverse_std", "not valid", "wrong result"},
+    {load_beyond_dest, "compute, in \"per row: compute inverse_std", "overruns DEST",
+     "a load by the SFPU on slot 4 overruns DEST"},
+    {alias_live_buffers,
+     "compute, in \"per row: compute inverse_std, scaled_offset\", on cb_inverse_std", "alias",
+     "cb_shift"},
 };
 
 static void the_verifier_names_the_kernel_phase_and_buffer(void) {

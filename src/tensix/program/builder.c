@@ -30,6 +30,7 @@ quantity program_add_variable(struct program *program, struct variable variable)
 }
 
 quantity program_add_buffer(struct program *program, struct buffer buffer) {
+    buffer.unpacks_to_dest = program->format == TILE_F32;
     buffer.name = program_unique_name(program, "cb_", buffer.name, "");
     int position = ARENA_APPEND(program->arena, program->buffers, program->buffer_count, buffer);
     return quantity_named(program->arena, QUANTITY_BUFFER, position, buffer.name);

@@ -97,6 +97,7 @@ struct buffer {
     const char *name;
     const char *purpose;
     enum tile_format format;
+    bool unpacks_to_dest;
     quantity tiles;
     enum role producer;
     enum role consumer;

@@ -153,7 +153,7 @@ static void add_buffers(const struct launch *launch, struct model *model) {
         if (buffer->region == i || buffer->index != program->buffers[buffer->region].index)
             model_add_buffer(
                 model, &(struct model_buffer){buffer->name, (uint32_t)buffer->index, buffer->format,
-                                              program->format == TILE_F32, launch->offsets[i],
+                                              buffer->unpacks_to_dest, launch->offsets[i],
                                               (uint32_t)launch_buffer_tiles(launch, i) *
                                                   tile_bytes(buffer->format)});
     }

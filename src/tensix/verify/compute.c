@@ -51,7 +51,8 @@ static void match_formats(struct verifier *verifier, const struct walker *walker
                 verifier_fail(verifier, walker->arguments[i],
                               "%s comes with no change of data format", text_of(verifier, walker));
         }
-        if (!sets && strchr("ab", roles[i]) && verifier->program->format == TILE_F32)
+        if (!sets && strchr("ab", roles[i]) &&
+            verifier->program->buffers[walker->arguments[i]].unpacks_to_dest)
             verifier_fail(verifier, walker->arguments[i],
                           "it unpacks to DEST, and so cannot feed the FPU");
     }
@@ -100,10 +101,12 @@ static unsigned needed_part(const struct instruction *call, int index) {
     return call->call == CALL_FPU ? VALID_ALL : 0;
 }
 
-// An f32 program unpacks straight to DEST, and any other through the sources.
+// What does not unpack straight to DEST goes through the sources.
 static void follow_unpack(struct verifier *verifier, const struct walker *walker) {
-    if (verifier->program->format == TILE_F32)
+    if (verifier->program->buffers[walker->arguments[0]].unpacks_to_dest)
         threads_unpack_to_dest(&verifier->threads);
+    else if (walker->call->call == CALL_BCAST_COL)
+        refuse(verifier, walker, "goes through SrcB into a 32-bit DEST, which the chip lacks");
     else if (!threads_may_fill_sources(&verifier->threads))
         refuse(verifier, walker, THREADS_RACE);
     if (walker->call->call == CALL_BCAST_COL)
@@ -137,12 +140,16 @@ static void unpack_to_slot(struct verifier *verifier, const struct walker *walke
 }
 
 // Per-row values are in part 0, and their low parts, in part 1, come and go with them. A function
-// that takes each row's first element needs no more than column 0.
+// that takes each row's first element needs no more than column 0. One that joins a row's lanes
+// leaves per-row values, beside which the slot's other parts mean nothing.
 static void run_function(struct verifier *verifier, const struct walker *walker) {
     const struct lane_function *function = walker->call->function;
     unsigned of_part_0 = VALID_PART_0;
-    for (int i = 0; i < function->step_count; i++)
+    bool joins_rows = false;
+    for (int i = 0; i < function->step_count; i++) {
         of_part_0 = function->steps[i].operation == LANE_ROW_FIRST ? VALID_COLUMN_0 : of_part_0;
+        joins_rows |= function->steps[i].operation >= LANE_ROW_SUM;
+    }
     for (const struct lane_step *step = function->steps;
          step < function->steps + function->step_count; step++) {
         if (step->operation != LANE_LOAD && step->operation != LANE_STORE)
@@ -153,7 +160,8 @@ static void run_function(struct verifier *verifier, const struct walker *walker)
         if (step->operation == LANE_LOAD)
             require_valid(verifier, walker, has, is_whole ? VALID_ALL : of_part_0);
         else
-            write_slot(verifier, slot, is_whole ? VALID_ALL : has | VALID_PART_0);
+            write_slot(verifier, slot,
+                       is_whole ? VALID_ALL : (joins_rows ? 0 : has) | VALID_PART_0);
     }
 }
 
