@@ -30,7 +30,7 @@ TIDY = clang-tidy --quiet $(if $(TILEROW_TEST_BRIEF),$(BRIEF_ANALYSIS))
 .PHONY: all programs demo python test test-c test-python test-slow test-frameworks test-ttnn
 .PHONY: arm test-arm test-gpu-sweep gpu-check bench lint lint-arm format clean
 .PHONY: install test-install release-check
-.PHONY: test-threads fuzz fuzzers fuzz-brief
+.PHONY: test-ttsim test-threads fuzz fuzzers fuzz-brief
 
 all: $(BUILD)/CMakeCache.txt ## The libraries and the command.
 	$(COMPILE) --target tilerow_command
@@ -71,6 +71,12 @@ test-frameworks: python $(VENV)/has-frameworks ## With PyTorch, transformers, on
 test-ttnn: all $(VENV)/has-light $(TTNN_VENV)/has-ttnn ## Every op's package; and the real ttnn on some.
 	$(RUN_PYTHON) -m pytest tests/cli/slow
 	TILEROW_BUILD_DIR=$(abspath $(BUILD)) $(TTNN_VENV)/bin/python -m pytest tests/ttnn
+
+test-ttsim: ## On Tenstorrent's simulator; it writes the figures of docs/tensix.md. ARGS go to pytest.
+	$(if $(TT_METAL_SIMULATOR),,$(error test-ttsim needs Tenstorrent's simulator: set TT_METAL_SIMULATOR \
+	    to the path of ttsim's library, as docs/tensix.md describes))
+	$(MAKE) all $(TTNN_VENV)/has-ttnn
+	TILEROW_BUILD_DIR=$(abspath $(BUILD)) $(TTNN_VENV)/bin/python -m pytest tests/ttsim $(ARGS)
 
 test-install: $(VENV)/has-install ## Every way to install, each used from outside the tree.
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(VENV)/bin/python -m pytest tests/install

@@ -1,0 +1,37 @@
+"""Random arguments for an op, which the tensors' type holds exactly."""
+
+import inspect
+
+import numpy as np
+
+from formulas import FORMULAS
+
+
+def rounded(values, format):
+    values = np.array(values, np.float32)
+    if format == "f32":
+        return values
+    bits = values.view(np.uint32)
+    return ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view(np.float32)
+
+
+def make_arguments(op, shape, format, mean=0):
+    """`mean` is that of x."""
+    random = np.random.default_rng(0)
+    *rows, width = shape
+    makers = {
+        "x": lambda: random.normal(mean, 1, shape),
+        "residual": lambda: random.normal(0, 1, shape),
+        "gate": lambda: random.normal(0, 1, shape),
+        "weight": lambda: random.normal(1, 0.5, (1, width)),
+        "bias": lambda: random.normal(0, 1, (1, width)),
+        "length": lambda: random.integers(1, width, (*rows, 1)),
+        "label": lambda: random.integers(0, width, (*rows, 1)),
+    }
+    if op == "every_primitive":
+        # Within the domains of its logarithm and its roots, and often equal to each other.
+        makers["x"] = makers["y"] = lambda: random.integers(16, 64, shape) / 31
+    return {
+        name: -0.25 if name == "scale" else rounded(makers[name](), format)
+        for name in inspect.signature(FORMULAS[op]).parameters
+    }

@@ -1,0 +1,33 @@
+"""Two measures of how far results are from the exact ones."""
+
+import numpy as np
+
+# Of an exact element, or of its row's RMS if that is larger.
+TOLERANCES = {"bf16": 2e-2, "f32": 2e-3}
+
+
+def _relative(got, exact, scale):
+    assert got.shape == exact.shape
+    with np.errstate(divide="ignore", invalid="ignore"):
+        errors = np.where(got == exact, 0, abs(got - exact) / scale)
+    return np.where(np.isnan(errors), np.inf, errors)
+
+
+def error_of_largest(results, exact_results):
+    """The worst error, over the largest exact result of its row."""
+    return max(
+        float(_relative(got, exact, abs(exact).max(-1, keepdims=True)).max())
+        for got, exact in zip(results, exact_results, strict=True)
+    )
+
+
+def assert_close(results, exact_results, format):
+    for i, (got, exact) in enumerate(zip(results, exact_results, strict=True)):
+        rms = np.sqrt((exact * exact).mean(-1, keepdims=True))
+        errors = _relative(got, exact, np.maximum(abs(exact), rms))
+        worst = tuple(map(int, np.unravel_index(errors.argmax(), errors.shape)))
+        wrong = int((errors > TOLERANCES[format]).sum())
+        assert not wrong, (
+            f"{wrong} of result {i}'s {got.size} elements are wrong. The worst, {worst}, is "
+            f"{got[worst]:.6g} for {exact[worst]:.6g}, an error of {errors[worst]:.2%}"
+        )
