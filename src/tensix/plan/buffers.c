@@ -36,14 +36,14 @@ static int count_sections_reading(const struct planner *planner, node_id id) {
 }
 
 // A whole row, in the modes where one stays or is one round; in the others, so many blocks.
-// The buffer is for one pass; or, with none, for all.
+// A frugal plan's own buffers all have one size, so that any two can share.
 static quantity size_for_elements(const struct planner *planner, const struct builder *builder,
-                                  const struct stage *only, node_id id, int blocks) {
-    mode_set whole = 0;
+                                  node_id id, int blocks) {
+    mode_set whole = planner->is_frugal && !is_input(planner, id) ? 1U << MODE_KEEPS_VALUES : 0;
     for (const struct stage *stage = planner->stages;
          stage < planner->stages + planner->stage_count; stage++) {
         const struct visit *visit = find_visit(stage, id);
-        whole |= visit && (!only || stage == only) ? whole_row_modes(stage, visit) : 0;
+        whole |= visit ? whole_row_modes(stage, visit) : 0;
     }
     return by_mode(builder, whole, ALL_MODES,
                    TIMES(VARIABLE(VARIABLE_BLOCKS), VARIABLE(VARIABLE_BLOCK)),
@@ -61,7 +61,7 @@ static void add_input(struct planner *planner, const struct builder *builder, no
         tiles = CHOOSE(VARIABLE(VARIABLE_KEEPS_WEIGHTS), weight_tiles(builder, true),
                        TIMES(NUMBER(copies), weight_tiles(builder, false)));
     else if (node_is_element(node))
-        tiles = size_for_elements(planner, builder, NULL, id, copies);
+        tiles = size_for_elements(planner, builder, id, copies);
     const char *purpose =
         is_weight(planner, id) ? "with 32 in every fourth row of a tile" : "as tiles";
     add_tensor(planner, id, node->name);
@@ -77,17 +77,14 @@ static void add_input(struct planner *planner, const struct builder *builder, no
         (node_is_element(node) && count_sections_reading(planner, id) > 1);
 }
 
-static void add_home(struct planner *planner, const struct builder *builder,
-                     const struct stage *stage, node_id id) {
+static void add_home(struct planner *planner, const struct builder *builder, node_id id) {
     const struct node *node = node_at(planner, id);
     struct value *value = &planner->values[id];
     const bool is_element = node_is_element(node);
     if (value->home && !planner->is_frugal)
         return;
     const char *formula = formula_of(planner->arena, planner->graph, id);
-    const quantity tiles =
-        is_element ? size_for_elements(planner, builder, planner->is_frugal ? stage : NULL, id, 1)
-                   : NUMBER(1);
+    const quantity tiles = is_element ? size_for_elements(planner, builder, id, 1) : NUMBER(1);
     const bool persistent = !is_element || count_sections_reading(planner, id) > 1;
     value->home = add_buffer(planner, value_name(planner, id), formula, TILE_F32, tiles);
     buffer_of(planner, value->home)->persistent = persistent;
@@ -120,7 +117,7 @@ static quantity add_result_buffer(struct planner *planner, const struct builder 
 }
 
 static void add_section_buffers(struct planner *planner, const struct builder *builder,
-                                const struct stage *stage, const struct section *section) {
+                                const struct section *section) {
     if (section->kind == SECTION_RESULT && !planner->result)
         planner->result = add_result_buffer(planner, builder, true);
     else if (section->kind == SECTION_ROW_RESULT && !planner->row_result)
@@ -129,13 +126,13 @@ static void add_section_buffers(struct planner *planner, const struct builder *b
         add_total(planner, builder, section->roots.ids[0]);
     else if (section->kind != SECTION_RESULT && section->kind != SECTION_ROW_RESULT)
         for (int i = 0; i < section->roots.count; i++)
-            add_home(planner, builder, stage, section->roots.ids[i]);
+            add_home(planner, builder, section->roots.ids[i]);
 }
 
 static void add_stage_buffers(struct planner *planner, const struct builder *builder,
                               struct stage *stage) {
     for (int i = 0; i < stage->section_count; i++)
-        add_section_buffers(planner, builder, stage, &stage->sections[i]);
+        add_section_buffers(planner, builder, &stage->sections[i]);
     for (int i = 0; i < stage->visit_count; i++) {
         stage->visits[i].home = planner->values[stage->visits[i].id].home;
         stage->visits[i].low = planner->values[stage->visits[i].id].low;

@@ -110,8 +110,8 @@ inline vFloat copysgn(const vFloat &x, const vFloat &sign) {
     return as<vFloat>(as<vUInt>(setsgn(x, 0)) | (as<vUInt>(sign) & 0x80000000));
 }
 
-inline vFloat setexp(const vFloat &x, uint32_t exponent) {
-    return as<vFloat>((as<vUInt>(x) & 0x807fffff) | exponent << 23);
+inline vFloat setexp(const vFloat &x, const vInt &exponent) {
+    return as<vFloat>((as<vUInt>(x) & 0x807fffff) | as<vUInt>(exponent) << 23);
 }
 
 // The chip orders by sign and size, so that a NaN lies beyond the infinity of its sign.

@@ -329,14 +329,18 @@ template <typename... Higher> sfpi_inline vFloat horner(vFloat x, float lowest, 
     return horner(x, higher...) * x + lowest;
 }
 
-// Right to 1e-4, which is far below the rounding of a bf16 result.
+// 2 to the f, from -1/2 to 1/2. It is right to 1e-4, which is far below the rounding of bf16.
+sfpi_inline vFloat rough_exp2(vFloat f) {
+    const vFloat slope =
+        (f * 0.054931640625f + sfpi::vConstFloatPrgm2) * f + sfpi::vConstFloatPrgm1;
+    return slope * f + 1.0f;
+}
+
+// The conversion takes a number's size, and gives at most 255.
 sfpi_inline vFloat rough_exp(vFloat x) {
     const vFloat biased = sfpi::max(x * sfpi::vConstFloatPrgm0 + 127.0f, vFloat(0.0f));
     const vUInt exponent = sfpi::convert<sfpi::vUInt8>(biased, sfpi::RoundMode::Nearest);
-    const vFloat f = biased - to_float(exponent);
-    const vFloat slope =
-        (f * 0.054931640625f + sfpi::vConstFloatPrgm2) * f + sfpi::vConstFloatPrgm1;
-    return (slope * f + 1.0f) * as<vFloat>(exponent << 23);
+    return rough_exp2(biased - to_float(exponent)) * as<vFloat>(exponent << 23);
 }
 
 // exp(x) is 2 exp(f) times 2 to the n - 1. Beyond the clamp, that is 0 or infinity.
@@ -366,12 +370,17 @@ sfpi_inline vFloat sigmoid(vFloat x) {
     return reciprocal(exp(-x) + 1.0f);
 }
 
-// Right to 3e-4. Negating the bits negates the exponent, which gives a reciprocal within 5%.
+// With exp(x) as p / s, where s is a power of two, it is p / (p + s). Negating that sum's bits
+// negates its exponent, which gives its reciprocal within 5%, and 0 at the clamp. Right to 3e-4.
 sfpi_inline vFloat rough_sigmoid(vFloat x) {
-    const vFloat sum = rough_exp(-x) + 1.0f;
-    const vFloat divisor = sfpi::min(sum, number(0x7ef30000));
-    const vFloat y = as<vFloat>(0x7ef30000 - as<vInt>(divisor));
-    const vFloat error = 1.0f - divisor * y;
+    const vFloat unclamped = x * sfpi::vConstFloatPrgm0 + -127.0f;
+    const vFloat biased = sfpi::min(sfpi::max(unclamped, vFloat(-253.0f)), vFloat(0.0f));
+    const vUInt exponent = sfpi::convert<sfpi::vUInt8>(biased, sfpi::RoundMode::Nearest);
+    const vFloat p = rough_exp2(biased + to_float(exponent));
+    const vFloat minus_sum = sfpi::setexp(vFloat(-1.0f), as<vInt>(exponent)) - p;
+    const vFloat inverse = as<vFloat>(int(0xfef30000) - as<vInt>(minus_sum));
+    const vFloat error = minus_sum * inverse + 1.0f;
+    const vFloat y = p * inverse;
     return (error * error + error) * y + y;
 }
 
