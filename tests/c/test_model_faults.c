@@ -93,8 +93,8 @@ static void copy_after_sfpu_init(void) {
 
 static void broadcast_other_way(void) {
     prepare();
-    model_bcast_init(model, FPU_SUB, BROADCAST_COL, HALF, HALF);
-    model_tiles_bcast(model, FPU_SUB, BROADCAST_ROW, HALF, HALF, 0, 0, 0);
+    model_bcast_init(model, FPU_SUB, BROADCAST_COL, HALF, HALF, false);
+    model_tiles_bcast(model, FPU_SUB, BROADCAST_ROW, HALF, HALF, 0, 0, 0, 0);
 }
 
 static void copy_unwaited(void) {
@@ -115,6 +115,56 @@ static void broadcast_other_format(void) {
     model_reconfig_data_format_srca(model, FULL);
     model_unary_bcast_init(model, BROADCAST_COL, FULL);
     model_unary_bcast(model, BROADCAST_COL, FULL, 0, 0);
+}
+
+static void broadcast_bf16(void) {
+    prepare();
+    model_unary_bcast_init(model, BROADCAST_COL, HALF);
+    model_unary_bcast(model, BROADCAST_COL, HALF, 0, 0);
+}
+
+static void broadcast_exact(void) {
+    prepare();
+    model_reconfig_data_format_srca(model, EXACT);
+    model_unary_bcast_init(model, BROADCAST_COL, EXACT);
+    model_unary_bcast(model, BROADCAST_COL, EXACT, 0, 0);
+    model_unary_bcast_uninit(model, EXACT);
+}
+
+static void add_halves(void) {
+    model_reconfig_data_format(model, HALF, HALF);
+    model_bcast_init(model, FPU_ADD, BROADCAST_NONE, HALF, HALF, false);
+    model_tiles_bcast(model, FPU_ADD, BROADCAST_NONE, HALF, HALF, 0, 0, 1, 0);
+}
+
+static void add_after_broadcast(void) {
+    broadcast_exact();
+    add_halves();
+}
+
+// The unpacker takes no part in DEST's handshake, so it learns nothing from it.
+static void add_in_the_next_dest(void) {
+    broadcast_exact();
+    finish();
+    model_tile_regs_acquire(model);
+    add_halves();
+}
+
+static void run_lanes_without_init(void) {
+    prepare();
+    model_lanes_run(model);
+}
+
+static void run_lanes_after_sfpu_init(void) {
+    prepare();
+    model_lanes_init(model);
+    model_sfpu_init(model, SFPU_EXP_TILE);
+    model_lanes_run(model);
+}
+
+static void fast_tilize_f32(void) {
+    prepare();
+    model_fast_tilize_init(model, FULL, 1, FULL_OUT);
 }
 
 static void pack_other_format(void) {
@@ -212,6 +262,14 @@ static void each_misuse_is_a_fault_that_says_where(void) {
         {ROLE_COMPUTE, copy_unwaited, "reads tile 1 of 'half', but has waited for 1"},
         {ROLE_COMPUTE, copy_other_format, "'full', which is f32, while SrcA is set to bf16"},
         {ROLE_COMPUTE, broadcast_other_format, "while SrcB is set to bf16"},
+        {ROLE_COMPUTE, broadcast_bf16, "the chip cannot do into a 32-bit DEST"},
+        {ROLE_COMPUTE, add_after_broadcast,
+         "add_tiles on 'half' races with an earlier unary_bcast"},
+        {ROLE_COMPUTE, add_in_the_next_dest,
+         "add_tiles on 'half' races with an earlier unary_bcast"},
+        {ROLE_COMPUTE, run_lanes_without_init, "lanes::run needs lanes::init"},
+        {ROLE_COMPUTE, run_lanes_after_sfpu_init, "lanes::run needs lanes::init"},
+        {ROLE_COMPUTE, fast_tilize_f32, "fast_tilize_init on 'full' needs bf16"},
         {ROLE_COMPUTE, pack_other_format, "call pack_reconfig_data_format first"},
         {ROLE_COMPUTE, pack_uncommitted, "pack_tile must follow tile_regs_wait"},
         {ROLE_COMPUTE, pack_past_reserved, "writes page 1 of 'half_out', which has 1 reserved"},
@@ -229,6 +287,20 @@ static void each_misuse_is_a_fault_that_says_where(void) {
         check_fault(format_text("the %s kernel in phase 'test': ", role_name(cases[i].role)));
         check_fault(cases[i].message);
     }
+}
+
+static void add_after_waiting_for_the_broadcast(void) {
+    broadcast_exact();
+    take_result(HALF_OUT);
+    add_halves();
+    finish();
+    const uint32_t inputs[] = {HALF, FULL, EXACT, SCALER};
+    for (size_t i = 0; i < COUNT(inputs); i++)
+        model_cb_pop_front(model, inputs[i], 1);
+}
+
+static void a_wait_for_what_was_packed_after_a_broadcast_ends_its_race(void) {
+    run_compute(true, add_after_waiting_for_the_broadcast);
 }
 
 static void reserve_a_page(void) {
@@ -277,6 +349,7 @@ static void buffers_must_fit_the_chip(void) {
 int main(int argc, char **argv) {
     const test tests[] = {
         TEST(each_misuse_is_a_fault_that_says_where),
+        TEST(a_wait_for_what_was_packed_after_a_broadcast_ends_its_race),
         TEST(each_end_of_a_buffer_belongs_to_one_kernel),
         TEST(buffers_must_fit_the_chip),
     };

@@ -40,10 +40,11 @@ static void copy_between_formats(void) {
         {FULL, FULL_OUT, 0x3f803fff, 0x3f802000},  // 19 bits
         {FULL, FULL_OUT, 0x007fffff, 0},           // a denormal
         {EXACT, FULL_OUT, 0x3f803fff, 0x3f803fff}, // whole
-        {EXACT, HALF_OUT, 0x3f808000, 0x3f800000}, // a tie, down to even
-        {EXACT, HALF_OUT, 0x3f818000, 0x3f820000}, // a tie, up to even
+        {EXACT, HALF_OUT, 0x3f808000, 0x3f810000}, // a tie, though even is below
+        {EXACT, HALF_OUT, 0x3f818000, 0x3f820000}, // a tie
+        {EXACT, HALF_OUT, 0xbf808000, 0xbf810000}, // a negative tie
         {EXACT, HALF_OUT, 0x3f808001, 0x3f810000}, // just above a tie
-        {FULL, HALF_OUT, 0x3f808001, 0x3f800000},  // which the cut makes a tie
+        {EXACT, HALF_OUT, 0x3f807fff, 0x3f800000}, // just below one
         {HALF, HALF_OUT, 0xff800000, 0xff800000},  // an infinity
         {HALF, HALF_OUT, 0x7f810000, 0x7f810000},  // a signalling NaN
     };
@@ -55,13 +56,14 @@ static void copy_between_formats(void) {
     finish();
 }
 
-static void copies_are_cut_to_19_bits_and_packed_to_nearest_even(void) {
+static void copies_are_cut_to_19_bits_and_packed_with_ties_away_from_0(void) {
     run_compute(true, copy_between_formats);
 }
 
 static void add_in_narrow_dest(void) {
     start(FULL, HALF, FULL_OUT);
-    CHECK_BITS(combined(FPU_ADD, 256, 1), 256.0F);
+    CHECK_BITS(combined(FPU_ADD, 256, 0.5F), 256.0F);
+    CHECK_BITS(combined(FPU_ADD, 256, 1), 258.0F);
     CHECK_BITS(combined(FPU_ADD, 256, 3), 260.0F);
     CHECK_BITS(copied(EXACT, FULL_OUT, 0x3f80c000), f32_from_bits(0x3f810000));
     finish();
@@ -92,6 +94,45 @@ static void the_fpu_has_19_bits_no_nan_and_adds_products_to_dest(void) {
     run_compute(true, use_the_fpu);
 }
 
+// The last of the 11 bits of 1000 is worth 0.5.
+static void add_unequal_sizes(void) {
+    start(FULL, HALF, FULL_OUT);
+    CHECK_BITS(combined(FPU_ADD, 1000, 0.3F), 1000.5F);
+    CHECK_BITS(combined(FPU_ADD, 0.3F, 1000), 1000.5F);
+    CHECK_BITS(combined(FPU_ADD, 1000, 0.2F), 1000.0F);
+    CHECK_BITS(combined(FPU_ADD, 1000, 0.25F), 1000.5F);
+    CHECK_BITS(combined(FPU_SUB, 1000, 0.25F), 999.5F);
+    CHECK_BITS(combined(FPU_SUB, 0.3F, 1000), -999.5F);
+    finish();
+}
+
+static void the_fpu_aligns_a_sum_to_11_bits_of_its_larger_term(void) {
+    run_compute(true, add_unequal_sizes);
+}
+
+static float product;
+
+// SrcA's high part has 4 bits after the point, and SrcB's has 6. So each factor is 1 and a low
+// part.
+static void multiply_low_parts(void) {
+    start(FULL, HALF, FULL_OUT);
+    product = combined(FPU_MUL, 1 + 0x1p-5F, 1 + 0x1p-7F);
+    finish();
+}
+
+static void each_pass_of_fidelity_adds_one_term_of_a_product(void) {
+    static const float terms[] = {1, 0x1p-5F, 0x1p-7F, 0x1p-12F};
+    float want = 0;
+    for (int fidelity = 1; fidelity <= 4; fidelity++) {
+        name_case("fidelity %d", fidelity);
+        create_core_with((struct model_setup){&chips[WORMHOLE], true, .fidelity = fidelity});
+        run_alone(ROLE_COMPUTE, multiply_low_parts);
+        check_no_fault();
+        want += terms[fidelity - 1];
+        CHECK_BITS(product, want);
+    }
+}
+
 static void broadcast_each_way(void) {
     // What element (20, 19) of a numbered tile becomes.
     static const float seen[] = {[BROADCAST_NONE] = 659,
@@ -104,8 +145,8 @@ static void broadcast_each_way(void) {
     give_numbered(EXACT);
     for (enum broadcast way = BROADCAST_NONE; way <= BROADCAST_SCALAR; way++) {
         model_reconfig_data_format_srca(model, HALF);
-        model_bcast_init(model, FPU_SUB, way, HALF, FULL);
-        model_tiles_bcast(model, FPU_SUB, way, HALF, FULL, 0, 0, 0);
+        model_bcast_init(model, FPU_SUB, way, HALF, FULL, false);
+        model_tiles_bcast(model, FPU_SUB, way, HALF, FULL, 0, 0, 0, 0);
         CHECK_BITS(take_result(FULL_OUT)[659], 1 - seen[way]);
         model_reconfig_data_format_srca(model, EXACT);
         model_unary_bcast_init(model, way, EXACT);
@@ -260,9 +301,11 @@ static void the_size_of_dest_follows_its_width_and_sync(void) {
 int main(int argc, char **argv) {
     const test tests[] = {
         TEST(sticks_become_faces_and_sticks_again),
-        TEST(copies_are_cut_to_19_bits_and_packed_to_nearest_even),
+        TEST(copies_are_cut_to_19_bits_and_packed_with_ties_away_from_0),
         TEST(a_16_bit_dest_rounds_every_result),
         TEST(the_fpu_has_19_bits_no_nan_and_adds_products_to_dest),
+        TEST(the_fpu_aligns_a_sum_to_11_bits_of_its_larger_term),
+        TEST(each_pass_of_fidelity_adds_one_term_of_a_product),
         TEST(broadcasts_repeat_column_0_row_0_or_the_corner),
         TEST(reductions_weigh_columns_fold_into_dest_and_pack_zeros),
         TEST(a_scaler_of_one_over_the_width_biases_the_mean),

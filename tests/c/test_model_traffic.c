@@ -105,9 +105,9 @@ static bool double_next(uint32_t page) {
         return false;
     if (page == 0)
         model_compute_kernel_hw_startup(model, FULL, FULL, FULL_OUT);
-    model_bcast_init(model, FPU_ADD, BROADCAST_NONE, FULL, FULL);
+    model_bcast_init(model, FPU_ADD, BROADCAST_NONE, FULL, FULL, false);
     model_tile_regs_acquire(model);
-    model_tiles_bcast(model, FPU_ADD, BROADCAST_NONE, FULL, FULL, 0, 0, 0);
+    model_tiles_bcast(model, FPU_ADD, BROADCAST_NONE, FULL, FULL, 0, 0, 0, 0);
     model_tile_regs_commit(model);
     model_tile_regs_wait(model);
     model_pack_tile(model, 0, FULL_OUT);

@@ -73,9 +73,12 @@ def test_an_op_that_would_stall_the_c_compiler_runs_on_the_evaluator(statement, 
     assert np.load("y.npy").tolist() == [0] * 4
 
 
-def test_an_op_just_within_the_limits_is_planned():
+def test_a_long_op_is_planned_unless_its_code_would_not_fit_the_chip():
+    words = ["plan", "op.row", "--shape", "64,1024"]
+    Path("op.row").write_text(op(*["x = x * x + x"] * 1000))
+    assert succeed(*words, preexec_fn=cap)
     Path("op.row").write_text(WITHIN_THE_LIMITS["values"])
-    assert succeed("plan", "op.row", "--shape", "64,1024", preexec_fn=cap)
+    assert "bytes of code, but wormhole has room for" in refuse(*words, preexec_fn=cap)
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,7 @@ def test_plan_defaults_to_bf16_on_wormhole():
     plan = json_of("plan", "layer_norm", "--shape", "1,1,64,1024")
     facts = [plan[key] for key in ["op", "chip", "dtype", "shape", "mode", "weights", "cores"]]
     assert facts == ["layer_norm", "wormhole", "bf16", [1, 1, 64, 1024], "resident", "kept", 2]
+    assert plan["layout"] == "row_major"
     assert plan["l1_tiles"] * 2048 == plan["l1_bytes"]
     assert_documented(plan)
 
@@ -51,6 +52,58 @@ def test_plan_takes_a_chip_a_type_and_fixed_numbers():
     plan = json_of("plan", "rms_norm", "weight=2", *flags)
     facts = [plan[key] for key in ["chip", "dtype", "mode", "weights"]]
     assert facts == ["blackhole", "f32", "streamed", None]
+
+
+def test_tiles_pad_the_height_of_each_batch_and_need_no_tilize():
+    rows, tiles = (
+        json_of("plan", "softmax", "--shape", "3,33,70", "--layout", layout)
+        for layout in ["row_major", "tile"]
+    )
+    assert [rows["layout"], tiles["layout"]] == ["row_major", "tile"]
+    assert [rows["tile_rows"], tiles["tile_rows"]] == [4, 6]
+    assert rows["dram"]["written_bytes"] == 3 * 33 * 70 * 2
+    assert tiles["dram"]["written_bytes"] == 3 * 64 * 96 * 2
+    assert any("tilize" in phase["name"] for phase in rows["phases"])
+    assert not any("tilize" in phase["name"] for phase in tiles["phases"])
+
+
+@pytest.mark.parametrize("words", [["plan", "sum", "--shape=2,4"], ["simulate", "sum", "x.npy"]])
+def test_an_unknown_layout_is_a_wrong_call(words):
+    assert "unknown layout 'tiled'; did you mean 'tile'?" in refuse(
+        *words, "--layout=tiled", status=2
+    )
+
+
+def test_values_are_kept_only_while_l1_has_room_for_them():
+    # A tile-row of 16384 takes 1 MiB as bf16, and its exponentials would take at least as much.
+    plans = [json_of("plan", "softmax", f"--shape=32,{width}") for width in [1024, 16384, 65536]]
+    found = [(plan["mode"], plan["keeps_values"]) for plan in plans]
+    assert found == [("resident", True), ("resident", False), ("streamed", False)]
+
+
+def test_instructions_add_up_over_the_cores_and_code_does_not():
+    one, all_cores, one_more = (
+        json_of("plan", "softmax", "--shape", f"{32 * tile_rows},256") for tile_rows in [1, 64, 65]
+    )
+    single = one["instructions"]["total"]
+    assert one["instructions"]["busiest_core"] == single > 0
+    assert all_cores["instructions"] == {"total": 64 * single, "busiest_core": single}
+    busiest = one_more["instructions"]["busiest_core"]
+    assert single < busiest <= 2 * single
+    assert one_more["instructions"]["total"] == 63 * single + busiest
+    assert one["code_bytes"] == one_more["code_bytes"] > 0
+
+
+@pytest.mark.parametrize("layout", ["row_major", "tile"])
+def test_simulate_takes_a_layout_and_has_the_estimates_of_the_plan(layout):
+    x, weight = saved("x.npy", random_array(2, 37, 72)), saved("w.npy", random_array(72, seed=1))
+    flags = ["bias=0", "--layout", layout]
+    report = json_of("simulate", "layer_norm", "x.npy", "weight=w.npy", *flags, "-o", "y.npy")
+    assert relative_error(np.load("y.npy"), standardize(as_bf16(x)) * as_bf16(weight)) <= 0.02
+    plan = json_of("plan", "layer_norm", "--shape", "2,37,72", *flags)
+    for key in ["layout", "keeps_values", "instructions", "code_bytes", "dram"]:
+        assert report[key] == plan[key]
+    assert report["layout"] == layout
 
 
 def test_the_plan_for_people_names_every_phase_and_buffer():

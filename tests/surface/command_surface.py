@@ -39,6 +39,7 @@ def flag_values():
         ("emit", "--target"),
         ("emit", "--stage"),
         ("plan", "--chip"),
+        ("plan", "--layout"),
     ]:
         choices = re.search(r"are:? (.*)", tilerow(command, flag, "?" * 20, status=2))[1]
         yield from (f"{flag} {value}" for value in re.split(r", | and | or ", choices))

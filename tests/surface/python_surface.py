@@ -9,11 +9,18 @@ from source_surface import find
 EXTENSION = tr._core.__file__
 
 PYTHON_OPERATORS = "+ - * / // % ** @ < <= > >= == != & | ^ << >> and or is in"
+# Each has an entry of its own, so that its function's entry stays as it was released.
+GAINED_KEYWORDS = {"plan": ["layout"], "simulate": ["layout"]}
 
 
-def _signature(function):
-    parameters = inspect.signature(function).parameters.values()
-    return str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
+def _function(name, function):
+    parameters = []
+    for each in inspect.signature(function).parameters.values():
+        if each.kind == each.KEYWORD_ONLY and each.name in GAINED_KEYWORDS.get(name, []):
+            yield f"{name} also takes {each.replace(annotation=each.empty)}"
+        else:
+            parameters.append(each.replace(annotation=each.empty))
+    yield f"{name}{inspect.Signature(parameters)}"
 
 
 def _public(names):
@@ -25,7 +32,7 @@ def package():
     for name in {*tr.__all__, *_public(vars(tr)), "__version__"} - {"torch"}:
         value = getattr(tr, name)
         if isinstance(value, tr.Op) or inspect.isfunction(value):
-            yield name + _signature(value)
+            yield from _function(name, value)
         else:
             yield f"class {name}" if inspect.isclass(value) else name
     yield from (f"Op.{name}" for name in _public(dir(tr.softmax)))

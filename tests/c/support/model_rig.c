@@ -17,15 +17,20 @@ static void free_model(void *resource) {
     model_free(resource);
 }
 
-void create_core(int chip, bool fp32_dest, bool full_sync) {
-    l1 = allocate(chips[chip].l1_bytes, 1);
-    model = model_create(&(struct model_setup){&chips[chip], fp32_dest, full_sync, l1, L1_ADDRESS});
+void create_core_with(struct model_setup setup) {
+    setup.l1 = l1 = allocate(setup.chip->l1_bytes, 1);
+    setup.l1_address = L1_ADDRESS;
+    model = model_create(&setup);
     REQUIRE(model);
     defer(free_model, model);
     for (int i = 0; i < BUFFER_COUNT; i++)
         model_add_buffer(model, &buffers[i]);
     tensor = model_dram_allocate(model, PAGES, PAGE_BYTES);
     REQUIRE(tensor);
+}
+
+void create_core(int chip, bool fp32_dest, bool full_sync) {
+    create_core_with((struct model_setup){&chips[chip], fp32_dest, full_sync, .fidelity = 4});
 }
 
 // ---- Kernels that run from start to end in one step
@@ -151,8 +156,8 @@ float copied(uint32_t in, uint32_t out, uint32_t bits) {
 float combined(enum fpu_operation operation, float a, float b) {
     give_constant(FULL, a);
     give_constant(HALF, b);
-    model_bcast_init(model, operation, BROADCAST_NONE, FULL, HALF);
-    model_tiles_bcast(model, operation, BROADCAST_NONE, FULL, HALF, 0, 0, 0);
+    model_bcast_init(model, operation, BROADCAST_NONE, FULL, HALF, false);
+    model_tiles_bcast(model, operation, BROADCAST_NONE, FULL, HALF, 0, 0, 0, 0);
     model_cb_pop_front(model, FULL, 1);
     model_cb_pop_front(model, HALF, 1);
     return take_result(FULL_OUT)[0];

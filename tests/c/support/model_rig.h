@@ -27,6 +27,8 @@ struct body {
 
 #define CHECK_BITS(got, want) CHECK_EQUAL(f32_to_bits(got), f32_to_bits(want))
 
+// The rig provides L1. create_core takes the highest fidelity.
+void create_core_with(struct model_setup setup);
 void create_core(int chip, bool fp32_dest, bool full_sync);
 enum progress step_body(void *kernel);
 void run_alone(enum role role, void (*run)(void));

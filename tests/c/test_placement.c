@@ -1,0 +1,121 @@
+// Plans and simulations for a placement: a chip, a type and a layout.
+#include "support/calls.h"
+
+#include <string.h>
+
+enum { BATCHES = 3, HEIGHT = 33, WIDTH = 70, ROWS = BATCHES * HEIGHT };
+
+static const int64_t shape[] = {BATCHES, HEIGHT, WIDTH};
+static const tilerow_placement tiled = {sizeof tiled, TILEROW_WORMHOLE, TILEROW_F32, TILEROW_TILE};
+
+static float inputs[ROWS][WIDTH];
+static float sums[ROWS];
+
+static tilerow_op *row_sum(void) {
+    tilerow_op *op = NULL;
+    REQUIRE(tilerow_op_builtin("sum", &op) == TILEROW_OK);
+    return op;
+}
+
+static tilerow_status plan(const tilerow_placement *placement, char **report) {
+    return tilerow_op_plan_placed(row_sum(), placement, 3, shape, NULL, 0, TILEROW_REPORT_JSON,
+                                  report);
+}
+
+// Row r holds r, r + 1, and so on. Each sum is -1 beforehand.
+static tilerow_status simulate(const tilerow_placement *placement, char **report) {
+    for (int row = 0; row < ROWS; row++) {
+        sums[row] = -1;
+        for (int column = 0; column < WIDTH; column++)
+            inputs[row][column] = (float)(row + column);
+    }
+    const tilerow_tensor x = tilerow_dense(inputs, TILEROW_F32, 3, shape);
+    const tilerow_tensor out = tilerow_dense(sums, TILEROW_F32, 3, (int64_t[]){BATCHES, HEIGHT, 1});
+    return tilerow_op_simulate_placed(row_sum(), placement, 0, (const tilerow_tensor *[]){&x}, 1,
+                                      (const tilerow_tensor *[]){&out}, 1, TILEROW_REPORT_JSON,
+                                      report, NULL);
+}
+
+static void each_layout_has_a_name_and_no_other_value_has(void) {
+    CHECK_TEXT(tilerow_layout_name(TILEROW_ROW_MAJOR), "row_major");
+    CHECK_TEXT(tilerow_layout_name(TILEROW_TILE), "tile");
+    CHECK(!tilerow_layout_name((tilerow_layout)0));
+    CHECK(!tilerow_layout_name((tilerow_layout)3));
+}
+
+static void a_plan_in_tiles_pads_each_batch(void) {
+    char *report = NULL;
+    REQUIRE(plan(&tiled, &report) == TILEROW_OK);
+    defer(tilerow_free, report);
+    CHECK(strstr(report, "\"layout\": \"tile\""));
+    CHECK(strstr(report, "\"tile_rows\": 6,"));
+}
+
+static void a_plan_without_a_placement_is_row_major(void) {
+    tilerow_placement placement = tiled;
+    placement.layout = TILEROW_ROW_MAJOR;
+    char *placed = NULL;
+    char *plain = NULL;
+    REQUIRE(plan(&placement, &placed) == TILEROW_OK);
+    defer(tilerow_free, placed);
+    REQUIRE(tilerow_op_plan(row_sum(), placement.chip, placement.dtype, 3, shape, NULL, 0,
+                            TILEROW_REPORT_JSON, &plain) == TILEROW_OK);
+    defer(tilerow_free, plain);
+    CHECK_TEXT(plain, placed);
+    CHECK(strstr(plain, "\"tile_rows\": 4,"));
+}
+
+static void a_simulation_takes_ordinary_tensors_in_either_layout(void) {
+    tilerow_placement placement = tiled;
+    for (placement.layout = TILEROW_ROW_MAJOR; placement.layout <= TILEROW_TILE;
+         placement.layout++) {
+        const char *name = tilerow_layout_name(placement.layout);
+        name_case("%s", name);
+        char *report = NULL;
+        REQUIRE(simulate(&placement, &report) == TILEROW_OK);
+        defer(tilerow_free, report);
+        CHECK(strstr(report, format_text("\"layout\": \"%s\"", name)));
+        for (int row = 0; row < ROWS; row++)
+            CHECK_EQUAL(sums[row], row * WIDTH + WIDTH * (WIDTH - 1) / 2);
+    }
+}
+
+static void check_refused(const tilerow_placement *placement, tilerow_status status,
+                          const char *word) {
+    char *report = NULL;
+    CHECK_ERROR(plan(placement, &report), status, word);
+    CHECK_ERROR(simulate(placement, &report), status, word);
+    CHECK(!report);
+    CHECK_EQUAL(sums[0], -1);
+}
+
+static void a_bad_placement_is_refused_and_nothing_is_written(void) {
+    const size_t size = sizeof(tilerow_placement);
+    const struct {
+        tilerow_placement placement;
+        tilerow_status status;
+        const char *word;
+    } cases[] = {
+        {{0, TILEROW_WORMHOLE, TILEROW_F32, TILEROW_TILE}, TILEROW_ERROR_VALUE, "size"},
+        {{size + 8, TILEROW_WORMHOLE, TILEROW_F32, TILEROW_TILE}, TILEROW_ERROR_VALUE, "size"},
+        {{size, TILEROW_WORMHOLE, TILEROW_F32, (tilerow_layout)0}, TILEROW_ERROR_VALUE, "layout"},
+        {{size, TILEROW_WORMHOLE, TILEROW_F32, (tilerow_layout)3}, TILEROW_ERROR_VALUE, "layout"},
+        {{size, (tilerow_chip)3, TILEROW_F32, TILEROW_TILE}, TILEROW_ERROR_VALUE, "chip"},
+        {{size, TILEROW_WORMHOLE, TILEROW_F64, TILEROW_TILE}, TILEROW_ERROR_UNSUPPORTED, "f64"}};
+    check_refused(NULL, TILEROW_ERROR_TYPE, "placement");
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        name_case("case %zu", i);
+        check_refused(&cases[i].placement, cases[i].status, cases[i].word);
+    }
+}
+
+int main(int argc, char **argv) {
+    const test tests[] = {
+        TEST(each_layout_has_a_name_and_no_other_value_has),
+        TEST(a_plan_in_tiles_pads_each_batch),
+        TEST(a_plan_without_a_placement_is_row_major),
+        TEST(a_simulation_takes_ordinary_tensors_in_either_layout),
+        TEST(a_bad_placement_is_refused_and_nothing_is_written),
+    };
+    return run_tests(tests, COUNT(tests), argc, argv);
+}
