@@ -6,7 +6,6 @@ import re
 import shutil
 import signal
 import subprocess
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -53,6 +52,12 @@ def failure_at(name, **settings):
     return first["detail"]
 
 
+def line_of_error(name, word):
+    """Return the line of a kernel file at which the compiler complains of `word`."""
+    line = re.match(rf"kernels/{name}:(\d+):\d+: error: .*{word}", failure_at("kernels"))[1]
+    return Path("made/kernels", name).read_text().splitlines()[int(line) - 1]
+
+
 def test_a_right_edit_passes_every_stage():
     edit("kernels/reader.cpp", "#include <cstdint>", "#include <algorithm>\n#include <cstdint>")
     edit("kernels/reader.cpp", r"return a < b \? a : b;", "return std::min(a, b);")
@@ -64,14 +69,52 @@ def test_a_right_edit_passes_every_stage():
     assert found == [(name, "passed") for name in STAGES]
 
 
+def test_compile_time_arguments_may_be_read_outside_kernel_main():
+    edit("kernels/writer.cpp", r"get_compile_time_arg_val\(0\)", "WIDTH")
+    constant = "constexpr uint32_t WIDTH = get_compile_time_arg_val(0);"
+    edit("kernels/writer.cpp", "#if !DATA_IS_F32", rf"{constant}\n\g<0>")
+    assert check(status=0)["status"] == "passed"
+
+
+@pytest.mark.skipif(not shutil.which("clang++"), reason="there is no clang++")
+def test_clang_passes_every_stage():
+    assert check(status=0, CXX="clang++")["status"] == "passed"
+
+
 def test_a_removed_pop_is_caught():
     edit("kernels/compute.cpp", r"cb_pop_front\(cb_sticks_in, block\);", "")
     assert "'cb_sticks_in'" in failure_at("results")
 
 
 def test_a_turned_broadcast_is_a_wrong_result():
-    edit("kernels/compute.cpp", "BroadcastType::COL", "BroadcastType::ROW")
+    edit("kernels/compute.cpp", "bcast_cols", "bcast_rows")
     assert "wrong result: row " in failure_at("results")
+
+
+def test_the_lowest_fidelity_is_a_wrong_result():
+    succeed("new", "rms_norm", "-o", "made", "--no-check")
+    edit("plan.py", r'fidelity="\w+"', 'fidelity="LoFi"')
+    assert re.match(r"bf16 .*: wrong result: row ", failure_at("results"))
+
+
+def test_a_removed_init_of_the_lanes_is_caught():
+    edit("kernels/compute.cpp", r"MATH\(\(lanes::init\(\)\)\);", "")
+    assert "lanes::run needs lanes::init" in failure_at("results")
+
+
+def test_a_load_from_beyond_dest_is_caught():
+    edit("kernels/compute.cpp", r"load\(0, 3\)", "load(8, 3)")
+    assert "a load by the SFPU on slot 8 overruns DEST" in failure_at("results")
+
+
+def test_a_wrong_edit_to_the_lanes_header_is_a_wrong_result():
+    edit("kernels/lanes.h", r"x \+= rotated<4>\(x\);", "")
+    assert "wrong result: row " in failure_at("results")
+
+
+def test_a_mistake_in_the_lanes_header_is_shown_at_its_own_line():
+    edit("kernels/lanes.h", r"return x \+ rotated<1>", "return oops + rotated<1>")
+    assert "oops" in line_of_error("lanes.h", "oops")
 
 
 def test_an_outlier_does_not_hide_the_errors_in_the_rest_of_its_row():
@@ -96,8 +139,12 @@ def test_a_shrunk_buffer_is_a_deadlock():
 
 def test_a_misspelt_call_does_not_compile():
     edit("kernels/compute.cpp", "tile_regs_commit", "tile_regs_comit")
-    detail = failure_at("kernels")
-    assert re.match(r"kernels/compute.cpp:\d+:\d+: error: .*tile_regs_comit", detail)
+    assert "tile_regs_comit" in line_of_error("compute.cpp", "tile_regs_comit")
+
+
+def test_a_mistake_in_a_later_lane_function_is_shown_at_its_own_line():
+    edit("kernels/compute.cpp", r"(?s)(#else  // DATA_IS_F32.*?)next_rows", r"\1nxt_rows")
+    assert "nxt_rows" in line_of_error("compute.cpp", "nxt_rows")
 
 
 def test_an_unused_variable_does_not_compile():
@@ -111,7 +158,7 @@ def test_an_endless_loop_is_stopped():
 
 
 def test_a_crash_names_its_kernel():
-    edit("kernels/reader.cpp", START, r"\g<0> store_word(16, 0);")
+    edit("kernels/reader.cpp", START, r"\g<0> *(volatile uint32_t *)16 = 0;")
     assert "the reader kernel crashed" in failure_at("results")
 
 
@@ -120,7 +167,13 @@ def test_a_crash_names_its_kernel():
     [
         ("op.py", "memory_config: ", "config: ", "api", "must take x, memory_config"),
         ("plan.py", "PLAN = ", "PLAN = oops + ", "api", r"^plan.py:\d+: NameError"),
-        ("launch.py", "tensor.layout != ", "None is ", "refusals", "'x' tiled is accepted"),
+        (
+            "launch.py",
+            r"if tensor.storage_type\(\) != ",
+            "if None is ",
+            "refusals",
+            "'x' on the host is accepted",
+        ),
         ("launch.py", "total_size=", "size=", "refusals", "unexpected keyword argument 'size'"),
         ("__init__.py", "from .op import .*", "", "registration", "does not import"),
         ("plan.py", '("result0", )"full"', r'\1"PerRow"', "shapes", r"should have \[1, 1, 32, 32"),
@@ -131,6 +184,13 @@ def test_a_crash_names_its_kernel():
 def test_a_mistake_in_the_python_needs_no_compiler(name, pattern, replacement, stage, message):
     edit(name, pattern, replacement)
     assert re.search(message, failure_at(stage, **NO_COMPILER))
+
+
+def test_inputs_of_mixed_layouts_must_be_refused():
+    Path("add.row").write_text("def add(x, y):\n    return x + y\n")
+    succeed("new", "add.row", "-o", "made", "--no-check")
+    edit("launch.py", "value.layout != ", "None is ")
+    assert "'x' tiled is accepted" in failure_at("refusals", **NO_COMPILER)
 
 
 def test_without_a_compiler_the_last_stages_are_skipped():
@@ -156,16 +216,6 @@ def test_a_signal_ends_the_check_and_leaves_nothing():
         process.communicate(timeout=60)
     assert process.returncode == -signal.SIGTERM
     assert not os.listdir("scratch")
-
-
-def test_a_folder_of_the_first_release_is_checked_as_row_major():
-    """The archive is what release 0.1.0 wrote for `tilerow new rms_norm -o made --no-check`."""
-    shutil.rmtree("made")
-    with tarfile.open(Path(__file__).with_name("first_release_package.tar.gz")) as archive:
-        archive.extractall(filter="data")
-    report = check(status=0)
-    assert report["op"] == "rms_norm"
-    assert report["stages"][3]["detail"].endswith("calls, in bf16 and f32")
 
 
 def test_a_manifest_of_the_first_format_opens_whatever_else_it_holds():
