@@ -10,6 +10,7 @@ from pathlib import Path
 
 from outcome import Failed, Skipped
 from program import Kernel
+from unit import join_kernels
 
 # The command lays this out as in tilerow's own tree.
 STAND_IN = Path(__file__).parent / "stand_in"
@@ -28,8 +29,6 @@ HEADERS = {
 }
 # stand_in/sfpi.h has what these declare.
 LLK_HEADERS = ["llk_math_eltwise_unary_sfpu_init.h", "llk_math_eltwise_unary_sfpu_params.h"]
-# lanes.h, as launch.py has put it into a kernel. It is compiled once for all configurations.
-LANES = re.compile(r'^#line 1 "kernels/lanes.h"$.*?^(?=#line )', re.MULTILINE | re.DOTALL)
 
 
 def _find_compiler() -> list[str]:
@@ -41,27 +40,6 @@ def _find_compiler() -> list[str]:
     raise Skipped("there is no C++ compiler; install one, or name it in CXX")
 
 
-def _in_namespace(number: int, kernel: Kernel, headers: list[str]) -> str:
-    def borrow(found: re.Match[str]) -> str:
-        return f"namespace lanes {{ using namespace header{headers.index(found[0])}::lanes; }}\n"
-
-    source = LANES.sub(borrow, kernel.source)
-    defined = [name for name, _ in kernel.defines]
-    defined += re.findall(r"^\s*#\s*define\s+(\w+)", source, re.MULTILINE)
-    arguments = ", ".join(f"{value}U" for value in kernel.compile_time_args)
-    lines = [
-        f"namespace kernel{number} {{",
-        f"using CompileTimeArgs = metalium::Words<{arguments}>;",
-        '#include "configuration.h"',
-        *(f"#define {name} {value}" for name, value in kernel.defines),
-        f'#line 1 "kernels/{kernel.role}.cpp"',
-        source,
-        *(f"#undef {name}" for name in defined),
-        "}",
-    ]
-    return "\n".join(lines)
-
-
 def _write_sources(kernels: list[Kernel], work: Path) -> None:
     for side, names in HEADERS.items():
         for name in names:
@@ -70,19 +48,7 @@ def _write_sources(kernels: list[Kernel], work: Path) -> None:
             path.write_text(f"using namespace metalium::{side};\n")
     for name in LLK_HEADERS:
         (work / name).touch()
-    # A standard header must first be included outside any namespace.
-    sources = "\n".join(dict.fromkeys(kernel.source for kernel in kernels))
-    standard = re.findall(r"^\s*#\s*include\s*(<[\w./]+>)", sources, re.MULTILINE)
-    mains = ", ".join(f"kernel{number}::kernel_main" for number in range(len(kernels)))
-    headers = list(dict.fromkeys(LANES.findall(sources)))
-    lines = [
-        *(f"#if __has_include({name})\n#include {name}\n#endif" for name in standard),
-        *(f'#include "{name}.h"' for name in ["compute", "dataflow", "sfpi", "sfpu"]),
-        *(f"namespace header{number} {{\n{text}}}" for number, text in enumerate(headers)),
-        *(_in_namespace(number, kernel, headers) for number, kernel in enumerate(kernels)),
-        f"void (*const metalium::kernel_mains[])() = {{{mains}}};\n",
-    ]
-    (work / "kernels.cpp").write_text("\n".join(lines), encoding="utf-8")
+    (work / "kernels.cpp").write_text(join_kernels(kernels), encoding="utf-8")
     model = sorted((LIBRARY / "tensix" / "model").glob("*.c"))
     (work / "model.c").write_text("".join(f'#include "tensix/model/{c.name}"\n' for c in model))
 
@@ -115,10 +81,12 @@ def compile_kernels(kernels: list[Kernel], work: Path) -> Path:
         return _first_error(done.stdout.decode(errors="replace")) if done.returncode else None
 
     common = ["-c", "-ffp-contract=off", f"-I{LIBRARY}", f"-I{STAND_IN}", "-I."]
+    # Kernels have no exceptions on the chip either, and their tables take long to write.
+    cpp = [*common, "-std=c++17", "-fno-exceptions", "-fno-asynchronous-unwind-tables"]
     jobs = [
         [*common, "-x", "c", "-std=c11", "-O1", "model.c"],
-        [*common, "-std=c++17", "-Wall", "-Werror", "-Wno-psabi", "kernels.cpp"],
-        *([*common, "-std=c++17", str(STAND_IN / name)] for name in ["core.cpp", "main.cpp"]),
+        [*cpp, "-Wall", "-Werror", "-Wno-psabi", "kernels.cpp"],
+        *([*cpp, str(STAND_IN / name)] for name in ["core.cpp", "main.cpp"]),
     ]
     with ThreadPoolExecutor(2) as pool:
         in_model, in_kernels, *in_stand_in = pool.map(run, jobs)

@@ -3,6 +3,8 @@
 import contextlib
 import sys
 import traceback
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import fake_ttnn as ttnn
@@ -72,11 +74,20 @@ class Check:
         return f"{len(self.compiled)} configurations, against a stand-in for Metalium"
 
     def results(self) -> str:
+        def run(i: int) -> list[Sequence[float]]:
+            call, program = self.calls[i], self.programs[i]
+            return run_program(self.executable, self.compiled, self.package.chip, call, program, i)
+
         errors: dict[str, list[float]] = {format: [] for format in TYPES}
-        for i, (call, program) in enumerate(zip(self.calls, self.programs, strict=True)):
-            got = run_program(self.executable, self.compiled, self.package.chip, call, program, i)
-            for result, exact in enumerate(self.exact[i]):
-                errors[call.case.format] += compare(call.case, result, got[result], exact)
+        # The model runs each call while the one before it is judged.
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(run, 0)
+            for i, call in enumerate(self.calls):
+                got = running.result()
+                if i + 1 < len(self.calls):
+                    running = pool.submit(run, i + 1)
+                for result, exact in enumerate(self.exact[i]):
+                    errors[call.case.format] += compare(call.case, result, got[result], exact)
         widest = max(call.case.shape[-1] for call in self.calls)
         return f"on the model, to width {widest}; {_worst(errors)}"
 
