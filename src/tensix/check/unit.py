@@ -11,6 +11,8 @@ from program import Kernel
 # lanes.h, as launch.py has put it into a kernel.
 LANES = re.compile(r'^#line 1 "kernels/lanes.h"$.*?^(?=#line )', re.MULTILINE | re.DOTALL)
 MAIN = re.compile(r"^void kernel_main\(\) \{.*\n(?:.*\n)*?\}$", re.MULTILINE)
+# The copies of a kernel_main in a branch that is not taken would shift the line numbers after it.
+MAIN_OR_BRANCH = re.compile(rf"({MAIN.pattern})|^[ \t]*#[ \t]*(?:else|elif|endif).*", re.MULTILINE)
 # Code with one of these may differ from one configuration to the next.
 CONFIGURED = re.compile(r"get_compile_time_arg_val|TensorAccessorArgs|kernel_main")
 
@@ -48,14 +50,16 @@ def _group_text(group: dict[int, Kernel], source: str) -> str:
         lines = [f"#define {name} {value}" for name, value in defines]
         return "\n".join([*lines, text, *(f"#undef {name}" for name in defined), ""])
 
-    def repeat(main: re.Match[str]) -> str:
-        text = _line_directive(source, main.start()) + main[0]
-        copies = "".join(_configured(*each, text) for each in group.items())
-        return copies + _line_directive(source, main.end())
+    def repeat(found: re.Match[str]) -> str:
+        text = found[0]
+        if found[1]:
+            main = _line_directive(source, found.start()) + text
+            text = "".join(_configured(*each, main) for each in group.items())
+        return f"{text}\n{_line_directive(source, found.end())}"
 
     if not _can_share(source):
         return "".join(_configured(*each, with_defines(source)) for each in group.items())
-    return with_defines(MAIN.sub(repeat, source))
+    return with_defines(MAIN_OR_BRANCH.sub(repeat, source))
 
 
 def join_kernels(kernels: list[Kernel]) -> str:
@@ -75,10 +79,12 @@ def join_kernels(kernels: list[Kernel]) -> str:
         *(f'#include "{name}.h"' for name in ["compute", "dataflow", "sfpi", "sfpu"]),
         *(f"namespace header{number} {{\n{text}}}" for number, text in enumerate(headers)),
     ]
-    mains = {}
+    mains: dict[int, str] = {}
     for index, (kernel, group) in enumerate(groups.items()):
         text = _group_text(group, LANES.sub(borrow, kernel.source))
         lines.append(f"namespace group{index} {{\n{text}}}")
         mains |= {number: f"group{index}::kernel{number}::kernel_main" for number in group}
     listed = ", ".join(mains[number] for number in range(len(kernels)))
-    return "\n".join([*lines, f"void (*const metalium::kernel_mains[])() = {{{listed}}};\n"])
+    lines.append(f"void (*const metalium::kernel_mains[])() = {{{listed}}};\n")
+    # GCC takes the two to mean the same, and Clang knows only the second.
+    return "\n".join(lines).replace('"GCC unroll 0"', '"GCC unroll 1"')
