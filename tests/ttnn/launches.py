@@ -14,12 +14,12 @@ def load(package):
     return getattr(importlib.import_module(package.name), plan.name), plan
 
 
-def zeros(ttnn, device, shape, dtype, memory="DRAM"):
+def zeros(ttnn, device, shape, dtype, memory="DRAM", layout="ROW_MAJOR"):
     return ttnn.full(
         list(shape),
         0.0,
         getattr(ttnn, dtype),
-        ttnn.ROW_MAJOR_LAYOUT,
+        getattr(ttnn, f"{layout}_LAYOUT"),
         device,
         getattr(ttnn, f"{memory}_MEMORY_CONFIG"),
     )
@@ -33,16 +33,31 @@ def describe_kernel(kernel):
         for x in range(each.start.x, each.end.x + 1)
     ]
     return SimpleNamespace(
+        defines=dict(kernel.defines),
         compile_time_args=list(kernel.compile_time_args),
         runtime_args=[list(kernel.runtime_args[x][y]) for x, y in cores],
     )
 
 
-def launch(ttnn, device, package, shape, dtype, memory="DRAM", result_memory=None):
+def launch(
+    ttnn,
+    device,
+    package,
+    shape,
+    dtype,
+    memory="DRAM",
+    result_memory=None,
+    layout="ROW_MAJOR",
+    weight_layouts=None,
+):
+    """`weight_layouts` names the PerColumn inputs whose layout is not `layout`."""
     op, plan = load(package)
     shapes = {"full": shape, "PerRow": (*shape[:-1], 1), "PerColumn": shape[-1:]}
+    layouts = {name: layout for name, _ in plan.parameters} | (weight_layouts or {})
     arguments = {
-        name: 0.5 if kind == "Scalar" else zeros(ttnn, device, shapes[kind], dtype, memory)
+        name: 0.5
+        if kind == "Scalar"
+        else zeros(ttnn, device, shapes[kind], dtype, memory, layouts[name])
         for name, kind in plan.parameters
     }
     memory_config = result_memory and getattr(ttnn, f"{result_memory}_MEMORY_CONFIG")
@@ -54,6 +69,7 @@ def launch(ttnn, device, package, shape, dtype, memory="DRAM", result_memory=Non
     return SimpleNamespace(
         core_count=grid.x * grid.y,
         result_shapes=[tuple(result.shape) for result in results],
+        result_layouts=[result.layout.name for result in results],
         result_memories=[result.memory_config().buffer_type.name for result in results],
         result_addresses=[result.buffer_address() for result in results],
         kernels=[describe_kernel(kernel) for program in programs for kernel in program.kernels],

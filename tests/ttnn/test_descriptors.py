@@ -15,22 +15,54 @@ from launches import launch, load, zeros
 HERE = Path(__file__).parent
 BUILT_IN_OPS = sorted(path.stem for path in (HERE.parents[1] / "ops").glob("*.row"))
 TYPES = ["bfloat16", "float32"]
+LAYOUTS = ["ROW_MAJOR", "TILE"]
 
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("op", BUILT_IN_OPS)
 def test_ttnn_accepts_every_built_in_op(device, generate, op, dtype):
-    for shape in [(2, 3, 37, 71), (33, 100_000)]:
-        launched = device.call(launch, generate(op), shape, dtype)
+    # Each shape is row-major in one type, and tiled in the other.
+    layouts = LAYOUTS if dtype == "bfloat16" else LAYOUTS[::-1]
+    for shape, layout in zip([(2, 3, 37, 71), (33, 100_000)], layouts, strict=True):
+        launched = device.call(launch, generate(op), shape, dtype, layout=layout)
+        assert set(launched.result_layouts) == {layout}
         assert len(launched.kernels) == 3
         assert set(launched.result_shapes) <= {shape, (*shape[:-1], 1)}
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("dtype", TYPES)
-def test_ttnn_accepts_every_kind_of_operand_and_result(device, generate, dtype):
-    launched = device.call(launch, generate(HERE / "every_primitive.row"), (5, 9), dtype)
+def test_ttnn_accepts_every_kind_of_operand_and_result(device, generate, dtype, layout):
+    package = generate(HERE / "every_primitive.row")
+    launched = device.call(launch, package, (5, 9), dtype, layout=layout)
     assert launched.result_shapes == [(5, 9), (5, 1), (5, 1), (5, 9)]
+    assert launched.result_layouts == [layout] * 4
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    ("weight", "bias", "tiled_bits"),
+    [
+        ("ROW_MAJOR", "ROW_MAJOR", 0),
+        ("TILE", "ROW_MAJOR", 1),
+        ("ROW_MAJOR", "TILE", 2),
+        ("TILE", "TILE", 3),
+    ],
+)
+def test_each_weight_may_have_either_layout(device, generate, layout, weight, bias, tiled_bits):
+    layouts = {"layout": layout, "weight_layouts": {"weight": weight, "bias": bias}}
+    launched = device.call(launch, generate("layer_norm"), (37, 71), "bfloat16", **layouts)
+    reader = launched.kernels[0]
+    assert reader.compile_time_args[4] == tiled_bits
+    assert reader.defines["DATA_IS_TILED"] == str(int(layout == "TILE"))
+    assert launched.result_layouts == [layout]
+
+
+def test_the_tile_rows_of_a_tiled_tensor_take_in_the_padding_of_each_batch(device, generate):
+    launched = device.call(launch, generate("softmax"), (3, 33, 70), "bfloat16", layout="TILE")
+    writer = launched.kernels[2]
+    assert [args[:2] for args in writer.runtime_args] == [[first, 1] for first in range(6)]
 
 
 @pytest.mark.parametrize("rows", [1, 33, 32 * 13, 32 * 131 + 1])
@@ -64,7 +96,7 @@ def test_the_widest_resident_row_fits_l1(device, generate, dtype):
 
 def test_a_row_is_streamed_when_tensors_take_its_room_in_l1(device, generate):
     readers = [
-        device.call(launch, generate("softmax"), (2400, 16384), "bfloat16", memory, "DRAM").kernels[
+        device.call(launch, generate("softmax"), (2048, 16384), "bfloat16", memory, "DRAM").kernels[
             0
         ]
         for memory in ["DRAM", "L1"]
@@ -128,7 +160,6 @@ def call_with_fault(ttnn, device, package, fault):
         (32, 32), ttnn.CoreGrid(x=1, y=1), ttnn.ShardStrategy.HEIGHT
     )
     faults = {
-        "tiled": {"layout": ttnn.TILE_LAYOUT},
         "on the host": {"device": None},
         "sharded": {"memory_config": sharded},
         "integers": {"dtype": ttnn.uint32},
@@ -140,7 +171,6 @@ def call_with_fault(ttnn, device, package, fault):
 @pytest.mark.parametrize(
     ("fault", "error", "message"),
     [
-        ("tiled", ValueError, "ROW_MAJOR_LAYOUT"),
         ("on the host", ValueError, "on the device"),
         ("sharded", ValueError, "interleaved"),
         ("integers", TypeError, "bfloat16 or float32"),
@@ -149,3 +179,28 @@ def call_with_fault(ttnn, device, package, fault):
 def test_a_real_tensor_of_the_wrong_sort_is_refused(device, generate, fault, error, message):
     with pytest.raises(error, match=message):
         device.call(call_with_fault, generate("softmax"), fault)
+
+
+def call_with_tiles_of(ttnn, device, package, tile_shape):
+    tile = ttnn.Tile(tile_shape)
+    spec = ttnn.TensorSpec(ttnn.Shape([32, 32]), ttnn.bfloat16, ttnn.TILE_LAYOUT, tile=tile)
+    op, _ = load(package)
+    op(ttnn.allocate_tensor_on_device(spec, device))
+
+
+@pytest.mark.parametrize("tile_shape", [[16, 32], [32, 16]])
+def test_tiny_tiles_are_refused(device, generate, tile_shape):
+    with pytest.raises(ValueError, match="must have plain tiles of 32 by 32"):
+        device.call(call_with_tiles_of, generate("softmax"), tile_shape)
+
+
+def call_with_mixed_layouts(ttnn, device, package, layouts):
+    op, _ = load(package)
+    op(*(zeros(ttnn, device, (32, 32), "bfloat16", layout=layout) for layout in layouts))
+
+
+@pytest.mark.parametrize("layouts", [LAYOUTS, LAYOUTS[::-1]])
+def test_full_inputs_must_share_a_layout(device, generate, layouts):
+    message = f"is in {layouts[1]}_LAYOUT, but the first input is in {layouts[0]}_LAYOUT"
+    with pytest.raises(ValueError, match=message):
+        device.call(call_with_mixed_layouts, generate("add_rms_norm"), layouts)

@@ -1,5 +1,5 @@
 // Stands in for SFPI's vector language, which the bodies of Tenstorrent's SFPU functions are
-// written in. Generated kernels use none of it, so it accepts any expression and computes nothing.
+// written in, as is kernels/lanes.h. It knows names, accepts any expression and computes nothing.
 #pragma once
 
 #include <type_traits>
@@ -46,7 +46,7 @@ using lreg_pressure = Lanes;
 
 extern Lanes dst_reg, l_reg;
 extern vFloat vConstFloatPrgm0, vConstFloatPrgm1, vConstFloatPrgm2;
-extern vInt vConstIntPrgm0, vConstIntPrgm1, vConstIntPrgm2;
+extern vInt vConstIntPrgm0, vConstIntPrgm1, vConstIntPrgm2, vConstTileId;
 
 enum class DataLayout { I32, M32, U16 };
 enum class ExponentMode { Biased };
@@ -84,7 +84,8 @@ Lanes operator++(Lanes, int);
 FUNCTION(abs) FUNCTION(addexp) FUNCTION(approx_recip) FUNCTION(clamp) FUNCTION(copyman)
 FUNCTION(copysgn) FUNCTION(exexp) FUNCTION(exman) FUNCTION(is_finite) FUNCTION(is_nan) FUNCTION(lut)
 FUNCTION(max) FUNCTION(min) FUNCTION(nearby) FUNCTION(setexp) FUNCTION(setman) FUNCTION(setsgn)
-FUNCTION(setsgn2) FUNCTION(shft) FUNCTION(symmetric_clamp)
+FUNCTION(setsgn2) FUNCTION(shft) FUNCTION(subvec_shflror1) FUNCTION(subvec_transp)
+FUNCTION(symmetric_clamp)
 #undef FUNCTION
     // clang-format on
 
