@@ -115,7 +115,7 @@ def test_those_builds_make_every_call_that_plans_are_written_with(generate, tabl
             "pack_untilize_uninit(0, ",
             "no matching function",
         ),
-        ("compute.cpp", "untilize_init<group>(", "untilize_init<99>(", "static assertion failed"),
+        ("compute.cpp", "time_arg_val(0)", "time_arg_val(99)", "static assertion failed"),
         ("writer.cpp", "kernel_main() {", "kernel_main() { stray:;", "unused-label"),
         ("compute.cpp", "kernel_main() {", "kernel_main() { stray:;", "unused-label"),
         ("lanes.h", "_inc_dst_face_addr_(", "_inc_dst_face_addr_(1", "too many arguments"),

@@ -4,6 +4,11 @@
 
 #include "core.h"
 
+// Unlike the chip's compiler, Clang warns of a constexpr function that some variant does not use.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wunused-function"
+#endif
+
 #define tt_l1_ptr
 #define FORCE_INLINE inline
 #define ALWI inline
