@@ -89,10 +89,10 @@ static void set_unrolling(struct instruction *call, void *program) {
 }
 
 // Calls are inlined, and short loops of the SFPU are unrolled, unless the kernels would then
-// outgrow the code space.
+// come near the end of the code space. The compiler may copy inlined code, up to 1.6 times over.
 static void fit_code(struct program *program) {
     code_visit(&program->kernels[ROLE_COMPUTE], set_unrolling, program);
-    program->is_compact = estimate_all_code_bytes(program, NULL) > KERNEL_CODE_BYTES;
+    program->is_compact = 8 * estimate_all_code_bytes(program, NULL) > 5 * KERNEL_CODE_BYTES;
     code_visit(&program->kernels[ROLE_COMPUTE], set_unrolling, program);
 }
 

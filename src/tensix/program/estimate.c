@@ -6,14 +6,14 @@
 
 enum {
     FIRMWARE_INSTRUCTIONS = 6, // for each core that runs a kernel
-    INSTRUCTION_BYTES = 4,
+    INSTRUCTION_BYTES = 6,     // of the SFPU, with its share of the code that builds its operands
     // In a loop that is not unrolled, each access to DEST works out its address first.
     ADDRESS_BYTES = 16,
     MOVER_BYTES = 400, // of a data mover that does nothing
-    LOOP_BYTES = 24,
+    LOOP_BYTES = 40,
     // A shared call's one copy cannot know its arguments, and so is this many times as long.
     SHARED_COPY_GROWTH = 2,
-    SHARED_CALL_BYTES = 24
+    SHARED_CALL_BYTES = 10
 };
 
 // The SFPU multiplies and adds at once, if nothing else needs the product.
