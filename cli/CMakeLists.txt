@@ -24,7 +24,7 @@ file(GLOB checker_sources CONFIGURE_DEPENDS
      "${library}/tensix/check/*.py" "${library}/tensix/check/stand_in/*"
      "${library}/tensix/model/*.[ch]")
 embed_files(embedded_checker SYMBOL checker_files BASE "${library}"
-            FILES ${checker_sources} "${library}/base/float_formats.h")
+            FILES ${checker_sources} "${library}/base/formats.h")
 
 add_executable(tilerow_command
     "${embedded_checker}"

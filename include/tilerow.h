@@ -67,7 +67,16 @@ typedef enum tilerow_dtype {
     TILEROW_F32 = 1,
     TILEROW_BF16 = 2,
     TILEROW_F16 = 3,
-    TILEROW_F64 = 4
+    TILEROW_F64 = 4,
+    // Storing one of these rounds to nearest even, and saturates. A NaN stays one in fp8, and is 0
+    // as an integer. Integers are exact up to 2^53.
+    TILEROW_F8_E4M3 = 5, // e4m3fn, which has no infinity
+    TILEROW_F8_E5M2 = 6,
+    TILEROW_I8 = 7,
+    TILEROW_U8 = 8,
+    TILEROW_I32 = 9,
+    TILEROW_I64 = 10,
+    TILEROW_BOOL = 11 // a byte; all but 0 is true
 } tilerow_dtype;
 
 typedef enum tilerow_device_kind {
@@ -182,11 +191,13 @@ TILEROW_API tilerow_status tilerow_convert(const tilerow_context *context,
 // ---- Built-in ops
 // --------------------------------------------------------------------------------
 //
-// x has rank 1 to 8 and shape [..., W], with W at least 1. It sets the arithmetic: f64 for f64, and
-// at least f32 for the rest. Every other tensor, outputs too, has a float type of its own. Inputs
-// broadcast, as in NumPy: `residual` to x's shape, `weight` and `bias` to [W]. NULL gives a weight
-// of 1 or a bias of 0. An output has x's shape, or [..., 1] where it is called "per row". It may be
-// exactly one of the inputs; any other overlap is refused.
+// x has rank 1 to 8 and shape [..., W], with W at least 1. It sets the arithmetic: f64 for f64,
+// integers and bool, and at least f32 for the rest. Every other tensor, outputs too, has a type of
+// its own. Inputs broadcast, as in NumPy: `residual` to x's shape, `weight` and `bias` to [W], and
+// `label` to
+// [..., 1] or else to [...]. NULL gives a weight of 1 or a bias of 0. An output has x's shape, or
+// [..., 1] where it is called "per row". It may be exactly one of the inputs; any other overlap is
+// refused.
 
 // Per row.
 TILEROW_API tilerow_status tilerow_sum(const tilerow_context *context, const tilerow_tensor *x,
@@ -253,6 +264,48 @@ TILEROW_API tilerow_status tilerow_l2_normalize(const tilerow_context *context,
                                                 const tilerow_tensor *x, double eps,
                                                 const tilerow_tensor *out);
 
+// Per row: -log(softmax(x)[label]). It is 0 where the label is `ignore_index`, and NaN where it is
+// no column of x. `label_smoothing` is the share of the loss that is averaged over all columns, and
+// z_loss * logsumexp(x)**2 is added.
+TILEROW_API tilerow_status tilerow_cross_entropy(const tilerow_context *context,
+                                                 const tilerow_tensor *x,
+                                                 const tilerow_tensor *label, double ignore_index,
+                                                 double label_smoothing, double z_loss,
+                                                 const tilerow_tensor *out);
+
+// Per row, in nats: the entropy of softmax(x), and KL(softmax(target) || softmax(x)).
+TILEROW_API tilerow_status tilerow_entropy(const tilerow_context *context, const tilerow_tensor *x,
+                                           const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_kl_divergence(const tilerow_context *context,
+                                                 const tilerow_tensor *x,
+                                                 const tilerow_tensor *target,
+                                                 const tilerow_tensor *out);
+
+// silu(gate) * up, and gelu_tanh(gate) * up.
+TILEROW_API tilerow_status tilerow_swiglu(const tilerow_context *context,
+                                          const tilerow_tensor *gate, const tilerow_tensor *up,
+                                          const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_geglu(const tilerow_context *context, const tilerow_tensor *gate,
+                                         const tilerow_tensor *up, const tilerow_tensor *out);
+
+// Per row: the first column of the largest or the smallest value, or of a NaN if there is one. An
+// output whose type cannot hold every column's index is refused.
+TILEROW_API tilerow_status tilerow_argmax(const tilerow_context *context, const tilerow_tensor *x,
+                                          const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_argmin(const tilerow_context *context, const tilerow_tensor *x,
+                                          const tilerow_tensor *out);
+
+// x / scale, rounded to TILEROW_I8 or to TILEROW_F8_E4M3; and (per row) that scale, which is
+// max(abs(x)) / 127 or / 448, rounded to f32. A row of zeros gives zeros, and a scale of 0.
+TILEROW_API tilerow_status tilerow_quantize_int8(const tilerow_context *context,
+                                                 const tilerow_tensor *x,
+                                                 const tilerow_tensor *out_values,
+                                                 const tilerow_tensor *out_scale);
+TILEROW_API tilerow_status tilerow_quantize_fp8(const tilerow_context *context,
+                                                const tilerow_tensor *x,
+                                                const tilerow_tensor *out_values,
+                                                const tilerow_tensor *out_scale);
+
 // ---- Any op
 // --------------------------------------------------------------------------------------
 
@@ -294,7 +347,16 @@ typedef struct tilerow_parameter_info {
 typedef struct tilerow_result_info {
     const char *name; // of the variable returned, else "result0", "result1", ...; never repeated
     tilerow_kind kind;
+    int32_t cast;     // the tilerow_dtype that the formula casts it to, or 0
+    int at_least_f32; // whether the formula asks for that
+    int is_index;     // whether it is a column's index, which its output's type then has to hold
 } tilerow_result_info;
+
+// The type that a result should have, where the first argument has the type `first` and the caller
+// has no wish of its own. It is the result's cast, if it has one. Else it is `first`, but f32 for
+// fp8, f64 for integers and bool, and at least f32 if the formula asks for that.
+TILEROW_API tilerow_dtype tilerow_result_dtype(const tilerow_result_info *result,
+                                               tilerow_dtype first);
 
 typedef struct tilerow_op_info {
     const char *name;
@@ -351,7 +413,8 @@ typedef enum tilerow_target {
     TILEROW_TARGET_OPENCL = 3
 } tilerow_target;
 
-// Writes an op's kernel as one self-contained file, for tensors of type `dtype`. Where `fixed[i]`
+// Writes an op's kernel as one self-contained file, for inputs of type `dtype`, which is f32,
+// bf16, f16 or f64. Each result has the type that tilerow_result_dtype gives. Where `fixed[i]`
 // is not NULL, parameter i is built in as that number. Release the text with tilerow_free.
 TILEROW_API tilerow_status tilerow_op_emit(const tilerow_op *op, tilerow_target target,
                                            tilerow_dtype dtype, const double *const *fixed,

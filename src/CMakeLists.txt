@@ -16,9 +16,12 @@ endif()
 
 # The compiler proper, which the generator and the library share.
 file(GLOB op_files CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/ops/*.row")
-file(GLOB kernel_headers CONFIGURE_DEPENDS cpu/kernel/*.h base/float_formats.h)
+file(GLOB kernel_headers CONFIGURE_DEPENDS cpu/kernel/*.h base/formats.h)
 embed_files(embedded_ops SYMBOL builtin_ops BASE "${PROJECT_SOURCE_DIR}/ops" WITHOUT_EXTENSIONS
             FILES ${op_files})
+file(GLOB function_files CONFIGURE_DEPENDS lang/functions/*.row)
+embed_files(embedded_functions SYMBOL language_functions BASE "${CMAKE_CURRENT_SOURCE_DIR}/lang/functions"
+            WITHOUT_EXTENSIONS FILES ${function_files})
 embed_files(embedded_headers SYMBOL cpu_kernel_headers BASE "${CMAKE_CURRENT_SOURCE_DIR}"
             FILES ${kernel_headers})
 file(GLOB gpu_headers CONFIGURE_DEPENDS gpu/kernel/*.h)
@@ -31,7 +34,7 @@ file(GLOB compiler_sources CONFIGURE_DEPENDS
      base/*.c graph/*.c graph/canonical/*.c lang/*.c derive/*.c numerics/*.c schedule/*.c loops/*.c
      cpu/*.c cpu/emit/*.c)
 list(FILTER compiler_sources EXCLUDE REGEX "cpu/emit/file[.]c$")
-add_library(tilerow_compiler OBJECT ${compiler_sources} "${embedded_ops}")
+add_library(tilerow_compiler OBJECT ${compiler_sources} "${embedded_ops}" "${embedded_functions}")
 target_link_libraries(tilerow_compiler PUBLIC tilerow_internal m)
 
 add_executable(tilerow_generator generator/gradients.c generator/main.c)

@@ -42,7 +42,8 @@ tilerow_status tilerow_convert(const tilerow_context *context, const tilerow_ten
     struct layout layout;
     tilerow_status status = tilerow_context_get_isa(context, &isa);
     if (status == TILEROW_OK)
-        status = check_call(&(struct call){&convert_info, -1, &source, 1, &out, 1, false}, &layout);
+        status = check_call(&(struct call){&convert_info, -1, &source, 1, &out, 1, false, NULL},
+                            &layout);
     const float_mode callers_mode = float_mode_enter();
     for (int64_t row = 0; status == TILEROW_OK && row < layout.rows;) {
         struct row_run run = layout_run(&layout, row, layout.rows);

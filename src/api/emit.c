@@ -1,6 +1,7 @@
 // The public way to an op's source code, and to the stages before it.
 #include "cpu/emit/emit.h"
 #include "api/op.h"
+#include "base/formats.h"
 #include "gpu/emit/emit.h"
 #include "graph/canonical/canonical.h"
 #include "graph/listing.h"
@@ -69,9 +70,9 @@ static const char *print_stage(struct arena *arena, const struct emit_request *r
         return print_graph(arena, graph);
     if (request->stage == TILEROW_STAGE_LOOPS)
         return print_loops(arena, graph, request);
-    const struct stages stages =
-        run_pipeline(arena, graph, FORM_FAST,
-                     request->dtype == TILEROW_F64 ? PRECISION_DOUBLE : PRECISION_SINGLE);
+    const struct stages stages = run_pipeline(
+        arena, graph, FORM_FAST,
+        ARITHMETIC(request->dtype == TILEROW_F64 ? PRECISION_DOUBLE : PRECISION_SINGLE));
     if (request->stage == TILEROW_STAGE_SCHEDULE)
         return schedule_print(stages.schedule);
     return numerics_print(stages.numerics, &stages.log);
@@ -105,6 +106,10 @@ static tilerow_status check_and_emit(const tilerow_op *op, struct emit_request *
                     (int)request->target);
     if (!tilerow_dtype_name(request->dtype))
         return fail(TILEROW_ERROR_TYPE, "%s: there is no dtype %d", name, (int)request->dtype);
+    if (!format_is_usual((int)request->dtype))
+        return fail(TILEROW_ERROR_UNSUPPORTED,
+                    "%s: a kernel is emitted for inputs of f32, bf16, f16 or f64, and not of %s",
+                    name, tilerow_dtype_name(request->dtype));
     tilerow_status status = op_check_fixed(op, request->fixed, request->fixed_count);
     if (status != TILEROW_OK)
         return status;

@@ -3,6 +3,7 @@
 #include "base/name_table.h"
 #include "cpu/run/kernels.h"
 #include "gpu/run/kernels.h"
+#include "graph/wholes.h"
 #include "lang/library.h"
 #include "lang/lower.h"
 
@@ -53,14 +54,16 @@ static void build_op(struct arena *arena, void *argument) {
     op->totals = graph_split_totals(arena, op->graph);
     const struct graph *rows = op->totals.rows;
     check_size_of_passes(arena, request, *rows);
+    op->counts = graph_find_counting_parameters(arena, rows);
     if (op->totals.finish) {
         check_size_of_passes(arena, request, *op->totals.finish);
-        op->finish_evaluator = evaluator_create(arena, op->totals.finish, PRECISION_DOUBLE);
+        op->finish_evaluator =
+            evaluator_create(arena, op->totals.finish, ARITHMETIC(PRECISION_DOUBLE));
         op->cuda_finish_kernels = ARENA_NEW(arena, struct cuda_kernels, 1);
         op->cuda_finish_kernels->graph = op->totals.finish;
     }
-    op->single_evaluator = evaluator_create(arena, rows, PRECISION_SINGLE);
-    op->double_evaluator = evaluator_create(arena, rows, PRECISION_DOUBLE);
+    op->single_evaluator = evaluator_create(arena, rows, ARITHMETIC(PRECISION_SINGLE));
+    op->double_evaluator = evaluator_create(arena, rows, ARITHMETIC(PRECISION_DOUBLE));
     op->cpu_kernels = cpu_kernels_create(arena, rows, request->builtin);
     if (request->forward)
         op->cpu_kernels->cover =

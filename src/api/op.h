@@ -11,6 +11,7 @@ struct tilerow_op {
     struct arena arena; // not touched once the op is made
     const struct graph *graph;
     struct totals totals;
+    const bool *counts; // see graph_find_counting_parameters
     // These run `totals.finish`, if there is one.
     struct evaluator finish_evaluator;
     struct cuda_kernels *cuda_finish_kernels;

@@ -3,6 +3,7 @@
 #include "api/context.h"
 #include "api/device.h"
 #include "api/totals.h"
+#include "base/formats.h"
 #include "call/check.h"
 #include "host/float_mode.h"
 
@@ -29,6 +30,31 @@ static void record_run(tilerow_isa isa, const char *warning) {
         snprintf(last_run.warning, sizeof last_run.warning, "%s", warning);
 }
 
+struct evaluator_request {
+    const struct graph *graph;
+    struct arithmetic arithmetic;
+    struct evaluator evaluator;
+};
+
+static void make_evaluator(struct arena *arena, void *argument) {
+    struct evaluator_request *request = argument;
+    request->evaluator = evaluator_create(arena, request->graph, &request->arithmetic);
+}
+
+// Its evaluator is made for the call, which is little beside running one.
+static tilerow_status evaluate_with_wholes(const tilerow_op *op, const struct layout *layout,
+                                           const struct settings *settings) {
+    struct evaluator_request request = {op->totals.rows, .arithmetic.precision = PRECISION_SINGLE};
+    for (int i = 0; i < layout->input_count; i++)
+        request.arithmetic.is_whole[i] = layout->views[i].is_whole;
+    struct arena arena = {0};
+    tilerow_status status = arena_run(&arena, make_evaluator, &request);
+    if (status == TILEROW_OK)
+        status = run_evaluator(layout, settings, &request.evaluator);
+    arena_free(&arena);
+    return status;
+}
+
 static tilerow_status run_on_cpu(const tilerow_op *op, const struct layout *layout,
                                  const struct settings *settings) {
     const struct kernel *kernel = NULL;
@@ -42,9 +68,11 @@ static tilerow_status run_on_cpu(const tilerow_op *op, const struct layout *layo
     record_run(kernel ? settings->isa : TILEROW_ISA_EVALUATOR, warning);
     if (kernel)
         return run_kernel(layout, settings, kernel);
-    return run_evaluator(layout, settings,
-                         layout->views[0].format == TILEROW_F64 ? &op->double_evaluator
-                                                                : &op->single_evaluator);
+    if (format_computes_in_f64(layout->views[0].format))
+        return run_evaluator(layout, settings, &op->double_evaluator);
+    if (!layout_has_wholes(layout))
+        return run_evaluator(layout, settings, &op->single_evaluator);
+    return evaluate_with_wholes(op, layout, settings);
 }
 
 // The finish is one row, and too little work to be worth a kernel.
@@ -93,7 +121,7 @@ tilerow_status tilerow_op_run_axis(const tilerow_context *context, const tilerow
     if (!op)
         return fail(TILEROW_ERROR_TYPE, "tilerow_op_run: op is NULL");
     const struct call call = {op->graph->info, axis,         arguments, argument_count,
-                              outputs,         output_count, true};
+                              outputs,         output_count, true,      op->counts};
     struct settings settings;
     struct layout layout;
     tilerow_status status = check_call(&call, &layout);

@@ -1,6 +1,6 @@
 // The public way to the Tensix planner and model.
 #include "api/op.h"
-#include "base/float_formats.h"
+#include "base/formats.h"
 #include "call/check.h"
 #include "tensix/package/package.h"
 #include "tensix/plan/plan.h"
@@ -59,6 +59,25 @@ static tilerow_status take_placement(struct request *request, const tilerow_plac
     return TILEROW_OK;
 }
 
+static tilerow_status check_formula(const struct graph *graph) {
+    const tilerow_op_info *info = graph->info;
+    for (size_t i = 0; i < info->result_count; i++)
+        if (info->results[i]->cast || info->results[i]->at_least_f32)
+            return fail(TILEROW_ERROR_UNSUPPORTED,
+                        "%s: its result %s has a type of its own, but all tensors of a tile "
+                        "program have one type",
+                        info->name, info->results[i]->name);
+    for (node_id id = 0; id < graph->count; id++) {
+        const enum primitive primitive = graph->nodes[id].primitive;
+        if (primitives[primitive].cast || primitive == PRIMITIVE_ROUND ||
+            primitive == PRIMITIVE_LOG1P || primitive == PRIMITIVE_EXPM1)
+            return fail(TILEROW_ERROR_UNSUPPORTED,
+                        "%s: it needs %s(), which a tile program does not have", info->name,
+                        primitives[primitive].name);
+    }
+    return TILEROW_OK;
+}
+
 static tilerow_status check_request(const struct request *request) {
     const char *name = request->op->graph->info->name;
     if (!tilerow_chip_name(request->chip))
@@ -78,7 +97,7 @@ static tilerow_status check_request(const struct request *request) {
                         "%s: its result %s is %s, but a tile program has no column_sum, and gives "
                         "only full and PerRow results",
                         name, info->results[i]->name, kind_name(info->results[i]->kind));
-    return TILEROW_OK;
+    return check_formula(request->op->graph);
 }
 
 static const char *shape_text(struct arena *arena, const struct request *request) {
@@ -217,7 +236,7 @@ tilerow_status tilerow_op_simulate_placed(const tilerow_op *op, const tilerow_pl
         status = check_request(&request);
     if (status == TILEROW_OK)
         status = check_call(&(struct call){op->graph->info, -1, arguments, argument_count, outputs,
-                                           output_count, false},
+                                           output_count, false, NULL},
                             &layout);
     if (status != TILEROW_OK)
         return status;

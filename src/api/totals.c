@@ -1,6 +1,6 @@
 #include "api/totals.h"
 
-#include "base/float_formats.h"
+#include "base/formats.h"
 
 size_t totals_sum_bytes(const struct totals *totals, const struct layout *whole) {
     size_t bytes = 0;

@@ -1,7 +1,7 @@
 #include "call/check.h"
 
 #include "base/error.h"
-#include "base/float_formats.h"
+#include "base/formats.h"
 #include "call/overlap.h"
 
 #include <inttypes.h>
@@ -124,9 +124,9 @@ __attribute__((cold, noinline)) static tilerow_status check_device(const struct 
 
 static tilerow_status check_tensor(struct checker *checker, int index) {
     const tilerow_tensor *tensor = checker->tensors[index];
-    if (tensor->dtype < TILEROW_F32 || tensor->dtype > TILEROW_F64)
-        return REFUSE(checker, index, TILEROW_ERROR_TYPE,
-                      "has dtype %d, which is none of f32, bf16, f16 and f64", tensor->dtype);
+    if (tensor->dtype < TILEROW_F32 || tensor->dtype >= FORMAT_END)
+        return REFUSE(checker, index, TILEROW_ERROR_TYPE, "has dtype %d, which is no tilerow_dtype",
+                      tensor->dtype);
     if (tensor->rank < (index == 0) || tensor->rank > TILEROW_MAX_RANK)
         return REFUSE(checker, index, TILEROW_ERROR_VALUE,
                       "has rank %d, but its rank must be from %d to %d", tensor->rank, index == 0,
@@ -198,36 +198,83 @@ static tilerow_status refuse_shape(const struct checker *checker, int index,
                   name_of(checker, 0).text);
 }
 
-// Lines a tensor's axes up with those of its kind's shape, from the last, and finds its steps.
-static tilerow_status bind_view(const struct checker *checker, int index) {
+// Lines a tensor's axes up with those of `wanted`, from the last, and finds its steps. With
+// `lacks_row_axis`, it has none for the axis that rows run along. Returns whether it fits.
+static inline bool line_up(const struct checker *checker, int index, const int64_t *wanted,
+                           bool lacks_row_axis) {
     const tilerow_tensor *tensor = checker->tensors[index];
     const struct layout *layout = checker->layout;
     struct view *view = &checker->layout->views[index];
     const bool is_output = index >= layout->input_count;
     const bool has_rows = view->kind & TILEROW_PER_ROW;
-    const int64_t *wanted = view->kind == TILEROW_PER_ROW ? layout->shape : checker->first->shape;
-    const int rank = has_rows ? layout->rank : view->kind == TILEROW_PER_COLUMN;
+    const int rank = has_rows ? layout->rank - lacks_row_axis : view->kind == TILEROW_PER_COLUMN;
     if (is_output && tensor->rank != rank)
-        return refuse_shape(checker, index, wanted);
-
-    view->data = tensor->data;
-    view->format = tensor->dtype;
-    view->is_number = tensor->rank == 0;
+        return false;
     for (int own = 0; own < tensor->rank; own++) {
         // An input may have more axes than its kind, if they all have size 1.
         int axis = own + rank - tensor->rank;
         int64_t size = 1;
         if (axis >= 0) {
-            axis = has_rows ? axis : checker->axis;
+            axis = has_rows ? axis + (lacks_row_axis && axis >= checker->axis) : checker->axis;
             size = wanted[axis];
         }
         if (tensor->shape[own] != size && (is_output || tensor->shape[own] != 1))
-            return refuse_shape(checker, index, wanted);
+            return false;
         if (tensor->shape[own] > 1 && (layout->rows > 0 || !has_rows))
             *(axis == checker->axis ? &view->column_step : &view->steps[axis]) =
                 tensor->strides[own] * format_size(tensor->dtype);
     }
-    return TILEROW_OK;
+    return true;
+}
+
+// A number is f64 whatever it was meant as, so it goes by its value.
+static bool holds_long_wholes(const struct view *view) {
+    if (!view->is_number || view->is_on_device || view->format != FORMAT_F64 ||
+        view->kind != TILEROW_PER_ROW)
+        return format_is_long(view->format);
+    const double number = format_load(FORMAT_F64, view->data);
+    return number == rint(number);
+}
+
+// A per-row input may leave out the row's axis, but only where it does not fit as it is.
+static tilerow_status bind_view(const struct checker *checker, int index) {
+    const tilerow_tensor *tensor = checker->tensors[index];
+    const struct layout *layout = checker->layout;
+    struct view *view = &checker->layout->views[index];
+    const bool is_input = index < layout->input_count;
+    const int64_t *wanted = view->kind == TILEROW_PER_ROW ? layout->shape : checker->first->shape;
+    view->data = tensor->data;
+    view->format = tensor->dtype;
+    view->is_number = tensor->rank == 0;
+    view->is_whole = is_input && checker->call->counts && checker->call->counts[index] &&
+                     holds_long_wholes(view);
+    if (line_up(checker, index, wanted, false))
+        return TILEROW_OK;
+    memset(view->steps, 0, sizeof view->steps);
+    if (is_input && view->kind == TILEROW_PER_ROW && line_up(checker, index, wanted, true))
+        return TILEROW_OK;
+    return refuse_shape(checker, index, wanted);
+}
+
+// Up to this, the format has every whole number.
+static double last_whole_of(int format) {
+    const struct format_limits limits = format_limits(format);
+    return format_is_whole(format) ? limits.largest : ldexp(2, limits.mantissa_bits);
+}
+
+static tilerow_status check_index(const struct checker *checker, int index) {
+    const struct view *view = &checker->layout->views[index];
+    const int64_t last = checker->layout->width - 1;
+    const bool cast_loses = view->cast && last_whole_of(view->cast) < (double)last;
+    const int format = cast_loses ? view->cast : view->format;
+    if (last_whole_of(format) >= (double)last)
+        return TILEROW_OK;
+    return REFUSE(checker, index, TILEROW_ERROR_TYPE,
+                  "is an index of up to %" PRId64
+                  ", but its dtype, %s, has every whole number only up to %.0f; %s",
+                  last, tilerow_dtype_name((tilerow_dtype)format), last_whole_of(format),
+                  cast_loses ? "cast it with int64() in the formula"
+                             : "give it a wider dtype, such as int64");
 }
 
 static tilerow_status check_operand(struct checker *checker, int index) {
@@ -255,7 +302,12 @@ static tilerow_status check_operand(struct checker *checker, int index) {
         checker->first = checker->tensors[0];
         status = check_rows(checker);
     }
-    return status == TILEROW_OK ? bind_view(checker, index) : status;
+    if (status == TILEROW_OK)
+        status = bind_view(checker, index);
+    if (status != TILEROW_OK || parameter)
+        return status;
+    view->cast = (uint8_t)call->info->results[output]->cast;
+    return call->info->results[output]->is_index ? check_index(checker, index) : TILEROW_OK;
 }
 
 // Totals are made after the last row, and may read an input that a row's result has replaced.

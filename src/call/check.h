@@ -12,6 +12,7 @@ struct call {
     const tilerow_tensor *const *outputs;
     size_t output_count;
     bool may_be_on_device; // else a tensor that is not on the CPU is refused
+    const bool *counts;    // the parameters whose whole numbers have to stay exact; or NULL
 };
 
 // On success the layout describes the call. It may have no rows.

@@ -26,6 +26,13 @@ static bool axes_join(const struct layout *layout, int outer, int inner) {
     return true;
 }
 
+bool layout_has_wholes(const struct layout *layout) {
+    for (int i = 1; i < layout->input_count; i++)
+        if (layout->views[i].is_whole)
+            return true;
+    return false;
+}
+
 bool layout_has_totals(const struct layout *layout) {
     for (int i = layout->input_count; i < layout->count; i++)
         if (!(layout->views[i].kind & TILEROW_PER_ROW))

@@ -14,6 +14,8 @@ struct view {
     tilerow_kind kind;
     bool is_number;
     bool is_on_device;
+    bool is_whole; // an input whose whole numbers have to stay exact; see graph/wholes.h
+    uint8_t cast;  // of an output, as in tilerow_result_info
     int64_t column_step;
     int64_t steps[TILEROW_MAX_RANK];
 };
@@ -32,6 +34,9 @@ struct layout {
 
 // Whether an output is PerColumn or Scalar. Such a call has work to do even with no rows.
 bool layout_has_totals(const struct layout *layout);
+
+// Whether any view `is_whole`.
+bool layout_has_wholes(const struct layout *layout);
 
 // Joins the axes that every view can cross in one step. It first orders them by the first view's
 // steps, unless there are totals, whose bits depend on the order of the rows.

@@ -3,7 +3,7 @@
 // up.
 #include "call/overlap.h"
 
-#include "base/float_formats.h"
+#include "base/formats.h"
 
 #include <stdlib.h>
 

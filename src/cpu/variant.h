@@ -27,8 +27,13 @@ extern const struct variant_info variants[VARIANT_COUNT];
 // The variant in which every tensor has this type.
 enum variant variant_of_dtype(tilerow_dtype dtype);
 
-// A sum across rows has the format of its partial sums, whatever that of its output.
+// A sum across rows has the format of its partial sums, whatever that of its output. A full result
+// that has a type of its own is stored as that.
 struct kernel_types variant_types(const struct graph *graph, enum variant variant);
+
+// The same, for a kernel that is built ahead of time: its labels, if it has any, are integers.
+struct kernel_types variant_built_types(struct arena *arena, const struct graph *graph,
+                                        enum variant variant);
 
 const struct loop_program *cpu_loops(struct arena *arena, const struct graph *graph,
                                      const struct kernel_types *types);

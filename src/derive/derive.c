@@ -58,7 +58,7 @@ static void describe_results(struct arena *arena, const tilerow_op_info *op,
             continue;
         tilerow_result_info *result = ARENA_NEW(arena, tilerow_result_info, 1);
         *result = (tilerow_result_info){arena_print(arena, "d_%s", op->parameters[i]->name),
-                                        request->kinds[i]};
+                                        .kind = request->kinds[i]};
         list[info->result_count++] = result;
         text_item(&names, ", ", "%s", op->parameters[i]->name);
     }

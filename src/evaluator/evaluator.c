@@ -1,6 +1,6 @@
 #include "evaluator/evaluator.h"
 
-#include "base/float_formats.h"
+#include "base/formats.h"
 #include "schedule/pipeline.h"
 
 // Columns are taken in blocks, so that looking a node up is paid for once in each.
@@ -20,8 +20,8 @@ struct run {
 };
 
 struct evaluator evaluator_create(struct arena *arena, const struct graph *graph,
-                                  enum precision precision) {
-    return (struct evaluator){run_pipeline(arena, graph, FORM_PLAIN, precision).schedule};
+                                  const struct arithmetic *arithmetic) {
+    return (struct evaluator){run_pipeline(arena, graph, FORM_PLAIN, arithmetic).schedule};
 }
 
 size_t evaluator_scratch_bytes(const struct evaluator *evaluator) {

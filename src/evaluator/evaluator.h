@@ -16,9 +16,9 @@ struct evaluator {
     const struct schedule *schedule;
 };
 
-// `precision` is that of the op's arithmetic, which decides how tensors are read.
+// The call's arithmetic decides how tensors are read.
 struct evaluator evaluator_create(struct arena *arena, const struct graph *graph,
-                                  enum precision precision);
+                                  const struct arithmetic *arithmetic);
 
 size_t evaluator_scratch_bytes(const struct evaluator *evaluator);
 

@@ -11,11 +11,12 @@ static const struct wanted_gradient {
     const char *op;
     bool with_weights; // else it is by the full parameters alone
 } wanted[] = {
-    {"standardize", false},   {"layer_norm", false},   {"layer_norm", true},
-    {"rms_norm", false},      {"rms_norm", true},      {"add_layer_norm", false},
-    {"add_layer_norm", true}, {"add_rms_norm", false}, {"add_rms_norm", true},
-    {"l2_normalize", false},  {"softmax", false},      {"log_softmax", false},
-    {"logsumexp", false},
+    {"standardize", false},   {"layer_norm", false},    {"layer_norm", true},
+    {"rms_norm", false},      {"rms_norm", true},       {"add_layer_norm", false},
+    {"add_layer_norm", true}, {"add_rms_norm", false},  {"add_rms_norm", true},
+    {"l2_normalize", false},  {"softmax", false},       {"log_softmax", false},
+    {"logsumexp", false},     {"cross_entropy", false}, {"swiglu", false},
+    {"geglu", false},
 };
 
 enum { WANTED_COUNT = sizeof wanted / sizeof *wanted };
@@ -28,7 +29,7 @@ static struct gradient_request request_for(const struct graph *op, bool with_wei
     struct gradient_request request = {0};
     for (int i = 0; i < graph_parameter_count(op); i++) {
         request.kinds[i] = op->nodes[i].kind;
-        request.is_wanted[i] = kind_has_rows(request.kinds[i]) ||
+        request.is_wanted[i] = request.kinds[i] == TILEROW_FULL ||
                                (with_weights && request.kinds[i] == TILEROW_PER_COLUMN);
     }
     return request;

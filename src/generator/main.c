@@ -15,9 +15,21 @@ struct request {
     const char *text;
 };
 
+// Each kernel adds to the time of every build. These ops are for models, which bring f32 or bf16.
+static const char *const model_ops[] = {"argmax",       "argmin",        "cross_entropy",
+                                        "entropy",      "geglu",         "kl_divergence",
+                                        "quantize_fp8", "quantize_int8", "swiglu"};
+
+static bool builds_op(const char *name, enum variant variant) {
+    for (int i = 0; i < COUNT_OF(model_ops); i++)
+        if (strcmp(model_ops[i], name) == 0)
+            return builds_gradients(variant);
+    return true;
+}
+
 // Gives its entry in the table.
 static const char *print_kernel(struct text *out, const struct graph *graph, enum variant variant) {
-    const struct kernel_types types = variant_types(graph, variant);
+    const struct kernel_types types = variant_built_types(out->arena, graph, variant);
     return variant_canonical(graph, variant) == variant ? emit_kernel(out, graph, &types) : "{0}";
 }
 
@@ -25,7 +37,10 @@ static void print_kernels(struct text *out, enum variant variant) {
     struct text table = {.arena = out->arena, .depth = 1};
     text_line(out, "#include \"cpu/kernel/driver.h\"\n");
     for (int i = 0; builtin_ops[i].name; i++)
-        text_line(&table, "%s,", print_kernel(out, lower_builtin(out->arena, i), variant));
+        text_line(&table, "%s,",
+                  builds_op(builtin_ops[i].name, variant)
+                      ? print_kernel(out, lower_builtin(out->arena, i), variant)
+                      : "{0}");
     const struct chosen_gradients gradients = choose_gradients(out->arena);
     for (int i = 0; i < gradients.count; i++)
         text_line(&table, "%s,",

@@ -1,6 +1,6 @@
 #include "gpu/variant.h"
 
-#include "base/float_formats.h"
+#include "base/formats.h"
 #include "gpu/kernel/geometry.h"
 
 enum { REGISTER_BYTES = 4 };
@@ -53,7 +53,7 @@ const struct loop_program *gpu_loops(struct arena *arena, const struct graph *gr
         variant->precision == PRECISION_SINGLE ? GPU_USUAL_REGISTERS : GPU_USUAL_REGISTERS / 2;
     const int columns =
         gpu_usual_chunks(graph, variant->first_format) * gpu_lanes(variant->first_format);
-    struct loops_target target = {.types.precision = variant->precision,
+    struct loops_target target = {.types.arithmetic.precision = variant->precision,
                                   .keeping =
                                       variant->held_chunks ? KEEP_IN_REGISTERS : KEEP_NOWHERE,
                                   .register_bytes = registers * REGISTER_BYTES / columns,

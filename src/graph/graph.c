@@ -142,6 +142,8 @@ static node_id simplify_arithmetic(struct graph *graph, enum primitive primitive
     switch (primitive) {
     case PRIMITIVE_NEGATE:
         return first.primitive == PRIMITIVE_NEGATE ? first.operands[0] : NO_NODE;
+    case PRIMITIVE_AT_LEAST_FLOAT32:
+        return operands[0];
     case PRIMITIVE_SUBTRACT:
         return graph_is_constant(graph, operands[1], 0) ? operands[0] : NO_NODE;
     case PRIMITIVE_MULTIPLY:
@@ -267,6 +269,25 @@ struct graph *graph_fix_parameters(struct arena *arena, const struct graph *grap
                         (size_t)node->parameter < fixed_count && fixed[node->parameter];
         map[id] = is_fixed ? graph_constant(copy, *fixed[node->parameter])
                            : graph_copy_node(copy, node, map);
+    }
+    for (int i = 0; i < graph_result_count(graph); i++)
+        copy->results[i] = map[graph->results[i]];
+    return copy;
+}
+
+const struct graph *graph_without_stops(struct arena *arena, const struct graph *graph) {
+    bool has_stop = false;
+    for (node_id id = 0; id < graph->count; id++)
+        has_stop |= graph_is(graph, id, PRIMITIVE_STOP_GRADIENT);
+    if (!has_stop)
+        return graph;
+    struct graph *copy = graph_create(arena, graph->info);
+    node_id *map = ARENA_NEW(arena, node_id, graph->count);
+    for (node_id id = 0; id < graph->count; id++) {
+        const struct node *node = &graph->nodes[id];
+        map[id] = node->primitive == PRIMITIVE_STOP_GRADIENT
+                      ? graph_inherit(copy, map[node->operands[0]], node)
+                      : graph_copy_node(copy, node, map);
     }
     for (int i = 0; i < graph_result_count(graph); i++)
         copy->results[i] = map[graph->results[i]];

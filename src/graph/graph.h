@@ -172,6 +172,9 @@ bool *graph_find_sum_followers(struct arena *arena, const struct graph *graph);
 struct graph *graph_fix_parameters(struct arena *arena, const struct graph *graph,
                                    const double *const *fixed, size_t fixed_count);
 
+// The graph with each stop_gradient(v) replaced by v.
+const struct graph *graph_without_stops(struct arena *arena, const struct graph *graph);
+
 void node_list_add(struct arena *arena, struct node_list *list, node_id id);
 bool node_list_has(const struct node_list *list, node_id id);
 

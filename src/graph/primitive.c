@@ -1,5 +1,7 @@
 #include "graph/primitive.h"
 
+#include "base/formats.h"
+
 #include <math.h>
 #include <stddef.h>
 
@@ -83,6 +85,8 @@ const struct primitive_info primitives[PRIMITIVE_COUNT] = {
 
 double primitive_evaluate(enum primitive primitive, const double *operands) {
     const struct primitive_info *info = &primitives[primitive];
+    if (info->cast)
+        return format_cast((int)info->cast, operands[0]);
     if (info->arity == 1)
         return info->of_one(operands[0]);
     return info->arity == 2 ? info->of_two(operands[0], operands[1])

@@ -78,6 +78,44 @@ PRIMITIVE(PRIMITIVE_SIGMOID, "sigmoid", CLASS_ARITHMETIC, 1, .doc = "1 / (1 + ex
 PRIMITIVE(PRIMITIVE_ERF, "erf", CLASS_ARITHMETIC, 1, .doc = "the error function",
           .of_one = erf, .costly = true, .keeps_zero = true,
           .slopes = {"1.1283791670955126 * exp(-a * a)"})
+PRIMITIVE(PRIMITIVE_LOG1P, "log1p", CLASS_ARITHMETIC, 1, .doc = "log(1 + x), also for a tiny x",
+          .of_one = log1p, .costly = true, .keeps_zero = true, .slopes = {"1 / (1 + a)"})
+PRIMITIVE(PRIMITIVE_EXPM1, "expm1", CLASS_ARITHMETIC, 1, .doc = "exp(x) - 1, also for a tiny x",
+          .of_one = expm1, .costly = true, .keeps_zero = true, .slopes = {"exp(a)"})
+PRIMITIVE(PRIMITIVE_ROUND, "round", CLASS_ARITHMETIC, 1,
+          .doc = "the nearest whole number, and the even one of two", .of_one = rint)
+
+// A gradient passes through a cast to a float type as if it were not there.
+PRIMITIVE(PRIMITIVE_FLOAT32, "float32", CLASS_ARITHMETIC, 1,
+          .doc = "x as f32 would store it", .cast = TILEROW_F32, .is_single = true,
+          .slopes = {"1"})
+PRIMITIVE(PRIMITIVE_BFLOAT16, "bfloat16", CLASS_ARITHMETIC, 1,
+          .doc = "x as bf16 would store it", .cast = TILEROW_BF16, .is_single = true,
+          .slopes = {"1"})
+PRIMITIVE(PRIMITIVE_FLOAT16, "float16", CLASS_ARITHMETIC, 1,
+          .doc = "x as f16 would store it", .cast = TILEROW_F16, .is_single = true,
+          .slopes = {"1"})
+PRIMITIVE(PRIMITIVE_FLOAT8_E4M3, "float8_e4m3", CLASS_ARITHMETIC, 1,
+          .doc = "x as fp8 (e4m3fn) would store it", .cast = TILEROW_F8_E4M3, .is_single = true,
+          .slopes = {"1"})
+PRIMITIVE(PRIMITIVE_FLOAT8_E5M2, "float8_e5m2", CLASS_ARITHMETIC, 1,
+          .doc = "x as fp8 (e5m2) would store it", .cast = TILEROW_F8_E5M2, .is_single = true,
+          .slopes = {"1"})
+PRIMITIVE(PRIMITIVE_INT8, "int8", CLASS_ARITHMETIC, 1,
+          .doc = "x as int8 would store it", .cast = TILEROW_I8, .is_single = true)
+PRIMITIVE(PRIMITIVE_UINT8, "uint8", CLASS_ARITHMETIC, 1,
+          .doc = "x as uint8 would store it", .cast = TILEROW_U8, .is_single = true)
+PRIMITIVE(PRIMITIVE_INT32, "int32", CLASS_ARITHMETIC, 1,
+          .doc = "x as int32 would store it", .cast = TILEROW_I32)
+PRIMITIVE(PRIMITIVE_INT64, "int64", CLASS_ARITHMETIC, 1,
+          .doc = "x as int64 would store it", .cast = TILEROW_I64)
+
+// No target has these two. The first is in no graph, and the second only until it is compiled.
+PRIMITIVE(PRIMITIVE_AT_LEAST_FLOAT32, "at_least_float32", CLASS_ARITHMETIC, 1,
+          .doc = "x itself, which as a result is f32 by default where it would have 16 bits",
+          .of_one = identity)
+PRIMITIVE(PRIMITIVE_STOP_GRADIENT, "stop_gradient", CLASS_ARITHMETIC, 1,
+          .doc = "x itself, with no gradient", .of_one = identity)
 
 PRIMITIVE(PRIMITIVE_SUM, "sum", CLASS_REDUCTION, 1, .doc = "the sum of a row",
           .combine = PRIMITIVE_ADD, .zero = ZERO_WITH_FIRST, .slopes = {"1"})

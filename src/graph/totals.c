@@ -57,10 +57,10 @@ static void require_room(const struct outline *outline, size_t count, int limit,
             outline->info->name, limit, what);
 }
 
-static size_t add_result(const struct outline *outline, const char *name, tilerow_kind kind) {
+static size_t add_result(const struct outline *outline, tilerow_result_info info) {
     require_room(outline, outline->info->result_count, MAX_RESULTS, "full and PerRow results");
     tilerow_result_info *result = ARENA_NEW(outline->arena, tilerow_result_info, 1);
-    *result = (tilerow_result_info){name, kind};
+    *result = info;
     outline->results[outline->info->result_count] = result;
     return outline->info->result_count++;
 }
@@ -110,11 +110,12 @@ static const struct graph *make_rows(struct arena *arena, const struct graph *gr
     for (int i = 0; i < graph_result_count(graph); i++) {
         const tilerow_result_info *result = graph->info->results[i];
         if (!is_total(graph, i))
-            rows->results[add_result(&outline, result->name, result->kind)] = graph->results[i];
+            rows->results[add_result(&outline, *result)] = graph->results[i];
     }
     for (int i = 0; i < sums->count; i++) {
         const node_id term = sums->ids[i] == NO_NODE ? 0 : graph_operand(graph, sums->ids[i], 0);
-        rows->results[add_result(&outline, name_of_sum(arena, i), TILEROW_PER_COLUMN)] = term;
+        const tilerow_result_info sum = {name_of_sum(arena, i), .kind = TILEROW_PER_COLUMN};
+        rows->results[add_result(&outline, sum)] = term;
     }
     rows->info = outline.info;
     return rows;
@@ -140,11 +141,10 @@ static const struct graph *make_finish(struct arena *arena, const struct graph *
         if (is_needed[id] && !graph_is(graph, id, PRIMITIVE_COLUMN_SUM))
             map[id] = graph_copy_node(finish, &graph->nodes[id], map);
     for (int i = 0; i < graph_result_count(graph); i++) {
-        const tilerow_result_info *result = graph->info->results[i];
+        tilerow_result_info result = *graph->info->results[i];
+        result.kind = kind_join(result.kind, TILEROW_PER_ROW);
         if (is_total(graph, i))
-            finish->results[add_result(&outline, result->name,
-                                       kind_join(result->kind, TILEROW_PER_ROW))] =
-                map[graph->results[i]];
+            finish->results[add_result(&outline, result)] = map[graph->results[i]];
     }
     return finish;
 }

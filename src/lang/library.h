@@ -1,4 +1,4 @@
-// The built-in ops' text, from ops/.
+// The text of the built-in ops, from ops/, and of the functions that are written in the language.
 #ifndef TILEROW_LANG_LIBRARY_H
 #define TILEROW_LANG_LIBRARY_H
 
@@ -6,5 +6,8 @@
 
 // In alphabetical order, each under its op's name.
 extern const struct embedded_file builtin_ops[];
+
+// From lang/functions/. Op text calls them as it does primitives, and they are no ops of their own.
+extern const struct embedded_file language_functions[];
 
 #endif

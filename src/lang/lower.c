@@ -1,11 +1,13 @@
 // Runs a definition on symbolic values, which inlines its calls, and checks kinds on the way.
 #include "lang/lower.h"
 
+#include "base/formats.h"
 #include "base/name_table.h"
 #include "base/text.h"
 #include "graph/cancellation.h"
 #include "graph/canonical/canonical.h"
 #include "graph/totals.h"
+#include "lang/library.h"
 #include "lang/syntax.h"
 
 #include <string.h>
@@ -16,6 +18,10 @@ struct value {
     tilerow_kind kind;
     bool is_total;   // it is made from a column_sum, and so is known only after the last row
     bool reads_rows; // it is made from a full or PerRow parameter, as sum(weight) is not
+    // As in tilerow_result_info:
+    tilerow_dtype cast;
+    bool at_least_f32;
+    bool is_index;
 };
 
 struct lowering {
@@ -71,6 +77,28 @@ static void pop_arguments(struct lowering *lowering, const struct term *call, st
         out[call->arguments[i].position] = *stack_at(lowering, lowering->height + i);
 }
 
+// Whether it picks among columns' indices and numbers, or moves an index by a number. A cast to a
+// float type says that digits may go.
+static bool gives_index(const struct graph *graph, enum primitive primitive,
+                        const struct value *operands) {
+    const struct primitive_info *info = &primitives[primitive];
+    if (!info->is_exact && info->precedence != PRECEDENCE_SUM &&
+        !format_is_whole((int)info->cast) && primitive != PRIMITIVE_STOP_GRADIENT &&
+        primitive != PRIMITIVE_AT_LEAST_FLOAT32)
+        return false;
+    bool has_index = false;
+    for (int i = primitive == PRIMITIVE_WHERE; i < info->arity; i++) {
+        const struct node *node = &graph->nodes[operands[i].node];
+        const bool is_number =
+            node->primitive == PRIMITIVE_WIDTH || (node->primitive == PRIMITIVE_CONSTANT &&
+                                                   !(fabs(node->number - rint(node->number)) > 0));
+        if (!operands[i].is_index && !is_number)
+            return false;
+        has_index |= operands[i].is_index;
+    }
+    return has_index;
+}
+
 static struct value apply(struct lowering *lowering, const struct frame *frame,
                           const struct term *term, const struct value *operands) {
     const struct primitive_info *info = &primitives[term->primitive];
@@ -93,6 +121,11 @@ static struct value apply(struct lowering *lowering, const struct frame *frame,
     if (info->class == CLASS_TOTAL)
         value = (struct value){.kind = TILEROW_PER_COLUMN, .is_total = true};
     value.node = graph_apply(lowering->graph, term->primitive, nodes);
+    const bool keeps_type = term->primitive == PRIMITIVE_STOP_GRADIENT;
+    value.cast = keeps_type ? operands[0].cast : info->cast;
+    value.at_least_f32 =
+        keeps_type ? operands[0].at_least_f32 : term->primitive == PRIMITIVE_AT_LEAST_FLOAT32;
+    value.is_index = gives_index(lowering->graph, term->primitive, operands);
     return value;
 }
 
@@ -127,7 +160,8 @@ static void call_primitive(struct lowering *lowering, const struct frame *frame,
                              call->name, kind_name(operands[0].kind)));
     if (class == CLASS_LEAF) {
         node_id leaf = graph_leaf(graph, call->primitive);
-        push(lowering, (struct value){leaf, .kind = graph->nodes[leaf].kind});
+        push(lowering, (struct value){leaf, graph->nodes[leaf].kind,
+                                      .is_index = call->primitive == PRIMITIVE_COLUMN});
     } else {
         push(lowering, apply(lowering, frame, call, operands));
     }
@@ -269,6 +303,9 @@ static void describe_results(struct arena *arena, const struct definition *defin
         if (term->kind == TERM_VARIABLE && name_table_find(&taken, term->name) == NAME_NOT_FOUND)
             name_table_set(&taken, infos[i].name = term->name, i);
         infos[i].kind = values[i].kind;
+        infos[i].cast = (int32_t)values[i].cast;
+        infos[i].at_least_f32 = values[i].at_least_f32;
+        infos[i].is_index = values[i].is_index;
         list[i] = &infos[i];
     }
     info->result_count = (size_t)count;
@@ -286,7 +323,8 @@ static void check_reduction_count(const struct graph *graph, const struct defini
 }
 
 static const char *find_warning(const struct graph *graph, const struct definition *definition) {
-    const struct graph *canonical = graph_canonical(graph->arena, graph, &(struct rewrite_log){0});
+    const struct graph *canonical = graph_canonical(
+        graph->arena, graph_without_stops(graph->arena, graph), &(struct rewrite_log){0});
     const node_id difference = graph_find_cancelling_moments(canonical);
     if (difference == NO_NODE)
         return "";
@@ -346,7 +384,7 @@ struct graph *lower_text(struct arena *arena, const char *file_name, const char 
 }
 
 struct graph *lower_builtin(struct arena *arena, int index) {
-    return lower_definition(arena, library_definition(arena, index), NULL);
+    return lower_definition(arena, library_definition(arena, &builtin_ops[index]), NULL);
 }
 
 struct graph *lower_derived_text(struct arena *arena, const char *text, const char *warning) {

@@ -10,15 +10,21 @@
 // The shape of an expression that is no tuple. That of a tuple is its length.
 enum { SINGLE_VALUE = 0 };
 
+struct definition_list {
+    const struct definition **items;
+    int count;
+};
+
 struct resolver {
     struct arena *arena;
     struct module *module;
     const struct source *source;
-    struct name_table definitions;      // to positions in the module
-    const struct definition **builtins; // those parsed so far, by position in the library
-    int current;                        // the definition being resolved
-    struct name_table locals;           // all of its variables, to slots
-    struct name_table assigned;         // those that have a value by now
+    struct name_table definitions; // to positions in the module
+    struct name_table called;      // of the library's files, to positions in `parsed`
+    struct definition_list parsed;
+    int current;                // the definition being resolved
+    struct name_table locals;   // all of its variables, to slots
+    struct name_table assigned; // those that have a value by now
 };
 
 static const char *plural(int count) {
@@ -40,6 +46,8 @@ static struct name_table visible_functions(const struct resolver *resolver) {
             name_table_set(&names, primitives[i].name, 0);
     for (int i = 0; builtin_ops[i].name; i++)
         name_table_set(&names, builtin_ops[i].name, 0);
+    for (int i = 0; language_functions[i].name; i++)
+        name_table_set(&names, language_functions[i].name, 0);
     for (int i = 0; i < resolver->current; i++)
         name_table_set(&names, resolver->module->definitions[i].name.text, 0);
     return names;
@@ -86,6 +94,23 @@ static const struct definition *find_own_op(const struct resolver *resolver,
     return &resolver->module->definitions[position];
 }
 
+// NULL if the library has no such name. Each file is parsed once.
+static const struct definition *find_in_library(struct resolver *resolver, const char *name) {
+    const struct embedded_file *files =
+        embedded_find(builtin_ops, name) < 0 ? language_functions : builtin_ops;
+    const int file = embedded_find(files, name);
+    if (file < 0)
+        return NULL;
+    const int position = name_table_find(&resolver->called, name);
+    if (position != NAME_NOT_FOUND && resolver->parsed.items)
+        return resolver->parsed.items[position];
+    const struct definition *definition = library_definition(resolver->arena, &files[file]);
+    name_table_set(
+        &resolver->called, name,
+        ARENA_APPEND(resolver->arena, resolver->parsed.items, resolver->parsed.count, definition));
+    return definition;
+}
+
 static void resolve_function(struct resolver *resolver, struct term *call) {
     if (name_table_find(&resolver->locals, call->name) != NAME_NOT_FOUND)
         source_error(resolver->source, call->span,
@@ -101,15 +126,12 @@ static void resolve_function(struct resolver *resolver, struct term *call) {
         call->primitive = (enum primitive)primitive;
         return;
     }
-    int builtin = embedded_find(builtin_ops, call->name);
-    if (builtin < 0) {
+    call->callee = find_in_library(resolver, call->name);
+    if (!call->callee) {
         struct name_table functions = visible_functions(resolver);
         source_error(resolver->source, call->span, "unknown function '%s'%s", call->name,
                      name_table_suggest(&functions, call->name));
     }
-    if (!resolver->builtins[builtin])
-        resolver->builtins[builtin] = library_definition(resolver->arena, builtin);
-    call->callee = resolver->builtins[builtin];
 }
 
 // A primitive's parameters, as a definition would have them.
@@ -271,8 +293,7 @@ static void resolve_definition(struct resolver *resolver, struct definition *def
     definition->result_count = shape == SINGLE_VALUE ? 1 : shape;
 }
 
-const struct definition *library_definition(struct arena *arena, int index) {
-    const struct embedded_file *file = &builtin_ops[index];
+const struct definition *library_definition(struct arena *arena, const struct embedded_file *file) {
     const char *file_name = arena_print(arena, "ops/%s.row", file->name);
     struct source *source = source_create(arena, file_name, file->text, strlen(file->text));
     source->built_in = true;
@@ -283,15 +304,11 @@ const struct definition *library_definition(struct arena *arena, int index) {
 
 void resolve_module(struct module *module) {
     struct arena *arena = module->source->arena;
-    int builtin_count = 0;
-    while (builtin_ops[builtin_count].name)
-        builtin_count++;
     struct resolver resolver = {.arena = arena,
                                 .module = module,
                                 .source = module->source,
                                 .definitions = {.arena = arena},
-                                .builtins =
-                                    ARENA_NEW(arena, const struct definition *, builtin_count)};
+                                .called = {.arena = arena}};
     for (int i = 0; i < module->count; i++) {
         struct name name = module->definitions[i].name;
         if (name_table_find(&resolver.definitions, name.text) != NAME_NOT_FOUND)

@@ -2,6 +2,7 @@
 #ifndef TILEROW_LANG_SYNTAX_H
 #define TILEROW_LANG_SYNTAX_H
 
+#include "base/embedded.h"
 #include "graph/graph.h"
 #include "lang/source.h"
 
@@ -89,7 +90,7 @@ struct module *parse_module(const struct source *source);
 // Ties each name to a variable, an op or a primitive, and checks calls and unpackings.
 void resolve_module(struct module *module);
 
-// Parses and resolves builtin_ops[index].
-const struct definition *library_definition(struct arena *arena, int index);
+// Parses and resolves one of the files in lang/library.h.
+const struct definition *library_definition(struct arena *arena, const struct embedded_file *file);
 
 #endif

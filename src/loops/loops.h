@@ -11,7 +11,7 @@
 // The types that a kernel is built for. It has no padding, and what does not apply is 0, so two can
 // be compared as bytes.
 struct kernel_types {
-    uint8_t precision;
+    struct arithmetic arithmetic;
     // Each tensor's tilerow_dtype, inputs first. 0 where the kernel learns it from the call.
     uint8_t formats[MAX_TENSORS];
 };

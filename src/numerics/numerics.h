@@ -5,13 +5,23 @@
 
 #include "graph/rewrite_log.h"
 
+#include <stdint.h>
+
 enum precision {
     PRECISION_SINGLE,
     // In f64, for data that is f32 or narrower. What decides a row's values is still rounded to
     // f32's 24 bits, so that the row is the same whichever precision it is run in: the other
-    // tensors, the sum or difference of two of them, and a scalar that data is compared with.
+    // tensors, the sum or difference of two of them, a scalar that data is compared with, and what
+    // is about to be rounded further.
     PRECISION_WIDENED,
     PRECISION_DOUBLE
+};
+
+// All that the numerics need to know of a call's types.
+struct arithmetic {
+    uint8_t precision;
+    // The arguments that are whole numbers, and are not to be rounded to f32 as the others are.
+    bool is_whole[MAX_PARAMETERS];
 };
 
 enum form {
@@ -57,10 +67,13 @@ struct numerics {
     int guard_count;
 };
 
+// For a call that has no whole numbers.
+#define ARITHMETIC(how) (&(const struct arithmetic){.precision = (uint8_t)(how)})
+
 // ---- The steps, in their order
 
 struct numerics *numerics_rewrite(struct arena *arena, const struct graph *canonical,
-                                  enum form form, enum precision precision,
+                                  enum form form, const struct arithmetic *arithmetic,
                                   struct rewrite_log *log);
 void numerics_add_guards(struct numerics *numerics);
 

@@ -1,4 +1,5 @@
 // Copies a graph node by node, and replaces the patterns that are inaccurate or slow as written.
+#include "graph/wholes.h"
 #include "numerics/rewriter.h"
 
 // The chip selects by a condition's bits, and would take -0 for true.
@@ -29,6 +30,7 @@ static const struct {
 } rules[] = {{"read as f32", rewrite_other_tensor, FAST | PLAIN},
              {"centred about a shift", rewrite_centering, FAST | PLAIN | TILES},
              {"rounded as in f32", rewrite_for_widening, FAST | PLAIN},
+             {"rounded to f32 first", rewrite_second_rounding, FAST | PLAIN},
              {"high and low part", rewrite_in_two_parts, FAST},
              {"squares from the centring pass", rewrite_squares, FAST | TILES},
              {"summed about the shift", rewrite_centered_dot, FAST},
@@ -57,8 +59,9 @@ static node_id rewrite_node(struct rewriter *rewriter, node_id id, struct rewrit
 }
 
 struct numerics *numerics_rewrite(struct arena *arena, const struct graph *canonical,
-                                  enum form form, enum precision precision,
+                                  enum form form, const struct arithmetic *arithmetic,
                                   struct rewrite_log *log) {
+    enum precision precision = arithmetic->precision;
     if (form == FORM_PLAIN && precision == PRECISION_SINGLE)
         precision = PRECISION_WIDENED;
     const struct unchained unchained =
@@ -78,6 +81,8 @@ struct numerics *numerics_rewrite(struct arena *arena, const struct graph *canon
                                 .form = form,
                                 .uses = graph_count_uses(arena, canonical, NULL),
                                 .is_chain = unchained.is_chain,
+                                .is_exact_whole =
+                                    graph_find_exact_wholes(arena, canonical, arithmetic->is_whole),
                                 .follows_sum = graph_find_sum_followers(arena, canonical),
                                 .is_split = ARENA_NEW(arena, bool, canonical->count),
                                 .is_two_part = ARENA_NEW(arena, bool, canonical->count),
@@ -100,5 +105,6 @@ struct numerics *numerics_rewrite(struct arena *arena, const struct graph *canon
         numerics->graph->results[i] = rewriter.map[canonical->results[i]];
     for (int i = 0; i < unchained.must_be_finite.count; i++)
         guard_finite(numerics, rewriter.map[unchained.must_be_finite.ids[i]], "not_finite");
+    guard_exact_wholes(&rewriter);
     return numerics;
 }

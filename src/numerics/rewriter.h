@@ -13,14 +13,15 @@ struct rewriter {
     enum form form;
     // For each of the source's nodes:
     int *uses;
-    const bool *is_chain; // whether it is a product that stands for a chain()
-    bool *follows_sum;    // whether it is per row, and made from a sum
-    bool *is_split;       // whether it is an element whose per-row operand comes in two parts
-    bool *is_two_part;    // whether it is such an operand
-    bool *is_met;         // whether it is among the elements that such an operand meets
-    bool *is_careful;     // whether it goes into such an operand, and so needs all of f64
-    node_id *map;         // the new node
-    node_id *squares;     // for v - mean(v): the sum of its squares, else NO_NODE
+    const bool *is_chain;       // whether it is a product that stands for a chain()
+    const bool *is_exact_whole; // see graph/wholes.h
+    bool *follows_sum;          // whether it is per row, and made from a sum
+    bool *is_split;             // whether it is an element whose per-row operand comes in two parts
+    bool *is_two_part;          // whether it is such an operand
+    bool *is_met;               // whether it is among the elements that such an operand meets
+    bool *is_careful;           // whether it goes into such an operand, and so needs all of f64
+    node_id *map;               // the new node
+    node_id *squares;           // for v - mean(v): the sum of its squares, else NO_NODE
 };
 
 static inline const struct node *source_node(const struct rewriter *rewriter, node_id id) {
@@ -74,6 +75,10 @@ rewrite_rule rewrite_log_of_odds;
 
 rewrite_rule rewrite_other_tensor;
 rewrite_rule rewrite_for_widening;
+rewrite_rule rewrite_second_rounding;
+
+// Has a row redone in f64 if its whole numbers are too large for f32.
+void guard_exact_wholes(const struct rewriter *rewriter);
 
 // ---- sigmoids.c
 

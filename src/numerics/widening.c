@@ -1,5 +1,9 @@
-// The roundings to f32 that decide a row's values, where the arithmetic around them is f64.
+// The roundings to f32 that decide a row's values, where the arithmetic around them is f64;
+// and the whole numbers that are spared them.
 #include "numerics/rewriter.h"
+
+// Two whole numbers below this add up exactly in f32.
+#define SAFE_WHOLE 0x1p23
 
 static bool adds_tensors(const struct graph *graph, const struct node *node) {
     return (node->primitive == PRIMITIVE_ADD || node->primitive == PRIMITIVE_SUBTRACT) &&
@@ -33,10 +37,16 @@ static bool compares_row_value(const struct graph *graph, const struct node *nod
             graph->nodes[node->operands[1]].kind == TILEROW_PER_ROW);
 }
 
+// A cast or a round() of computed elements.
+static bool rounds_data(const struct graph *graph, const struct node *node) {
+    return (primitives[node->primitive].cast || node->primitive == PRIMITIVE_ROUND) &&
+           node->kind == TILEROW_FULL && node_arity(&graph->nodes[node->operands[0]]) > 0;
+}
+
 bool numerics_widening_matters(const struct graph *graph) {
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
         if (is_second_tensor(node) || compared_scalar(graph, node) >= 0 ||
-            compares_row_value(graph, node))
+            compares_row_value(graph, node) || rounds_data(graph, node))
             return true;
     return false;
 }
@@ -50,12 +60,12 @@ static node_id round_within_range(struct graph *graph, node_id value) {
 node_id rewrite_for_widening(struct rewriter *rewriter, node_id id) {
     const struct node *node = source_node(rewriter, id);
     struct graph *graph = rewriter->graph;
-    if (rewriter->precision != PRECISION_WIDENED)
+    if (rewriter->precision != PRECISION_WIDENED || rewriter->is_exact_whole[id])
         return NO_NODE;
     if (adds_tensors(rewriter->source, node))
         return round_within_range(graph, graph_copy_node(graph, node, rewriter->map));
     int side = compared_scalar(rewriter->source, node);
-    if (side < 0)
+    if (side < 0 || rewriter->is_exact_whole[node->operands[!side]])
         return NO_NODE;
     node_id operands[MAX_OPERANDS] = {rewriter->map[node->operands[0]],
                                       rewriter->map[node->operands[1]]};
@@ -63,12 +73,41 @@ node_id rewrite_for_widening(struct rewriter *rewriter, node_id id) {
     return graph_apply(graph, node->primitive, operands);
 }
 
+// Else a value next to a tie would go one way in a kernel, and the other in a row that is redone.
+node_id rewrite_second_rounding(struct rewriter *rewriter, node_id id) {
+    const struct node *node = source_node(rewriter, id);
+    if (rewriter->precision != PRECISION_WIDENED || !rounds_data(rewriter->source, node) ||
+        rewriter->is_exact_whole[node->operands[0]])
+        return NO_NODE;
+    return graph_unary(rewriter->graph, node->primitive,
+                       round_within_range(rewriter->graph, rewriter->map[node->operands[0]]));
+}
+
 node_id rewrite_other_tensor(struct rewriter *rewriter, node_id id) {
     const struct node *node = source_node(rewriter, id);
     const bool is_read_as_f64 =
         rewriter->precision == PRECISION_WIDENED ||
         (rewriter->precision == PRECISION_SINGLE && node->kind == TILEROW_PER_ROW);
-    if (!is_second_tensor(node) || !is_read_as_f64)
+    if (!is_second_tensor(node) || !is_read_as_f64 || rewriter->is_exact_whole[id])
         return NO_NODE;
     return graph_unary(rewriter->graph, PRIMITIVE_NARROW, id);
+}
+
+// Per-row ones are f64 already. One that f32 would round is above all of these elements, so it
+// compares with them as it should, and its sum with them is guarded in its turn.
+void guard_exact_wholes(const struct rewriter *rewriter) {
+    struct graph *graph = rewriter->graph;
+    if (rewriter->form != FORM_FAST || !has_single_elements(rewriter))
+        return;
+    for (node_id id = 0; id < rewriter->source->count; id++) {
+        const struct node *node = source_node(rewriter, id);
+        if (!rewriter->is_exact_whole[id] || !node_is_element(node) ||
+            primitives[node->primitive].cast)
+            continue;
+        const node_id size = graph_unary(graph, PRIMITIVE_ABS, rewriter->map[id]);
+        const node_id largest = graph_unary(graph, PRIMITIVE_MAX, size);
+        const node_id limit = graph_constant(graph, SAFE_WHOLE);
+        add_guard(rewriter->numerics, graph_binary(graph, PRIMITIVE_LESS_EQUAL, limit, largest),
+                  NO_NODE, "too_many_digits");
+    }
 }

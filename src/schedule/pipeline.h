@@ -12,6 +12,6 @@ struct stages {
 };
 
 struct stages run_pipeline(struct arena *arena, const struct graph *source, enum form form,
-                           enum precision precision);
+                           const struct arithmetic *arithmetic);
 
 #endif

@@ -3,7 +3,7 @@
 #include "support/calls.h"
 
 #undef PRINTF_LIKE
-#include "base/float_formats.h"
+#include "base/formats.h"
 #include "lang/lower.h"
 #include "tensix/plan/plan.h"
 #include "tensix/simulate/simulate.h"

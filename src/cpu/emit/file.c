@@ -25,22 +25,26 @@ struct wrapper {
 };
 
 static void add_operand(struct wrapper *wrapper, struct text *operands, const char *name,
-                        tilerow_kind kind, bool is_input) {
+                        tilerow_kind kind, tilerow_dtype dtype, bool is_input) {
     static const char *const shapes[] = {[TILEROW_SCALAR] = "a number",
                                          [TILEROW_PER_ROW] = "[rows]",
                                          [TILEROW_PER_COLUMN] = "[width]",
                                          [TILEROW_FULL] = "[rows, width]"};
-    text_line(&wrapper->shapes, "//     %-24s %s", name, shapes[kind]);
+    text_line(
+        &wrapper->shapes, "//     %-24s %s", name,
+        dtype == wrapper->dtype || kind == TILEROW_SCALAR
+            ? shapes[kind]
+            : arena_print(wrapper->arena, "%s, of %s", shapes[kind], tilerow_dtype_name(dtype)));
     if (kind == TILEROW_SCALAR) {
         text_print(&wrapper->parameters, ", double %s", name);
         text_line(operands, "{(char *)&%s, 0, -1, FORMAT_F64},", name);
         return;
     }
-    text_print(&wrapper->parameters, ", %s%s *%s", is_input ? "const " : "",
-               spell_c_type(wrapper->dtype), name);
-    size_t size = kind == TILEROW_PER_COLUMN ? 0 : tilerow_dtype_size(wrapper->dtype);
+    text_print(&wrapper->parameters, ", %s%s *%s", is_input ? "const " : "", spell_c_type(dtype),
+               name);
+    size_t size = kind == TILEROW_PER_COLUMN ? 0 : tilerow_dtype_size(dtype);
     text_line(operands, "{(char *)(uintptr_t)%s, %zu%s, -1, %s},", name, size,
-              kind == TILEROW_FULL ? " * width" : "", spell_format(wrapper->dtype));
+              kind == TILEROW_FULL ? " * width" : "", spell_format(dtype));
 }
 
 static void emit_opening_comment(struct text *out, const struct graph *graph,
@@ -106,13 +110,14 @@ const char *emit_standalone_file(struct arena *arena, const struct graph *graph,
                       identifier_of(arena, graph, id));
         else
             add_operand(&wrapper, &operands, identifier_of(arena, graph, id), graph->nodes[id].kind,
-                        true);
+                        dtype, true);
     }
     for (int i = 0; i < graph_result_count(graph); i++)
         add_operand(&wrapper, &operands,
                     arena_print(arena, "%s_out%d",
                                 safe_identifier(arena, graph->info->results[i]->name), i),
-                    graph->info->results[i]->kind, false);
+                    graph->info->results[i]->kind,
+                    tilerow_result_dtype(graph->info->results[i], dtype), false);
     const char *name =
         arena_print(arena, "tilerow_%s_%s", graph->info->name, tilerow_dtype_name(dtype));
     if (graph_summed_count(graph) > 0) {

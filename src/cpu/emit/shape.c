@@ -12,7 +12,8 @@ static int weight_of(const struct graph *graph, const struct node_list *values) 
     int weight = 0;
     for (int i = 0; i < values->count; i++) {
         const enum primitive primitive = graph->nodes[values->ids[i]].primitive;
-        weight += primitives[primitive].costly ? COSTLY_WEIGHT : primitive != PRIMITIVE_CONVERT;
+        const bool is_long = primitives[primitive].costly || primitives[primitive].cast;
+        weight += is_long ? COSTLY_WEIGHT : primitive != PRIMITIVE_CONVERT;
     }
     return weight;
 }

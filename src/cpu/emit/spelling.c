@@ -13,18 +13,27 @@ const char *spell_sweep(const struct emitter *emitter, const struct sweep *sweep
     return arena_print(emitter->arena, "%s_pass%d", emitter->prefix, sweep->number);
 }
 
+static const struct {
+    const char *c_type;
+    const char *constant;
+} formats[] = {[TILEROW_F32] = {"float", "FORMAT_F32"},
+               [TILEROW_BF16] = {"uint16_t", "FORMAT_BF16"},
+               [TILEROW_F16] = {"uint16_t", "FORMAT_F16"},
+               [TILEROW_F64] = {"double", "FORMAT_F64"},
+               [TILEROW_F8_E4M3] = {"uint8_t", "FORMAT_F8_E4M3"},
+               [TILEROW_F8_E5M2] = {"uint8_t", "FORMAT_F8_E5M2"},
+               [TILEROW_I8] = {"int8_t", "FORMAT_I8"},
+               [TILEROW_U8] = {"uint8_t", "FORMAT_U8"},
+               [TILEROW_I32] = {"int32_t", "FORMAT_I32"},
+               [TILEROW_I64] = {"int64_t", "FORMAT_I64"},
+               [TILEROW_BOOL] = {"uint8_t", "FORMAT_BOOL"}};
+
 const char *spell_c_type(tilerow_dtype dtype) {
-    if (dtype == TILEROW_F64)
-        return "double";
-    return dtype == TILEROW_F32 ? "float" : "uint16_t";
+    return formats[dtype].c_type;
 }
 
 const char *spell_format(tilerow_dtype dtype) {
-    static const char *const formats[] = {[TILEROW_F32] = "FORMAT_F32",
-                                          [TILEROW_BF16] = "FORMAT_BF16",
-                                          [TILEROW_F16] = "FORMAT_F16",
-                                          [TILEROW_F64] = "FORMAT_F64"};
-    return formats[dtype];
+    return formats[dtype].constant;
 }
 
 const char *spell_combine(const struct node *reduction) {
@@ -103,7 +112,8 @@ static const char *scalar_function(enum primitive primitive) {
     static const char *const renamed[PRIMITIVE_COUNT] = {
         [PRIMITIVE_POWER] = "pow",           [PRIMITIVE_MINIMUM] = "f64_minimum",
         [PRIMITIVE_MAXIMUM] = "f64_maximum", [PRIMITIVE_ABS] = "fabs",
-        [PRIMITIVE_RSQRT] = "1 / sqrt",      [PRIMITIVE_SIGMOID] = "f64_sigmoid"};
+        [PRIMITIVE_RSQRT] = "1 / sqrt",      [PRIMITIVE_SIGMOID] = "f64_sigmoid",
+        [PRIMITIVE_ROUND] = "rint"};
     return renamed[primitive] ? renamed[primitive] : primitives[primitive].name;
 }
 
@@ -123,6 +133,10 @@ const char *spell_operation(const struct emitter *emitter, enum place place, nod
     if (node->primitive == PRIMITIVE_CONVERT)
         return spell_conversion(emitter, place, operands[0],
                                 emitter->graph->nodes[node->operands[0]].type, node->type);
+    if (info->cast)
+        return arena_print(arena, "%s_cast(%s, %s)",
+                           is_scalar ? "format" : vector_at(emitter, place),
+                           spell_format(info->cast), operands[0]);
     if (node->primitive == PRIMITIVE_SHIFT)
         return operands[0];
     if (node->primitive == PRIMITIVE_NEGATE)

@@ -1,13 +1,17 @@
 // Prints a sweep's step, which does one vector of one row, and the replay that steps share.
+#include "base/formats.h"
 #include "cpu/emit/emitter.h"
 
 static const char *load_expression(const struct emitter *emitter, node_id parameter) {
     struct arena *arena = emitter->arena;
     const char *name = spell_name(emitter, parameter);
-    const char *format = tilerow_dtype_name(input_format(emitter->program, parameter));
+    const tilerow_dtype dtype = input_format(emitter->program, parameter);
+    const char *format = tilerow_dtype_name(dtype);
     const char *block = parameter == 0
                             ? arena_print(arena, "row->%s + i", name)
                             : arena_print(arena, "row->%s + (i & row->%s_mask)", name, name);
+    if (!format_is_usual((int)dtype))
+        return arena_print(arena, "vf_load(%s, %s + lane, count)", spell_format(dtype), block);
     if (emitter->shape.deals)
         return arena_print(arena, "deal_%s(%s, lane, count, dealt)", format, block);
     return arena_print(arena, "%s_load_%s(%s + lane, count)", emitter->vector, format, block);
@@ -108,21 +112,26 @@ static void emit_store(const struct emitter *emitter, int result) {
     const char *value = spell_value(emitter, PLACE_STEP, id);
     if (emitter->shape.deals && may_signal(emitter, id))
         value = arena_print(arena, "vf_quiet(%s)", value);
-    const char *const parts[] = {arena_print(arena, "row->out%d", result), value,
-                                 arena_print(arena, "stream & %u", 1U << result), emitter->vector,
-                                 tilerow_dtype_name(format)};
+    const char *const parts[] = {arena_print(arena, "row->out%d", result),
+                                 value,
+                                 arena_print(arena, "stream & %u", 1U << result),
+                                 emitter->vector,
+                                 tilerow_dtype_name(format),
+                                 spell_format(format)};
     const char *pattern = "$3_store_$4($0 + i + lane, $1, count, $2);";
     if (emitter->shape.deals)
         pattern = "collect_bf16($0 + i, lane, count, dealt, $2, &$0_even, $1);";
+    else if (emitter->arithmetic == TILEROW_F64 && format != TILEROW_F64)
+        pattern = "vd_store_each($5, (char *)($0 + i + lane), $1, count);";
     else if (format == TILEROW_BF16)
         pattern = "vf_store_bf16($0 + i + lane, $1, count);";
+    else if (!format_is_usual((int)format))
+        pattern = "vf_store($5, $0 + i + lane, $1, count);";
     text_line(emitter->out, "%s", fill_pattern(arena, pattern, parts));
 }
 
 static void emit_results(const struct emitter *emitter, const struct sweep *sweep) {
-    bool stores = false;
     for (int i = 0; i < graph_result_count(emitter->graph); i++) {
-        stores |= sweep_stores(emitter->program, sweep, i);
         if (sweep_stores(emitter->program, sweep, i))
             emit_store(emitter, i);
         else if (sweep_adds(emitter->program, sweep, i))
@@ -130,8 +139,7 @@ static void emit_results(const struct emitter *emitter, const struct sweep *swee
                       emitter->vector, i,
                       spell_value(emitter, PLACE_STEP, emitter->graph->results[i]));
     }
-    if (!stores)
-        text_line(emitter->out, "(void)stream%s;", emitter->shape.deals ? ", (void)dealt" : "");
+    text_line(emitter->out, "(void)stream%s;", emitter->shape.deals ? ", (void)dealt" : "");
 }
 
 void emit_step(const struct emitter *emitter, const struct sweep *sweep) {

@@ -149,6 +149,20 @@ KERNEL_INLINE vf vf_load_f16(const void *from, int count) {
     return _mm256_cvtph_ps(load_halves(from, count));
 }
 
+#define VF_HAS_BYTES
+KERNEL_INLINE vf_bits vf_load_bytes(const void *from, int count) {
+    int64_t bytes = 0;
+    __builtin_memcpy(&bytes, from, (size_t)count);
+    return (vf_bits)_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(bytes));
+}
+
+KERNEL_INLINE void vf_store_bytes(void *to, vf_bits lanes, int count) {
+    const __m256i fours = _mm256_shuffle_epi8((__m256i)lanes, _mm256_set1_epi32(0x0c080400));
+    const int64_t bytes = _mm_cvtsi128_si64(
+        _mm_unpacklo_epi32(_mm256_castsi256_si128(fours), _mm256_extracti128_si256(fours, 1)));
+    __builtin_memcpy(to, &bytes, (size_t)count);
+}
+
 // Rounds in 16-bit lanes. Saturation, signed and then unsigned, keeps a NaN of all ones a NaN.
 KERNEL_INLINE vf_bits bf16_pairs(vf even, vf odd) {
     __m256i kept = _mm256_blend_epi16((__m256i)((vf_bits)even >> 16), (__m256i)odd, 0xaa);

@@ -203,6 +203,20 @@ KERNEL_INLINE vf vf_load_f16(const void *from, int count) {
     return _mm512_cvtph_ps(load_halves(from, count));
 }
 
+#define VF_HAS_BYTES
+KERNEL_INLINE vf_bits vf_load_bytes(const void *from, int count) {
+    if (is_whole(count, VF_LANES))
+        return (vf_bits)_mm512_cvtepu8_epi32(_mm_loadu_si128(from));
+    return (vf_bits)_mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(vf_first_lanes(count), from));
+}
+
+KERNEL_INLINE void vf_store_bytes(void *to, vf_bits lanes, int count) {
+    if (is_whole(count, VF_LANES))
+        _mm_storeu_si128(to, _mm512_cvtepi32_epi8((__m512i)lanes));
+    else
+        _mm_mask_storeu_epi8(to, vf_first_lanes(count), _mm512_cvtepi32_epi8((__m512i)lanes));
+}
+
 #if defined(__AVX512BF16__)
 
 KERNEL_INLINE vf_bits bf16_pairs(vf even, vf odd) {

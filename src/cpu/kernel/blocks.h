@@ -6,7 +6,7 @@
 #ifndef TILEROW_CPU_KERNEL_BLOCKS_H
 #define TILEROW_CPU_KERNEL_BLOCKS_H
 
-#include "base/float_formats.h"
+#include "base/formats.h"
 #include "cpu/kernel/call.h"
 
 enum { MOST_TREE_LEVELS = 8, MOST_BLOCKS = 1 << MOST_TREE_LEVELS };

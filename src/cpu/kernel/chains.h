@@ -45,25 +45,34 @@ KERNEL_INLINE vf_half narrowed(vd values, int format) {
     return vd_to_single(format == FORMAT_F32 ? values : vd_rounded_to_odd(values));
 }
 
+KERNEL_INLINE void store_doubles(int format, char *to, vd values, int count) {
+    if (format == FORMAT_F64)
+        vd_store_f64(to, values, count, false);
+    else
+        vd_store_each(format, to, values, count);
+}
+
+// Integers and fp8 are stored from f64.
 KERNEL_INLINE void drain_vector(const struct drain *drain, int64_t i, vf partial, int count) {
     char *to = drain->to + i * format_size(drain->format);
     vf singles = partial * (float)CHAIN_ROWS;
-    if (drain->totals || drain->format == FORMAT_F64) {
+    if (drain->totals || drain->format >= FORMAT_F64) {
         const int low_count = (int)smaller(count, VD_LANES);
         const vd low = whole_sums(drain, i, vf_widen_low(partial), low_count);
         const vd high = count > VD_LANES ? whole_sums(drain, i + VD_LANES, vf_widen_high(partial),
                                                       count - VD_LANES)
                                          : low;
-        if (drain->format == FORMAT_F64) {
-            vd_store_f64(to, low, low_count, false);
+        if (drain->format >= FORMAT_F64) {
+            store_doubles(drain->format, to, low, low_count);
             if (count > VD_LANES)
-                vd_store_f64(to + sizeof(vd), high, count - VD_LANES, false);
+                store_doubles(drain->format, to + VD_LANES * format_size(drain->format), high,
+                              count - VD_LANES);
             return;
         }
         vf_set_rows(&singles, narrowed(low, drain->format));
         vf_set_rows((char *)&singles + sizeof(vf_half), narrowed(high, drain->format));
     }
-    store_singles(drain->format, to, singles, count);
+    vf_store_usual(drain->format, to, singles, count);
 }
 
 KERNEL_INLINE void drain_singles(const struct sums *sums, int sum, int64_t begin, int64_t end,
@@ -106,10 +115,7 @@ KERNEL_OUTLINE void vd_drain(const struct sums *sums, int sum, int64_t begin, in
         const int count = (int)smaller(VD_LANES, end - begin - i);
         const vd values = whole_sums(
             &drain, i, sums->rows > 0 ? vd_load_f64(partials + i, count) : vd_splat(0), count);
-        if (format == FORMAT_F64)
-            vd_store_f64(to + i * (int64_t)sizeof(double), values, count, false);
-        for (int lane = 0; format != FORMAT_F64 && lane < count; lane++)
-            format_store(format, to + (i + lane) * format_size(format), values[lane]);
+        store_doubles(format, to + i * format_size(format), values, count);
     }
 }
 

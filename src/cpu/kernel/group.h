@@ -6,7 +6,7 @@
 #define TILEROW_CPU_KERNEL_GROUP_H
 
 #include "cpu/kernel/call.h"
-#include "cpu/kernel/vector.h"
+#include "cpu/kernel/casts.h"
 
 enum { GROUP_VECTORS = GROUP_ROWS / VD_LANES };
 
@@ -113,15 +113,6 @@ KERNEL_INLINE vf rounded_to_odd(vd values) {
     return singles;
 }
 
-KERNEL_INLINE void store_singles(int format, char *to, vf value, int count) {
-    if (format == FORMAT_F32)
-        vf_store_f32(to, value, count, false);
-    else if (format == FORMAT_BF16)
-        vf_store_bf16(to, value, count);
-    else
-        vf_store_f16(to, value, count, false);
-}
-
 KERNEL_INLINE void store_lanes(char *to, int format, vd values) {
     if (format == FORMAT_F32)
         vf_set_rows(to, vd_to_single(values));
@@ -129,8 +120,10 @@ KERNEL_INLINE void store_lanes(char *to, int format, vd values) {
         vd_set_rows(to, values);
     else if (format == FORMAT_BF16)
         vf_store_bf16(to, rounded_to_odd(values), VD_LANES);
-    else
+    else if (format == FORMAT_F16)
         vf_store_f16(to, rounded_to_odd(values), VD_LANES, false);
+    else
+        vd_store_each(format, to, values, VD_LANES);
 }
 
 KERNEL_OUTLINE void store_row_values(const struct operand *operand, const struct group *group,
@@ -142,8 +135,8 @@ KERNEL_OUTLINE void store_row_values(const struct operand *operand, const struct
     const bool is_dense = operand->row_step == size && count == VD_LANES && !group->rejected;
     store_lanes(is_dense ? first : lanes, operand->format, values);
     for (int row = 0; !is_dense && row < count; row++)
-        for (int64_t i = 0; i < size && !is_rejected(group, v * VD_LANES + row); i += 2)
-            memcpy(first + row * operand->row_step + i, lanes + row * size + i, 2);
+        for (int64_t i = 0; i < size && !is_rejected(group, v * VD_LANES + row); i++)
+            first[row * operand->row_step + i] = lanes[row * size + i];
 }
 
 #endif

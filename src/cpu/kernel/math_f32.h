@@ -1,7 +1,7 @@
 // The element-wise primitives on f32 vectors, over any instruction set's header.
 //
-// exp, log, tanh, sigmoid and erf are within 4 ulp. Their tables are Chebyshev fits, highest power
-// first, of the functions that the comments name.
+// exp, expm1, log, log1p, tanh, sigmoid and erf are within 4 ulp. Their tables are Chebyshev fits,
+// highest power first, of the functions that the comments name.
 #ifndef TILEROW_CPU_KERNEL_MATH_F32_H
 #define TILEROW_CPU_KERNEL_MATH_F32_H
 
@@ -61,6 +61,12 @@ KERNEL_INLINE vf vf_abs(vf x) {
 
 KERNEL_INLINE vf vf_with_sign_of(vf size, vf x) {
     return (vf)((vf_bits)vf_abs(size) | ((vf_bits)x & (vf_bits)vf_splat(-0.0)));
+}
+
+// From `whole` on, every number is a whole one.
+KERNEL_INLINE vf vf_round(vf x) {
+    const vf whole = vf_splat((double)(1ULL << VF_MANTISSA_BITS));
+    return vf_where(vf_less(vf_abs(x), whole), vf_with_sign_of(vf_abs(x) + whole - whole, x), x);
 }
 
 KERNEL_INLINE vf vf_rsqrt(vf x) {
@@ -175,6 +181,17 @@ KERNEL_INLINE vf vf_tanh(vf x) {
     return vf_with_sign_of(e / (e + 2), x);
 }
 
+// With half of the scale, since the whole may overflow where the result does not.
+KERNEL_INLINE vf vf_expm1(vf x) {
+    vf rounded;
+    vf r = vf_split_exponent(vf_maximum(vf_splat(-20), vf_minimum(vf_splat(VF_EXP_IS_INFINITE), x)),
+                             VF_ROUNDER, &rounded);
+    vf half = VF_POWER_OF_TWO(rounded - 1);
+    vf near = vf_fma(VF_POLYNOMIAL(r, vf_exp_table) * r, r, r);
+    return vf_where(vf_less(vf_abs(x), vf_splat(0x1p-25)), x,
+                    2 * vf_fma(near, half, half - vf_splat(0.5)));
+}
+
 // x = 2^n (1 + f), with 1 + f between sqrt(1/2) and sqrt(2). With s = f / (2 + f), the table is for
 // (log(1 + f) / s - 2) / s^2, in s^2.
 KERNEL_INLINE vf vf_log(vf x) {
@@ -193,6 +210,14 @@ KERNEL_INLINE vf vf_log(vf x) {
     result = vf_where(vf_less(x, vf_splat(HUGE_VAL)), result, x);
     result = vf_where(vf_equal(x, vf_splat(0)), vf_splat(-HUGE_VAL), result);
     return vf_where(vf_less(x, vf_splat(0)), vf_splat((double)NAN), result);
+}
+
+// What 1 + x loses to rounding is put back, along the logarithm's slope.
+KERNEL_INLINE vf vf_log1p(vf x) {
+    vf sum = 1 + x;
+    vf lost = (x - (sum - 1)) / sum;
+    vf result = vf_log(sum) + vf_where(vf_equal(lost, lost), lost, vf_splat(0));
+    return vf_where(vf_equal(sum, vf_splat(1)), x, result);
 }
 
 // The near table is for erf(x) / x - 1, in x^2, below 1. The far one is for erfc(x) exp(x^2), in

@@ -66,6 +66,11 @@ KERNEL_INLINE vd vd_with_sign_of(vd size, vd x) {
     return (vd)((vd_bits)vd_abs(size) | ((vd_bits)x & (vd_bits)vd_splat(-0.0)));
 }
 
+KERNEL_INLINE vd vd_round(vd x) {
+    const vd whole = vd_splat((double)(1ULL << VD_MANTISSA_BITS));
+    return vd_where(vd_less(vd_abs(x), whole), vd_with_sign_of(vd_abs(x) + whole - whole, x), x);
+}
+
 KERNEL_INLINE vd vd_rsqrt(vd x) {
     return 1 / vd_sqrt(x);
 }
@@ -142,6 +147,16 @@ KERNEL_INLINE vd vd_tanh(vd x) {
     return vd_with_sign_of(e / (e + 2), x);
 }
 
+KERNEL_INLINE vd vd_expm1(vd x) {
+    vd rounded;
+    vd r = vd_split_exponent(vd_maximum(vd_splat(-40), vd_minimum(vd_splat(VD_EXP_IS_INFINITE), x)),
+                             &rounded);
+    vd half = VD_POWER_OF_TWO(rounded - 1);
+    vd near = vd_fma(VD_POLYNOMIAL(r, vd_exp_table) * r, r, r);
+    return vd_where(vd_less(vd_abs(x), vd_splat(0x1p-54)), x,
+                    2 * vd_fma(near, half, half - vd_splat(0.5)));
+}
+
 KERNEL_INLINE vd vd_log(vd x) {
     const vd whole = vd_splat((double)(1ULL << VD_MANTISSA_BITS));
     const vd_bits one = (vd_bits)vd_splat(1);
@@ -158,6 +173,13 @@ KERNEL_INLINE vd vd_log(vd x) {
     result = vd_where(vd_less(x, vd_splat(HUGE_VAL)), result, x);
     result = vd_where(vd_equal(x, vd_splat(0)), vd_splat(-HUGE_VAL), result);
     return vd_where(vd_less(x, vd_splat(0)), vd_splat((double)NAN), result);
+}
+
+KERNEL_INLINE vd vd_log1p(vd x) {
+    vd sum = 1 + x;
+    vd lost = (x - (sum - 1)) / sum;
+    vd result = vd_log(sum) + vd_where(vd_equal(lost, lost), lost, vd_splat(0));
+    return vd_where(vd_equal(sum, vd_splat(1)), x, result);
 }
 
 KERNEL_INLINE vd vd_erf(vd x) {

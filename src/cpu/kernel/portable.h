@@ -2,7 +2,7 @@
 #ifndef TILEROW_CPU_KERNEL_PORTABLE_H
 #define TILEROW_CPU_KERNEL_PORTABLE_H
 
-#include "base/float_formats.h"
+#include "base/formats.h"
 
 // Not fused: without the instruction, that would be a slow library call for each lane.
 KERNEL_INLINE vf vf_fma(vf a, vf b, vf c) {

@@ -2,7 +2,7 @@
 #ifndef TILEROW_CPU_KERNEL_VECTOR_H
 #define TILEROW_CPU_KERNEL_VECTOR_H
 
-#include "base/float_formats.h"
+#include "base/formats.h"
 
 #if !defined(TILEROW_KERNEL_PORTABLE) && !defined(TILEROW_KERNEL_AVX2) && defined(__AVX512F__) && \
     defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__BMI2__)

@@ -9,17 +9,11 @@ enum { TILE_ROWS = 32, TILE_COLUMNS = 32 };
 // A smaller tensor is likely to be in cache.
 enum { LEAST_PREFETCHED_BYTES = 1 << 20 };
 
-KERNEL_INLINE vf load_singles(int format, const char *from, int count) {
-    if (format == FORMAT_F32)
-        return vf_load_f32(from, count);
-    return format == FORMAT_BF16 ? vf_load_bf16(from, count) : vf_load_f16(from, count);
-}
-
 KERNEL_INLINE void convert_vector(char *to, int to_format, const char *from, int from_format,
                                   int count) {
-    vf singles = load_singles(from_format, from, count);
+    vf singles = vf_load(from_format, from, count);
     if (to_format != FORMAT_F64) {
-        store_singles(to_format, to, singles, count);
+        vf_store(to_format, to, singles, count);
         return;
     }
     vd_store_f64(to, vf_widen_low(singles), (int)smaller(count, VD_LANES), false);
@@ -34,7 +28,8 @@ static void convert_span(char *to, int to_format, const char *from, int from_for
     int64_t i = 0;
     if (to_format == from_format) {
         memmove(to, from, (size_t)(count * to_size));
-    } else if (from_format != FORMAT_F64) {
+    } else if (from_format != FORMAT_F64 &&
+               (!format_is_long(from_format) || to_format == FORMAT_F32)) {
         for (; i + VF_LANES <= count; i += VF_LANES)
             convert_vector(to + i * to_size, to_format, from + i * from_size, from_format,
                            VF_LANES);
@@ -47,7 +42,7 @@ static void convert_span(char *to, int to_format, const char *from, int from_for
                         vd_to_single(vd_load_f64(from + i * from_size, VD_LANES)));
         for (; i < count; i++)
             format_store(to_format, to + i * to_size,
-                         format_load(FORMAT_F64, from + i * from_size));
+                         format_load(from_format, from + i * from_size));
     }
 }
 
@@ -61,12 +56,15 @@ KERNEL_INLINE void move_elements(struct panel to, struct panel from, int64_t row
 
 // Between panels of one type.
 static void move_tile(struct panel to, struct panel from, int64_t rows, int64_t columns) {
-    if (from.format == FORMAT_F64)
-        move_elements(to, from, rows, columns, sizeof(double));
-    else if (from.format == FORMAT_F32)
-        move_elements(to, from, rows, columns, sizeof(float));
+    const int64_t size = format_size(from.format);
+    if (size == 8)
+        move_elements(to, from, rows, columns, 8);
+    else if (size == 4)
+        move_elements(to, from, rows, columns, 4);
+    else if (size == 2)
+        move_elements(to, from, rows, columns, 2);
     else
-        move_elements(to, from, rows, columns, sizeof(uint16_t));
+        move_elements(to, from, rows, columns, 1);
 }
 
 static bool is_dense(const struct panel *panel) {
@@ -122,9 +120,9 @@ static int64_t vector_step(const struct panel *panel) {
 }
 
 static void transpose_square(struct panel to, struct panel from) {
-    if (to.format == FORMAT_F64)
+    if (format_size(to.format) == 8)
         transpose_64_bits(to.data, vector_step(&to), from.data, vector_step(&from));
-    else if (to.format == FORMAT_F32)
+    else if (format_size(to.format) == 4)
         transpose_32_bits(to.data, vector_step(&to), from.data, vector_step(&from));
     else
         transpose_16_bits(to.data, vector_step(&to), from.data, vector_step(&from));
@@ -164,7 +162,7 @@ void COPY_PANEL(const struct panel *to, const struct panel *from, int64_t rows, 
         (is_dense(to) && is_transposed(from)) || (is_transposed(to) && is_dense(from));
     if (is_dense(to) && is_dense(from))
         convert_rows(*to, *from, rows, columns);
-    else if (transposes && to->format == from->format &&
+    else if (transposes && to->format == from->format && format_size(to->format) > 1 &&
              smaller(rows, columns) >= VECTOR_BYTES / format_size(to->format))
         copy_by_squares(*to, *from, rows, columns);
     else

@@ -98,6 +98,7 @@ struct cpu_kernels *cpu_kernels_create(struct arena *arena, const struct graph *
     kernels->builtin = builtin;
     for (enum variant variant = 0; variant < VARIANT_COUNT; variant++)
         kernels->canonical_variants[variant] = variant_canonical(graph, variant);
+    kernels->built_arithmetic = variant_built_types(arena, graph, VARIANT_F32).arithmetic;
     return kernels;
 }
 
@@ -130,12 +131,23 @@ static const struct loaded_kernel *add_loaded(struct cpu_kernels *kernels,
     }
 }
 
+// NULL if it was not built, or was built for other whole numbers than the call has.
+static const struct kernel *find_built(const struct cpu_kernels *kernels, tilerow_isa isa,
+                                       enum variant variant, int index,
+                                       const struct layout *layout) {
+    for (int i = 1; i < layout->input_count; i++)
+        if (layout->views[i].is_whole != kernels->built_arithmetic.is_whole[i])
+            return NULL;
+    return isa_builtin_kernel(isa, variant, index);
+}
+
 const struct kernel *cpu_find_covering_kernel(const struct cpu_kernels *kernels, tilerow_isa isa,
                                               const struct layout *layout) {
     if (!kernels->cover.built)
         return NULL;
     const enum variant variant = kernels->canonical_variants[choose_variant(layout)];
-    return isa_builtin_kernel(isa_canonical(isa, variant), variant, kernels->cover.built->kernel);
+    return find_built(kernels, isa_canonical(isa, variant), variant, kernels->cover.built->kernel,
+                      layout);
 }
 
 tilerow_status cpu_find_kernel(struct cpu_kernels *kernels, tilerow_isa isa,
@@ -143,8 +155,9 @@ tilerow_status cpu_find_kernel(struct cpu_kernels *kernels, tilerow_isa isa,
                                const char **warning) {
     const enum variant variant = kernels->canonical_variants[choose_variant(layout)];
     isa = isa_canonical(isa, variant);
-    *kernel = kernels->builtin == NOT_BUILT_IN ? NULL
-                                               : isa_builtin_kernel(isa, variant, kernels->builtin);
+    *kernel = kernels->builtin == NOT_BUILT_IN
+                  ? NULL
+                  : find_built(kernels, isa, variant, kernels->builtin, layout);
     if (*kernel)
         return TILEROW_OK;
     const struct kernel_types types = choose_types(kernels->graph, layout, variant);

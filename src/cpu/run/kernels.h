@@ -13,6 +13,7 @@ struct cpu_kernels {
     int builtin;        // the op's position in the library
     struct cover cover; // of a built-in op's gradient
     enum variant canonical_variants[VARIANT_COUNT];
+    struct arithmetic built_arithmetic; // of the kernels that were built ahead of time
     // A list, which only grows. It takes no lock, since fork could leave one held.
     struct loaded_kernel *_Atomic loaded;
 };

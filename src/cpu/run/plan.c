@@ -1,6 +1,6 @@
 #include "cpu/run/plan.h"
 
-#include "base/float_formats.h"
+#include "base/formats.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -40,17 +40,17 @@ static bool fits(const struct view *view, int format) {
 
 enum variant choose_variant(const struct layout *layout) {
     const int format = layout->views[0].format;
-    if (format == FORMAT_F64)
+    if (format_computes_in_f64(format))
         return VARIANT_F64;
-    bool full_fits = true;
+    bool full_fits = format_is_usual(format);
     bool columns_fit = true;
     for (int i = 1; i < layout->count; i++) {
         const struct view *view = &layout->views[i];
         if (i >= layout->input_count && view->kind == TILEROW_FULL && view->format == FORMAT_F64)
             return VARIANT_F64_WIDENED;
-        if (has_columns(view) && !is_summed(layout, i) && format != FORMAT_F32 &&
+        if (has_columns(view) && !is_summed(layout, i) && format != FORMAT_F32 && !view->cast &&
             !fits(view, format))
-            *(view->kind == TILEROW_FULL ? &full_fits : &columns_fit) = false;
+            *(view->kind == TILEROW_FULL || view->is_whole ? &full_fits : &columns_fit) = false;
     }
     if (format == FORMAT_F32 || !full_fits)
         return VARIANT_F32;
@@ -64,9 +64,13 @@ struct kernel_types choose_types(const struct graph *graph, const struct layout 
     struct kernel_types types = variant_types(graph, variant);
     for (int i = 0; variant == VARIANT_F32 && i < layout->count; i++) {
         const struct view *view = &layout->views[i];
-        if (view->kind == TILEROW_FULL && !view->is_number && view->format != FORMAT_F64)
+        if ((view->kind == TILEROW_FULL && !view->is_number && !view->cast &&
+             view->format != FORMAT_F64) ||
+            (view->is_whole && has_columns(view)))
             types.formats[i] = (uint8_t)view->format;
     }
+    for (int i = 0; variant != VARIANT_F64 && i < layout->input_count; i++)
+        types.arithmetic.is_whole[i] = layout->views[i].is_whole;
     return types;
 }
 
@@ -117,7 +121,9 @@ static enum access choose_access(const struct layout *layout, int index, int for
         return ACCESS_DIRECT;
     if (index >= layout->input_count || !is_same_for_every_row(layout, view))
         return ACCESS_STAGED;
-    return index > 0 && view->column_step == 0 ? ACCESS_REPEATED : ACCESS_SHARED;
+    // A repeated block has no room for four vectors' worth of i64.
+    return index > 0 && view->column_step == 0 && format != FORMAT_I64 ? ACCESS_REPEATED
+                                                                       : ACCESS_SHARED;
 }
 
 // With few rows, or few blocks of them, threads do better to share each row than to take uneven

@@ -1,6 +1,6 @@
 #include "cpu/run/run.h"
 
-#include "base/float_formats.h"
+#include "base/formats.h"
 #include "cpu/run/sums.h"
 #include "host/pool.h"
 
@@ -119,8 +119,10 @@ static void run_kernel_rows(const void *argument, struct sums *sums, int64_t beg
 static void fill_block(char *block, int format, double number) {
     char element[sizeof(uint64_t)];
     // A number meets 16-bit data only if it fits exactly once it has been rounded to f32.
-    format_store(format, element, format == FORMAT_F64 ? number : (double)(float)number);
-    if (format_size(format) == 2)
+    format_store(format, element, format >= FORMAT_F64 ? number : (double)(float)number);
+    if (format_size(format) == 1)
+        element[1] = element[0];
+    if (format_size(format) <= 2)
         memcpy(element + 2, element, 2);
     if (format != FORMAT_F64)
         memcpy(element + 4, element, 4);

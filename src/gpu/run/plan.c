@@ -1,6 +1,6 @@
 #include "gpu/run/plan.h"
 
-#include "base/float_formats.h"
+#include "base/formats.h"
 #include "gpu/kernel/workspace.h"
 
 _Static_assert(GPU_ROW_AXES == TILEROW_MAX_RANK - 1, "one axis runs along the rows");

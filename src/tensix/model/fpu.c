@@ -2,7 +2,7 @@
 //
 // It has no infinity or NaN, and reads exponent 255 like any other. Such numbers lie beyond f32,
 // so the arithmetic here is in f64; a result that is too large gets the bits of an infinity.
-#include "base/float_formats.h"
+#include "base/formats.h"
 #include "tensix/model/state.h"
 
 // A multiplication takes each factor in a high and a low part, and pairs them in up to four passes.

@@ -1,5 +1,5 @@
 // The vector unit: f32 arithmetic on DEST's slots. Where the chip approximates, this uses libm.
-#include "base/float_formats.h"
+#include "base/formats.h"
 #include "tensix/model/sfpu_table.h"
 #include "tensix/model/state.h"
 

@@ -1,6 +1,6 @@
 #include "tensix/model/sfpu_table.h"
 
-#include "base/float_formats.h"
+#include "base/formats.h"
 
 #include <math.h>
 

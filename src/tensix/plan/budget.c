@@ -1,6 +1,6 @@
 // The error budget, which says what may be approximated. The FPU's inputs have 11 significant bits,
 // which is harmless in a product that ends as bf16, and ruinous before a difference.
-#include "base/float_formats.h"
+#include "base/formats.h"
 #include "tensix/plan/planner.h"
 
 // The most that all approximations together may add to a result's error, if each is at its worst.

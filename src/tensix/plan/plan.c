@@ -143,7 +143,8 @@ struct program *plan_program(struct arena *arena, const struct graph *graph,
                              const struct chip *chip, enum tile_format format,
                              enum tensor_layout layout) {
     const enum form form = format == TILE_BF16 ? FORM_BF16_TILES : FORM_TILES;
-    const struct schedule *schedule = run_pipeline(arena, graph, form, PRECISION_SINGLE).schedule;
+    const struct schedule *schedule =
+        run_pipeline(arena, graph, form, ARITHMETIC(PRECISION_SINGLE)).schedule;
     struct program *program = plan_once(arena, schedule, chip, format, layout, false);
     if (fits_chip(program))
         return program;

@@ -1,6 +1,6 @@
 #include "tensix/program/quantity.h"
 
-#include "base/float_formats.h"
+#include "base/formats.h"
 
 #include <inttypes.h>
 

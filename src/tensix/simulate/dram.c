@@ -1,6 +1,6 @@
 #include "tensix/simulate/dram.h"
 
-#include "base/float_formats.h"
+#include "base/formats.h"
 
 static int64_t tiles_for(int64_t elements) {
     return (elements + TILE_SIDE - 1) / TILE_SIDE;

@@ -1,6 +1,6 @@
 #include "tensix/simulate/lanes.h"
 
-#include "base/float_formats.h"
+#include "base/formats.h"
 
 enum { ROW_LANES = 8, HALF_OF_LOW_BITS = 0x1000 };
 

@@ -1,6 +1,6 @@
 #include "tensix/simulate/simulate.h"
 
-#include "base/float_formats.h"
+#include "base/formats.h"
 #include "tensix/simulate/interpret.h"
 
 static tilerow_kind kind_of(const struct graph *graph, int operand) {
@@ -114,7 +114,8 @@ struct reference {
 static struct reference reference_for(const struct simulation *simulation,
                                       const struct graph *graph) {
     struct arena *arena = simulation->launch->program->arena;
-    struct reference reference = {.evaluator = evaluator_create(arena, graph, PRECISION_SINGLE)};
+    struct reference reference = {.evaluator =
+                                      evaluator_create(arena, graph, ARITHMETIC(PRECISION_SINGLE))};
     reference.scratch = arena_allocate(arena, evaluator_scratch_bytes(&reference.evaluator), 1);
     for (int i = 0; i < graph_result_count(graph); i++)
         reference.results[i] =

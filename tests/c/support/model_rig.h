@@ -3,7 +3,7 @@
 #ifndef TESTS_MODEL_RIG_H
 #define TESTS_MODEL_RIG_H
 
-#include "base/float_formats.h"
+#include "base/formats.h"
 #include "support/harness.h"
 #include "tensix/model/model.h"
 

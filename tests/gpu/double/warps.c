@@ -14,7 +14,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "base/float_formats.h"
+#include "base/formats.h"
 
 enum { WARP = 32, MOST_THREADS = 512, STACK_BYTES = 64 << 10 };
 
