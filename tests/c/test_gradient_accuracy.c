@@ -6,8 +6,9 @@
 enum { MOST_ISAS = 16 };
 
 // For f32 and bf16.
-static const char built_ahead[] = "add_layer_norm add_rms_norm l2_normalize layer_norm log_softmax "
-                                  "logsumexp rms_norm softmax standardize";
+static const char built_ahead[] =
+    "add_layer_norm add_rms_norm cross_entropy geglu l2_normalize layer_norm "
+    "log_softmax logsumexp rms_norm softmax standardize swiglu";
 
 static bool is_built_ahead(const char *name, tilerow_dtype type) {
     return (type == TILEROW_F32 || type == TILEROW_BF16) && has_word(built_ahead, name);

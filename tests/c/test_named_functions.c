@@ -1,7 +1,8 @@
 // Each built-in op's own C function is that op, with its arguments in the right places.
 #include "support/calls.h"
 
-// Unlike any default, so that a function that drops its scalar is caught.
+// Unlike any default, so that a function that drops its scalar is caught. Later ones are
+// fractions of it.
 static const double scalar = 0.25;
 
 static size_t ops_checked;
@@ -15,9 +16,9 @@ typedef struct twin_calls {
 static twin_calls start(const tilerow_context *context, const char *name) {
     name_case("%s", name);
     op_call call = sample_call(builtin(name), TILEROW_F32, 3, 37);
-    for (size_t i = 0; i < call.info->parameter_count; i++)
+    for (size_t i = 0, count = 0; i < call.info->parameter_count; i++)
         if (call.info->parameters[i]->kind == TILEROW_SCALAR)
-            call.arguments[i] = new_number(scalar);
+            call.arguments[i] = new_number(scalar / (double)++count);
     CHECK_OK(run(context, &call));
     return (twin_calls){call, with_new_outputs(call)};
 }
@@ -36,7 +37,10 @@ static void check_ops_of_x_alone(const tilerow_context *context) {
         tilerow_status (*call)(const tilerow_context *, const tilerow_tensor *,
                                const tilerow_tensor *);
     } ops[] = {
+        {"argmax", tilerow_argmax},
+        {"argmin", tilerow_argmin},
         {"centralize", tilerow_centralize},
+        {"entropy", tilerow_entropy},
         {"log_softmax", tilerow_log_softmax},
         {"logsumexp", tilerow_logsumexp},
         {"max", tilerow_max},
@@ -87,6 +91,19 @@ static void check_the_other_ops(const tilerow_context *context) {
     calls = start(context, "add_rms_norm");
     finish(context, &calls,
            tilerow_add_rms_norm(context, &in[0], &in[1], &in[2], scalar, &out[0], &out[1]));
+    calls = start(context, "kl_divergence");
+    finish(context, &calls, tilerow_kl_divergence(context, &in[0], &in[1], &out[0]));
+    calls = start(context, "swiglu");
+    finish(context, &calls, tilerow_swiglu(context, &in[0], &in[1], &out[0]));
+    calls = start(context, "geglu");
+    finish(context, &calls, tilerow_geglu(context, &in[0], &in[1], &out[0]));
+    calls = start(context, "quantize_int8");
+    finish(context, &calls, tilerow_quantize_int8(context, &in[0], &out[0], &out[1]));
+    calls = start(context, "quantize_fp8");
+    finish(context, &calls, tilerow_quantize_fp8(context, &in[0], &out[0], &out[1]));
+    calls = start(context, "cross_entropy");
+    finish(context, &calls,
+           tilerow_cross_entropy(context, &in[0], &in[1], scalar, scalar / 2, scalar / 3, &out[0]));
 }
 
 static void every_named_function_agrees_with_op_run(tilerow_context *context) {

@@ -57,6 +57,14 @@ static const double *read_total(const hearing *court, int64_t row) {
     return total;
 }
 
+static void read_other(const hearing *court, int64_t row, gradient_row *input) {
+    op_call call = court->calls[0];
+    if (argument(&call, "target") || argument(&call, "up"))
+        input->other = read_row(court, &call.arguments[1], row);
+    if (argument(&call, "label"))
+        input->label = (int64_t)get_value(&call.arguments[1], row);
+}
+
 static void read_incoming(const hearing *court, int64_t row, gradient_row *input) {
     const op_call *call = &court->calls[0];
     size_t count = 0;
@@ -91,10 +99,13 @@ void judge_gradients(const gradient_reference *op, const op_call *calls, size_t 
     const tilerow_tensor *x = &calls[0].arguments[0];
     size_t width = (size_t)width_of(x);
     hearing court = {calls, count, verdicts, allocate(width, sizeof(uint64_t))};
-    sized *room = allocate(4 * width, sizeof *room);
-    gradient_sums sums = {room, room + width, room + 2 * width, room + 3 * width};
+    sized *room = allocate(5 * width, sizeof *room);
+    gradient_sums sums = {room, room + width, room + 2 * width, room + 3 * width, room + 4 * width};
     gradient_row input = {.width = width_of(x),
                           .weight = read_weight(&court),
+                          .is_f64 = is_f64(calls),
+                          .label_smoothing = number_of(calls, "label_smoothing"),
+                          .z_loss = number_of(calls, "z_loss"),
                           .eps = number_of(calls, "eps"),
                           .correction = number_of(calls, "correction")};
     memset(verdicts, 0, count * sizeof *verdicts);
@@ -102,10 +113,11 @@ void judge_gradients(const gradient_reference *op, const op_call *calls, size_t 
         size_t scope = open_scope();
         input.x = read_total(&court, row);
         read_incoming(&court, row, &input);
+        read_other(&court, row, &input);
         op->expect(&input, &sums);
         for (size_t i = 0; i < info->result_count; i++)
             if (info->results[i]->kind == TILEROW_FULL)
-                judge_result(&court, i, row, sums.d_x);
+                judge_result(&court, i, row, i > 0 && input.other ? sums.d_other : sums.d_x);
         close_scope(scope);
     }
     for (size_t i = 0; i < info->result_count; i++) {

@@ -244,10 +244,143 @@ static void expect_logsumexp(const gradient_row *row, const gradient_sums *sums)
         sums->d_x[i] = scaled(sums->d_x[i], row->incoming[0][0]);
 }
 
+// ---- Losses
+
+// Loads the logarithms of the probabilities, each with the size of its two terms, and at least 1.
+static long double load_logarithms(const gradient_row *row, sized *values) {
+    const long double peak = extreme(row, 1);
+    for (int64_t i = 0; i < row->width; i++)
+        values[i] = exactly(quick_exp(row->x[i] - peak));
+    const long double log_total = logl(dot(values, NULL, row->width).value);
+    for (int64_t i = 0; i < row->width; i++)
+        values[i] = minus(exactly(row->x[i] - peak), (sized){log_total, fmaxl(log_total, 1)});
+    return peak + log_total;
+}
+
+static void expect_cross_entropy(const gradient_row *row, const gradient_sums *sums) {
+    const long double logsumexp = load_logarithms(row, sums->scratch);
+    const sized growth =
+        plus(exactly(1), scaled((sized){logsumexp, fmaxl(fabsl(logsumexp), 1)}, 2 * row->z_loss));
+    load_probabilities(row, sums->d_x);
+    for (int64_t i = 0; i < row->width; i++) {
+        const sized wanted = exactly(row->label_smoothing * share(row) +
+                                     (i == row->label) * (1 - row->label_smoothing));
+        sums->d_x[i] = scaled(minus(times(sums->d_x[i], growth), wanted), row->incoming[0][0]);
+    }
+}
+
+// Replaces each v with p * (v - sum(p * v)) * factor.
+static void weigh_about_mean(const gradient_row *row, const sized *p, sized *values,
+                             long double factor) {
+    const sized mean = dot(p, values, row->width);
+    for (int64_t i = 0; i < row->width; i++)
+        values[i] = scaled(times(p[i], minus(values[i], mean)), factor);
+}
+
+// Here a probability counts as at least this, and not as its row's RMS: the logarithm beside it
+// may be huge.
+static void load_small_probabilities(const gradient_row *row, sized *values) {
+    load_probabilities(row, values);
+    for (int64_t i = 0; i < row->width; i++)
+        values[i].size = fmaxl(values[i].value, 1e-30L);
+}
+
+static void expect_entropy(const gradient_row *row, const gradient_sums *sums) {
+    load_small_probabilities(row, sums->scratch);
+    load_logarithms(row, sums->d_x);
+    weigh_about_mean(row, sums->scratch, sums->d_x, -row->incoming[0][0]);
+}
+
+static void expect_kl_divergence(const gradient_row *row, const gradient_sums *sums) {
+    const gradient_row target = {.width = row->width, .x = row->other};
+    load_logarithms(row, sums->d_x);
+    load_logarithms(&target, sums->d_other);
+    for (int64_t i = 0; i < row->width; i++)
+        sums->d_other[i] = minus(sums->d_other[i], sums->d_x[i]);
+    load_small_probabilities(&target, sums->scratch);
+    weigh_about_mean(row, sums->scratch, sums->d_other, row->incoming[0][0]);
+    load_probabilities(&target, sums->scratch);
+    load_probabilities(row, sums->d_x);
+    for (int64_t i = 0; i < row->width; i++)
+        sums->d_x[i] = scaled(minus(sums->d_x[i], sums->scratch[i]), row->incoming[0][0]);
+}
+
+// ---- Gates. Nothing is promised where a product could leave the arithmetic's range.
+
+static bool is_moderate(const gradient_row *row, long double value) {
+    const long double limit = row->is_f64 ? 1e60L : 1e7L;
+    return value == 0 || (fabsl(value) < limit && fabsl(value) > 1 / limit);
+}
+
+static void expect_gated(const gradient_row *row, const gradient_sums *sums, bool is_gelu) {
+    for (int64_t i = 0; i < row->width; i++) {
+        const long double gate = row->x[i];
+        const long double incoming = row->incoming[0][i];
+        const long double argument = is_gelu ? gelu_argument(gate) : gate;
+        const long double slope =
+            is_gelu ? gelu_argument(1) / 1.044715L * (1 + 3 * 0.044715L * gate * gate) : 1;
+        const long double small = quick_exp(-fabsl(argument));
+        const long double chance = (argument < 0 ? small : 1) / (1 + small);
+        const sized open = {chance, chance * (is_gelu && argument < 0 ? 1 - argument / 4 : 1)};
+        const sized change = scaled(open, gate * slope * (argument < 0 ? 1 : small) / (1 + small));
+        sums->d_x[i] = scaled(plus(open, change), incoming * row->other[i]);
+        sums->d_other[i] = scaled(open, gate * incoming);
+        if (!is_moderate(row, gate) || !is_moderate(row, row->other[i]) ||
+            !is_moderate(row, incoming) || argument < -35)
+            sums->d_x[i] = sums->d_other[i] = exactly(NAN);
+    }
+}
+
+static void expect_swiglu(const gradient_row *row, const gradient_sums *sums) {
+    expect_gated(row, sums, false);
+}
+
+static void expect_geglu(const gradient_row *row, const gradient_sums *sums) {
+    expect_gated(row, sums, true);
+}
+
+// ---- Indices and quantization. An integer has no gradient, and one passes through a cast to fp8.
+
+static void expect_argmax(const gradient_row *row, const gradient_sums *sums) {
+    fill(row, sums->d_x, 0);
+}
+
+static void expect_quantized(const gradient_row *row, const gradient_sums *sums, bool is_fp8) {
+    const double largest = is_fp8 ? 448 : 127;
+    const long double scale = scale_for(row->x, row->width, largest);
+    const double size = fmax(extreme(row, 1), -extreme(row, -1));
+    const long double factor = !is_fp8 ? 0 : scale == 0 ? 1 : 1 / scale;
+    long double ties = 0;
+    load(row, row->x, sums->scratch);
+    for (int64_t i = 0; i < row->width; i++) {
+        ties += fabs(row->x[i]) == size;
+        sums->d_x[i] = exactly(row->incoming[0][i] * factor);
+    }
+    const sized along = scaled(dot(sums->d_x, sums->scratch, row->width), scale == 0 ? 0 : factor);
+    const sized d_size = scaled(minus(exactly(row->incoming[1][0]), along), 1 / (largest * ties));
+    for (int64_t i = 0; i < row->width; i++)
+        if (fabs(row->x[i]) == size)
+            sums->d_x[i] = plus(sums->d_x[i], scaled(d_size, (row->x[i] > 0) - (row->x[i] < 0)));
+}
+
+static void expect_quantize_int8(const gradient_row *row, const gradient_sums *sums) {
+    expect_quantized(row, sums, false);
+}
+
+static void expect_quantize_fp8(const gradient_row *row, const gradient_sums *sums) {
+    expect_quantized(row, sums, true);
+}
+
 const gradient_reference gradient_references[REFERENCE_COUNT] = {
     {"add_layer_norm", expect_add_layer_norm},
     {"add_rms_norm", expect_add_rms_norm},
+    {"argmax", expect_argmax},
+    {"argmin", expect_argmax},
     {"centralize", expect_centralize},
+    {"cross_entropy", expect_cross_entropy},
+    {"entropy", expect_entropy},
+    {"geglu", expect_geglu},
+    {"kl_divergence", expect_kl_divergence},
     {"l2_normalize", expect_l2_normalize},
     {"layer_norm", expect_layer_norm},
     {"log_softmax", expect_log_softmax},
@@ -256,10 +389,13 @@ const gradient_reference gradient_references[REFERENCE_COUNT] = {
     {"mean", expect_mean},
     {"mean_variance", expect_mean_variance},
     {"min", expect_min},
+    {"quantize_fp8", expect_quantize_fp8},
+    {"quantize_int8", expect_quantize_int8},
     {"rms_norm", expect_rms_norm},
     {"softmax", expect_softmax},
     {"standardize", expect_layer_norm},
     {"std", expect_std},
     {"sum", expect_sum},
+    {"swiglu", expect_swiglu},
     {"variance", expect_variance},
 };

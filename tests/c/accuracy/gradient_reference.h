@@ -16,6 +16,11 @@ typedef struct gradient_row {
     const double *x;                      // for the add_ ops, x + residual
     const double *weight;                 // ones, if there is none
     const double *incoming[MOST_RESULTS]; // of each result; one number if that is per row
+    const double *other;                  // `target` or `up`; or NULL
+    int64_t label;
+    bool is_f64;
+    double label_smoothing;
+    double z_loss;
     double eps;
     double correction;
 } gradient_row;
@@ -26,6 +31,7 @@ typedef struct gradient_sums {
     sized *d_weight;
     sized *d_bias;
     sized *scratch;
+    sized *d_other; // set like `d_x`
 } gradient_sums;
 
 typedef struct gradient_reference {

@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-typedef enum setting { DEFAULTS, WEIGHT_AND_BIAS, NO_EPS_AND_A_CORRECTION } setting;
+typedef enum setting { DEFAULTS, WEIGHT_AND_BIAS, OTHER_SCALARS } setting;
 
 typedef struct table_line {
     int64_t first_width;
@@ -23,7 +23,7 @@ static const table_line table[] = {
     {1, 130, 1, HARD_ROWS, WEIGHT_AND_BIAS, true},
     {1, 3, 1, EVERY_ROW, DEFAULTS, false},
     {17, 77, 60, EVERY_ROW, WEIGHT_AND_BIAS, false},
-    {2, 35, 33, EVERY_ROW, NO_EPS_AND_A_CORRECTION, false},
+    {2, 35, 33, EVERY_ROW, OTHER_SCALARS, false},
 
     // The widths of real models, and rows that outgrow a cache or are shared among threads.
     {255, 257, 1, EVERY_ROW, DEFAULTS, true},
@@ -102,8 +102,14 @@ static bool give_arguments(op_call *call, const tilerow_op_info *forward,
                      is_full ? inputs->full_incoming[i] : inputs->per_row_incoming[i]));
     }
     give(call, "residual", inputs->rows.residual);
-    if (inputs->line->given == NO_EPS_AND_A_CORRECTION)
-        return give(call, "eps", new_number(0)) || give(call, "correction", new_number(1));
+    give(call, "target", inputs->rows.residual);
+    give(call, "up", inputs->rows.residual);
+    if (argument(call, "label"))
+        give(call, "label", new_labels(inputs->rows.x));
+    if (inputs->line->given == OTHER_SCALARS)
+        return give(call, "eps", new_number(0)) || give(call, "correction", new_number(1)) ||
+               (give(call, "label_smoothing", new_number(0.1)) &&
+                give(call, "z_loss", new_number(1e-4)));
     if (inputs->line->given == WEIGHT_AND_BIAS) {
         give(call, "weight", inputs->weight);
         give(call, "bias", inputs->bias);
@@ -191,7 +197,7 @@ static void replace_constant_rows(row_batch *rows) {
 static void check_width(table_run *progress, const table_line *line, int64_t width) {
     case_inputs inputs = {.line = line};
     inputs.rows = make_rows(line->rows, width, progress->type, progress->type);
-    if (line->given == NO_EPS_AND_A_CORRECTION)
+    if (line->given == OTHER_SCALARS)
         replace_constant_rows(&inputs.rows);
     inputs.weight = fill_random(new_vector(progress->type, width), 1, 0.5, 2);
     inputs.bias = fill_random(new_vector(progress->type, width), 2, 0, 1);
@@ -220,8 +226,12 @@ void check_gradient_table(tilerow_dtype type, const back_end *back_ends, size_t 
     REQUIRE(count > 0 && count <= MOST_BACK_ENDS);
     table_run progress = {.type = type, .back_ends = back_ends, .back_end_count = count};
     progress.is_brief = skip_if_brief("the widest rows, and most ops in each case");
-    for (size_t op = 0; op < REFERENCE_COUNT; op++)
-        progress.gradients[op] = gradient_of(builtin(gradient_references[op].name));
+    for (size_t op = 0; op < REFERENCE_COUNT; op++) {
+        // Nobody asks for a label's gradient, so no kernel is built ahead of time for that.
+        const char *name = gradient_references[op].name;
+        const char *const wrt[] = {"x"};
+        progress.gradients[op] = gradient_by(builtin(name), wrt, has_word("cross_entropy", name));
+    }
     for (const table_line *line = table; line < table + COUNT(table); line++) {
         for (int64_t width = line->first_width; width <= line->last_width;
              width += line->width_step) {

@@ -11,6 +11,7 @@ judge new_judge(int64_t width) {
     judge room;
     room.x = allocate(count, sizeof(double));
     room.weight = allocate(count, sizeof(double));
+    room.other = allocate(count, sizeof(double));
     room.bias = allocate(count, sizeof(double));
     for (size_t i = 0; i < MOST_RESULTS; i++) {
         room.results[i].exact = allocate(count, sizeof(long double));
@@ -65,6 +66,9 @@ static exact_row read_row(const judge *room, const reference *op, op_call call, 
                           tilerow_dtype arithmetic) {
     const tilerow_tensor *x = &call.arguments[0];
     const tilerow_tensor *residual = given(&call, "residual");
+    const tilerow_tensor *other =
+        given(&call, "target") ? given(&call, "target") : given(&call, "up");
+    const tilerow_tensor *label = given(&call, "label");
     read_values(x, row, arithmetic, room->x);
     if (residual)
         add_row(residual, row, arithmetic, room->x);
@@ -73,6 +77,10 @@ static exact_row read_row(const judge *room, const reference *op, op_call call, 
         .x = room->x,
         .weight = read_values(given(&call, "weight"), 0, arithmetic, room->weight),
         .bias = read_values(given(&call, "bias"), 0, arithmetic, room->bias),
+        .other = read_values(other, row, arithmetic, room->other),
+        .label = label ? (int64_t)get_value(label, row) : 0,
+        .label_smoothing = number_or(given(&call, "label_smoothing"), 0),
+        .z_loss = number_or(given(&call, "z_loss"), 0),
         .eps = number_or(given(&call, "eps"), op->default_eps),
         .correction = number_or(given(&call, "correction"), 0),
         .tolerance = type_of(x) == TILEROW_F64 ? 1e-14 : 1e-6,

@@ -23,6 +23,7 @@ typedef struct judge {
     double *x;
     double *weight;
     double *bias;
+    double *other;
     expectation results[MOST_RESULTS];
 } judge;
 

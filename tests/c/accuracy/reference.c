@@ -2,6 +2,8 @@
 // rounds at 5e-20 and sums are pairwise, so on any row these are good to 1% of the f64 bounds.
 #include "reference.h"
 
+#include "support/numbers.h"
+
 #include <math.h>
 
 // ---- Statistics
@@ -214,10 +216,129 @@ static void expect_logsumexp(const exact_row *row, const expectation *result) {
     expect_number(row, result, exact, fmaxl(fmaxl(fabsl(exact), fabsl(peak)), 1));
 }
 
+// ---- Losses
+
+static long double log_total_of(const exact_row *row, long double *scratch) {
+    return logl(load_odds(row, scratch, extreme(row, 1)));
+}
+
+static void expect_cross_entropy(const exact_row *row, const expectation *result) {
+    const long double peak = extreme(row, 1);
+    const long double log_total = log_total_of(row, result->exact);
+    for (int64_t i = 0; i < row->width; i++)
+        result->exact[i] = peak - row->x[i];
+    const long double mean_gap = sum_of(row, result->exact) / (long double)row->width;
+    const long double loss = log_total + row->label_smoothing * mean_gap +
+                             (1 - row->label_smoothing) * (peak - row->x[row->label]);
+    const long double penalty = row->z_loss * (peak + log_total) * (peak + log_total);
+    expect_number(row, result, loss + penalty, fmaxl(loss, 1) + 2 * fmaxl(penalty, row->z_loss));
+}
+
+// -sum(softmax(of) * log_softmax(x))
+static long double cross_entropy_of(const exact_row *of, const exact_row *row,
+                                    long double *scratch) {
+    const long double peak = extreme(row, 1);
+    const long double log_total = log_total_of(row, scratch);
+    const long double total = load_odds(of, scratch, extreme(of, 1));
+    for (int64_t i = 0; i < row->width; i++)
+        scratch[i] *= peak - row->x[i];
+    return log_total + sum_of(row, scratch) / total;
+}
+
+static void expect_entropy(const exact_row *row, const expectation *result) {
+    const long double entropy = cross_entropy_of(row, row, result->exact);
+    expect_number(row, result, entropy, fmaxl(entropy, 1));
+}
+
+static void expect_kl_divergence(const exact_row *row, const expectation *result) {
+    const exact_row target = {.width = row->width, .x = row->other};
+    const long double cross = cross_entropy_of(&target, row, result->exact);
+    const long double own = cross_entropy_of(&target, &target, result->exact);
+    expect_number(row, result, cross - own, fmaxl(cross, 1));
+}
+
+// ---- Gates
+
+long double gelu_argument(long double gate) {
+    return 1.59576912160573071176L * (gate + 0.044715L * gate * gate * gate);
+}
+
+// The last term is what an activation loses where it underflows.
+static void expect_gated(const exact_row *row, const expectation *result, bool is_gelu) {
+    for (int64_t i = 0; i < row->width; i++) {
+        const long double argument = is_gelu ? gelu_argument(row->x[i]) : row->x[i];
+        const long double growth = is_gelu && argument < 0 ? 1 - argument / 4 : 1;
+        const long double lost = row->tolerance < 1e-9 ? 0x1p-1000L : 0x1p-142L;
+        const long double small = quick_exp(-fabsl(argument));
+        result->exact[i] = row->x[i] * ((argument < 0 ? small : 1) / (1 + small)) * row->other[i];
+        result->bound[i] = (double)(row->tolerance * growth * fabsl(result->exact[i]) +
+                                    lost * fabs(row->other[i]));
+    }
+}
+
+static void expect_swiglu(const exact_row *row, const expectation *result) {
+    expect_gated(row, result, false);
+}
+
+static void expect_geglu(const exact_row *row, const expectation *result) {
+    expect_gated(row, result, true);
+}
+
+// ---- Indices and quantization, which are exact
+
+static void expect_index(const exact_row *row, const expectation *result, double sign) {
+    const double best = extreme(row, sign);
+    int64_t index = 0;
+    while (row->x[index] != best)
+        index++;
+    expect_number(row, result, (long double)index, 0);
+}
+
+static void expect_argmax(const exact_row *row, const expectation *result) {
+    expect_index(row, result, 1);
+}
+
+static void expect_argmin(const exact_row *row, const expectation *result) {
+    expect_index(row, result, -1);
+}
+
+double scale_for(const double *x, int64_t width, double largest) {
+    double size = 0;
+    for (int64_t i = 0; i < width; i++)
+        size = fmax(size, fabs(x[i]));
+    return round_to(TILEROW_F32, size / largest);
+}
+
+static void expect_quantized(const exact_row *row, const expectation *results, bool is_fp8) {
+    const double scale = scale_for(row->x, row->width, is_fp8 ? 448 : 127);
+    for (int64_t i = 0; i < row->width; i++) {
+        const double quotient = round_to(row->tolerance < 1e-9 ? TILEROW_F64 : TILEROW_F32,
+                                         row->x[i] / (scale == 0 ? 1 : scale));
+        results[0].exact[i] =
+            is_fp8 ? round_to_e4m3(quotient) : fmin(fmax(rint(quotient), -128), 127);
+        results[0].bound[i] = 0;
+    }
+    expect_number(row, &results[1], scale, 0);
+}
+
+static void expect_quantize_int8(const exact_row *row, const expectation *results) {
+    expect_quantized(row, results, false);
+}
+
+static void expect_quantize_fp8(const exact_row *row, const expectation *results) {
+    expect_quantized(row, results, true);
+}
+
 const reference references[REFERENCE_COUNT] = {
     {"add_layer_norm", expect_add_layer_norm, 1e-5},
     {"add_rms_norm", expect_add_rms_norm, 1e-6},
+    {"argmax", expect_argmax, 0},
+    {"argmin", expect_argmin, 0},
     {"centralize", expect_centralize, 0},
+    {"cross_entropy", expect_cross_entropy, 0},
+    {"entropy", expect_entropy, 0},
+    {"geglu", expect_geglu, 0},
+    {"kl_divergence", expect_kl_divergence, 0},
     {"l2_normalize", expect_l2_normalize, 1e-12},
     {"layer_norm", expect_layer_norm, 1e-5},
     {"log_softmax", expect_log_softmax, 0},
@@ -226,10 +347,13 @@ const reference references[REFERENCE_COUNT] = {
     {"mean", expect_mean, 0},
     {"mean_variance", expect_mean_variance, 0},
     {"min", expect_min, 0},
+    {"quantize_fp8", expect_quantize_fp8, 0},
+    {"quantize_int8", expect_quantize_int8, 0},
     {"rms_norm", expect_rms_norm, 1e-6},
     {"softmax", expect_softmax, 0},
     {"standardize", expect_layer_norm, 1e-5},
     {"std", expect_std, 0},
     {"sum", expect_sum, 0},
+    {"swiglu", expect_swiglu, 0},
     {"variance", expect_variance, 0},
 };

@@ -6,13 +6,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { REFERENCE_COUNT = 17, MOST_RESULTS = 2 };
+enum { REFERENCE_COUNT = 26, MOST_RESULTS = 2 };
 
 typedef struct exact_row {
     int64_t width;
     const double *x;      // for the add_ ops, x + residual
     const double *weight; // or NULL
     const double *bias;   // or NULL
+    const double *other;  // `target` or `up`; or NULL
+    int64_t label;
+    double label_smoothing;
+    double z_loss;
     double eps;
     double correction;
     double tolerance; // 1e-6, or 1e-14 for f64
@@ -32,6 +36,12 @@ typedef struct reference {
 } reference;
 
 extern const reference references[REFERENCE_COUNT];
+
+// For gelu_tanh(gate), which is gate * sigmoid(this).
+long double gelu_argument(long double gate);
+
+// What quantization divides the row by: the scale, as f32 holds it.
+double scale_for(const double *x, int64_t width, double largest);
 
 // As expl, but good to 1e-16 and many times as fast. It gives 0 where the answer is under 1e-300.
 long double quick_exp(long double power);

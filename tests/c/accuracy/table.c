@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 // What a case gives besides x and the residual. An op that takes none of it sits the case out.
-typedef enum setting { DEFAULTS, WEIGHT_AND_BIAS, NO_EPS_AND_A_CORRECTION } setting;
+typedef enum setting { DEFAULTS, WEIGHT_AND_BIAS, OTHER_SCALARS } setting;
 
 // Which tensors take, in turn, each type other than x's.
 typedef enum mix { ONE_TYPE, MIXED_WEIGHTS, MIXED_RESIDUAL, MIXED_OUTPUTS } mix;
@@ -31,8 +31,8 @@ static const table_line table[] = {
     {1, 130, 1, HARD_ROWS, WEIGHT_AND_BIAS, ONE_TYPE, NULL, NULL},
     {1, 70, 3, HUGE_ROW, DEFAULTS, ONE_TYPE, NULL, NULL},
     {1, 130, 43, EVERY_ROW, WEIGHT_AND_BIAS, ONE_TYPE, NULL, NULL},
-    {1, 3, 1, EVERY_ROW, NO_EPS_AND_A_CORRECTION, ONE_TYPE, NULL, NULL},
-    {17, 1001, 984, EVERY_ROW, NO_EPS_AND_A_CORRECTION, ONE_TYPE, NULL, NULL},
+    {1, 3, 1, EVERY_ROW, OTHER_SCALARS, ONE_TYPE, NULL, NULL},
+    {17, 1001, 984, EVERY_ROW, OTHER_SCALARS, ONE_TYPE, NULL, NULL},
 
     // The widths of real models, and their neighbours.
     {255, 257, 1, EVERY_ROW, DEFAULTS, ONE_TYPE, NULL, NULL},
@@ -55,7 +55,8 @@ static const table_line table[] = {
     {131071, 131072, 1, OFFSET_ROW, DEFAULTS, ONE_TYPE, "layer_norm softmax sum", "sum"},
     {131073, 131073, 1, OFFSET_ROW, DEFAULTS, ONE_TYPE, NULL, "layer_norm softmax"},
     {131073, 131073, 1, OFFSET_ROW, WEIGHT_AND_BIAS, ONE_TYPE, "layer_norm", ""},
-    {131073, 131073, 1, SUMMED_ROWS, DEFAULTS, ONE_TYPE, "logsumexp sum variance", "variance"},
+    {131073, 131073, 1, SUMMED_ROWS, DEFAULTS, ONE_TYPE,
+     "cross_entropy entropy kl_divergence logsumexp sum variance", "variance"},
     {4000000, 4000000, 1, OFFSET_ROW, DEFAULTS, ONE_TYPE, "layer_norm logsumexp mean_variance",
      "mean_variance"},
 
@@ -111,14 +112,20 @@ static bool give(op_call *call, const char *name, tilerow_tensor value) {
 
 // False if the case has nothing to say about this op.
 static bool give_arguments(op_call *call, const case_inputs *inputs) {
-    if (!give(call, "residual", inputs->rows.residual) && inputs->line->types == MIXED_RESIDUAL)
+    if (argument(call, "label"))
+        give(call, "label", new_labels(inputs->rows.x));
+    if (!give(call, "residual", inputs->rows.residual) &&
+        !give(call, "target", inputs->rows.residual) && !give(call, "up", inputs->rows.residual) &&
+        inputs->line->types == MIXED_RESIDUAL)
         return false;
     switch (inputs->line->given) {
     case WEIGHT_AND_BIAS:
         give(call, "bias", inputs->bias);
         return give(call, "weight", inputs->weight);
-    case NO_EPS_AND_A_CORRECTION:
-        return give(call, "eps", new_number(0)) || give(call, "correction", new_number(1));
+    case OTHER_SCALARS:
+        give(call, "z_loss", new_number(1e-4));
+        return give(call, "eps", new_number(0)) || give(call, "correction", new_number(1)) ||
+               give(call, "label_smoothing", new_number(0.1));
     default:
         return true;
     }
@@ -159,7 +166,8 @@ static void check_op(table_run *progress, size_t op, const case_inputs *inputs) 
     if (!give_arguments(&call, inputs))
         return;
     for (size_t i = 0; i < call.info->result_count; i++)
-        call.outputs[i].dtype = (int32_t)type_for(MIXED_OUTPUTS, inputs, progress->type);
+        if (!call.info->results[i]->is_index)
+            call.outputs[i].dtype = (int32_t)type_for(MIXED_OUTPUTS, inputs, progress->type);
 
     op_call done[MOST_BACK_ENDS];
     size_t done_by[MOST_BACK_ENDS];

@@ -32,9 +32,24 @@ op_call new_call(const tilerow_op *op, tilerow_tensor x) {
     op_call call = {.op = op, .arguments = {x}};
     REQUIRE(tilerow_op_describe(op, &call.info) == TILEROW_OK);
     REQUIRE(call.info->parameter_count <= MOST_TENSORS && call.info->result_count <= MOST_TENSORS);
-    for (size_t i = 0; i < call.info->result_count; i++)
-        call.outputs[i] = new_of_kind(call.info->results[i]->kind, x);
+    for (size_t i = 0; i < call.info->result_count; i++) {
+        tilerow_tensor model = x;
+        model.dtype = call.info->results[i]->is_index ? TILEROW_I64 : x.dtype;
+        call.outputs[i] = new_of_kind(call.info->results[i]->kind, model);
+    }
     return call;
+}
+
+tilerow_tensor new_labels(tilerow_tensor x) {
+    const int64_t width = width_of(&x);
+    x.dtype = TILEROW_I64;
+    const tilerow_tensor labels = new_of_kind(TILEROW_PER_ROW, x);
+    random_stream stream = {(uint64_t)width};
+    for (int64_t row = 0; row < element_count(&labels); row++) {
+        const int64_t choices[] = {0, width - 1, (int64_t)(random_bits(&stream) % (uint64_t)width)};
+        set_value(&labels, row, (double)choices[(row + width) % 3]);
+    }
+    return labels;
 }
 
 op_call sample_call(const tilerow_op *op, tilerow_dtype type, int64_t rows, int64_t width) {
@@ -45,7 +60,9 @@ op_call sample_call(const tilerow_op *op, tilerow_dtype type, int64_t rows, int6
     op_call call = new_call(op, x);
     for (size_t i = 1; i < call.info->parameter_count; i++) {
         tilerow_kind kind = call.info->parameters[i]->kind;
-        if (kind != TILEROW_SCALAR)
+        if (strcmp(call.info->parameters[i]->name, "label") == 0)
+            call.arguments[i] = new_labels(x);
+        else if (kind != TILEROW_SCALAR)
             call.arguments[i] = fill_random(new_of_kind(kind, x), 1000 + i, 0.5, 2);
     }
     return call;

@@ -18,8 +18,11 @@ const tilerow_op *builtin(const char *name);
 // The last op of the text. It lasts until its scope closes.
 const tilerow_op *compile(const char *text);
 
-// A call on x alone, with new outputs of x's type.
+// A call on x alone, with new outputs of x's type, or of i64 for an index.
 op_call new_call(const tilerow_op *op, tilerow_tensor x);
+
+// An i64 for each row of x: its first column, its last, or any.
+tilerow_tensor new_labels(tilerow_tensor x);
 
 // A call with seeded values in every parameter that is not a scalar. The second of every three
 // rows of x is as large as its type allows, so that the path for rows that overflow runs too.

@@ -13,6 +13,7 @@ static const float_format formats[] = {
     [TILEROW_BF16] = {"bf16", 2, 7, -126, 0x7f80, 0x8000},
     [TILEROW_F16] = {"f16", 2, 10, -14, 0x7c00, 0x8000},
     [TILEROW_F64] = {"f64", 8, 52, -1022, 0x7ff0000000000000, 0x8000000000000000},
+    [TILEROW_I64] = {"i64", 8, 0, 0, 0, 0},
 };
 
 const float_format *format_of(tilerow_dtype type) {
@@ -34,6 +35,8 @@ static int exponent_in(const float_format *format, double value) {
 }
 
 uint64_t to_bits(tilerow_dtype type, double value) {
+    if (type == TILEROW_I64)
+        return (uint64_t)llrint(value);
     if (type == TILEROW_F64) {
         uint64_t bits;
         memcpy(&bits, &value, sizeof bits);
@@ -78,6 +81,8 @@ double from_bits(tilerow_dtype type, uint64_t bits) {
         return float_from_bits((uint32_t)bits << 16);
     case TILEROW_F16:
         return f16_from_bits(bits);
+    case TILEROW_I64:
+        return (double)(int64_t)bits;
     default:
         memcpy(&value, &bits, sizeof value);
         return value;
@@ -98,10 +103,14 @@ double unit_roundoff(tilerow_dtype type) {
 }
 
 double error_before_rounding(tilerow_dtype type, uint64_t bits, long double exact) {
+    if (type == TILEROW_I64)
+        return (double)fabsl((int64_t)bits - exact);
     const float_format *format = format_of(type);
     uint64_t magnitude = bits & (format->sign - 1);
     if (magnitude > format->infinity || isnan(exact))
         return magnitude > format->infinity && isnan(exact) ? 0 : INFINITY;
+    if (isinf(exact))
+        return from_bits(type, bits) == exact ? 0 : INFINITY;
     exact *= 1 - 2 * (magnitude != bits); // from here on, as if the result were positive
 
     // Everything from half a step above the largest number rounds to infinity.
@@ -116,6 +125,12 @@ double error_before_rounding(tilerow_dtype type, uint64_t bits, long double exac
     double gap = fabs(from_bits(type, magnitude - 1 + 2 * (uint64_t)upward) - got);
     double error = fabs(beyond) - gap / 2;
     return error > 0 ? error : 0;
+}
+
+double round_to_e4m3(double value) {
+    const double size = fmin(fabs(value), 448);
+    const double step = size < 0x1p-6 ? 0x1p-9 : ldexp(1, ilogb(size) - 3);
+    return isnan(value) ? value : copysign(rint(size / step) * step, value);
 }
 
 // Steele, Lea and Flood's SplitMix64.

@@ -1,5 +1,5 @@
-// The four float formats, worked out from their definitions and not by the library; and seeded
-// random numbers.
+// The four usual float formats and i64, worked out from their definitions and not by the library;
+// and seeded random numbers.
 #ifndef TESTS_NUMBERS_H
 #define TESTS_NUMBERS_H
 
@@ -23,6 +23,9 @@ const float_format *format_of(tilerow_dtype type);
 uint64_t to_bits(tilerow_dtype type, double value);
 double from_bits(tilerow_dtype type, uint64_t bits);
 double round_to(tilerow_dtype type, double value);
+
+// It saturates.
+double round_to_e4m3(double value);
 
 // The distance between neighbouring values of the type at this magnitude: one ulp.
 double step_at(tilerow_dtype type, double value);
