@@ -5,26 +5,33 @@
 
 enum { REGISTER_BYTES = 4 };
 
+// More lanes would make an f32 chain too long, or take too many registers as f64.
+enum { MOST_F32_LANES = 8, MOST_F64_LANES = 4 };
+
 int gpu_lanes(int first_format) {
-    return GPU_CHUNK_BYTES / (int)format_size(first_format);
+    const int lanes = GPU_CHUNK_BYTES / (int)format_size(first_format);
+    const int most = format_computes_in_f64(first_format) ? MOST_F64_LANES : MOST_F32_LANES;
+    return lanes < most ? lanes : most;
 }
 
 int gpu_real_bytes(const struct gpu_variant *variant) {
-    return variant->precision == PRECISION_SINGLE ? sizeof(float) : sizeof(double);
+    return variant->arithmetic.precision == PRECISION_SINGLE ? sizeof(float) : sizeof(double);
 }
 
 // A chunk takes a register for each lane once it is f32, or else its bytes in each full input; and
-// one more for each lane of each column sum.
+// one more for each lane of each column sum. Integers count as the f64 that they become.
 int gpu_usual_chunks(const struct graph *graph, int first_format) {
+    const bool is_f64 = format_computes_in_f64(first_format);
+    const int bytes = is_f64 ? gpu_lanes(first_format) * (int)sizeof(double) : GPU_CHUNK_BYTES;
     int registers = 0;
     for (node_id id = 0; id < graph_parameter_count(graph); id++)
         if (graph->nodes[id].kind == TILEROW_FULL)
-            registers += GPU_CHUNK_BYTES / REGISTER_BYTES;
+            registers += bytes / REGISTER_BYTES;
     if (registers < gpu_lanes(first_format))
         registers = gpu_lanes(first_format);
     registers += graph_summed_count(graph) * gpu_lanes(first_format);
     // f64 arithmetic, its exp above all, needs many registers of its own.
-    if (first_format == FORMAT_F64)
+    if (is_f64)
         registers *= 2;
     // Column sums leave a thread few chunks to spread a row's reductions over, so their kernels
     // spend at every width what others spend on the widest rows.
@@ -44,16 +51,17 @@ int gpu_held_registers(const struct graph *graph, const struct gpu_variant *vari
     for (node_id id = 0; id < graph_parameter_count(graph); id++)
         if (graph->nodes[id].kind == TILEROW_FULL && !variant->is_uniform[id])
             bytes += (int)format_size(variant->formats[id]);
-    return bytes * gpu_lanes(variant->first_format) / REGISTER_BYTES;
+    return (bytes * gpu_lanes(variant->first_format) + REGISTER_BYTES - 1) / REGISTER_BYTES;
 }
 
 const struct loop_program *gpu_loops(struct arena *arena, const struct graph *graph,
                                      const struct gpu_variant *variant) {
-    const int registers =
-        variant->precision == PRECISION_SINGLE ? GPU_USUAL_REGISTERS : GPU_USUAL_REGISTERS / 2;
+    const int registers = variant->arithmetic.precision == PRECISION_SINGLE
+                              ? GPU_USUAL_REGISTERS
+                              : GPU_USUAL_REGISTERS / 2;
     const int columns =
         gpu_usual_chunks(graph, variant->first_format) * gpu_lanes(variant->first_format);
-    struct loops_target target = {.types.arithmetic.precision = variant->precision,
+    struct loops_target target = {.types.arithmetic = variant->arithmetic,
                                   .keeping =
                                       variant->held_chunks ? KEEP_IN_REGISTERS : KEEP_NOWHERE,
                                   .register_bytes = registers * REGISTER_BYTES / columns,
@@ -64,9 +72,10 @@ const struct loop_program *gpu_loops(struct arena *arena, const struct graph *gr
 }
 
 struct gpu_variant gpu_general_variant(tilerow_dtype dtype) {
+    const enum precision precision =
+        format_computes_in_f64((int)dtype) ? PRECISION_DOUBLE : PRECISION_SINGLE;
     return (struct gpu_variant){.first_format = (uint8_t)dtype,
-                                .precision =
-                                    dtype == TILEROW_F64 ? PRECISION_DOUBLE : PRECISION_SINGLE};
+                                .arithmetic.precision = (uint8_t)precision};
 }
 
 struct gpu_variant gpu_join_variant(void) {
@@ -79,7 +88,10 @@ struct gpu_variant gpu_usual_variant(const struct graph *graph, tilerow_dtype dt
     struct gpu_variant variant = gpu_general_variant(dtype);
     variant.is_dense = true;
     variant.held_chunks = (uint8_t)gpu_usual_chunks(graph, (int)dtype);
-    for (int i = 0; i < graph_tensor_count(graph); i++)
+    const int inputs = graph_parameter_count(graph);
+    for (int i = 0; i < inputs; i++)
         variant.formats[i] = graph_tensor_kind(graph, i) == TILEROW_SCALAR ? 0 : (uint8_t)dtype;
+    for (int i = 0; i < graph_result_count(graph); i++)
+        variant.formats[inputs + i] = (uint8_t)tilerow_result_dtype(graph->info->results[i], dtype);
     return variant;
 }

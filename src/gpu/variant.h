@@ -12,7 +12,7 @@
 // It has no padding, and what does not apply is 0, so variants can be compared as bytes.
 struct gpu_variant {
     uint8_t first_format;
-    uint8_t precision;
+    struct arithmetic arithmetic;
     bool is_join;        // not the op's own kernel, but the one that finishes its column sums
     bool has_outer_axes; // whether rows may be numbered by more than one axis
     bool is_dense;
@@ -26,7 +26,7 @@ const struct loop_program *gpu_loops(struct arena *arena, const struct graph *gr
                                      const struct gpu_variant *variant);
 
 // For a first argument of this type: the general kernel; and the dense one for rows of a usual
-// width, with every other tensor of that type too.
+// width, with every other input of that type too, and each result of its default type.
 struct gpu_variant gpu_general_variant(tilerow_dtype dtype);
 struct gpu_variant gpu_usual_variant(const struct graph *graph, tilerow_dtype dtype);
 

@@ -34,7 +34,7 @@ void gpu_emit_settings(struct text *out, const struct graph *graph,
     text_line(out, "#define FIRST_FORMAT %s", gpu_spell_format(variant->first_format));
     text_line(out, "#define LANES %d", gpu_lanes(variant->first_format));
     text_line(out, "#define OUTER_AXES %d", variant->has_outer_axes);
-    text_line(out, "#define SINGLE %d\n", variant->precision == PRECISION_SINGLE);
+    text_line(out, "#define SINGLE %d\n", variant->arithmetic.precision == PRECISION_SINGLE);
 }
 
 void gpu_emit_kernel_headers(struct text *out, const struct graph *graph) {

@@ -20,7 +20,14 @@ const char *gpu_spell_format(int format) {
                                           [TILEROW_F32] = "GPU_F32",
                                           [TILEROW_BF16] = "GPU_BF16",
                                           [TILEROW_F16] = "GPU_F16",
-                                          [TILEROW_F64] = "GPU_F64"};
+                                          [TILEROW_F64] = "GPU_F64",
+                                          [TILEROW_F8_E4M3] = "GPU_F8_E4M3",
+                                          [TILEROW_F8_E5M2] = "GPU_F8_E5M2",
+                                          [TILEROW_I8] = "GPU_I8",
+                                          [TILEROW_U8] = "GPU_U8",
+                                          [TILEROW_I32] = "GPU_I32",
+                                          [TILEROW_I64] = "GPU_I64",
+                                          [TILEROW_BOOL] = "GPU_BOOL"};
     return formats[format];
 }
 
@@ -58,6 +65,7 @@ const char *gpu_spell_value(const struct gpu_emitter *emitter, node_id id) {
 static const char *function_of(struct arena *arena, const struct node *node) {
     static const char *const renamed[PRIMITIVE_COUNT] = {[PRIMITIVE_POWER] = "pow",
                                                          [PRIMITIVE_ABS] = "fabs",
+                                                         [PRIMITIVE_ROUND] = "rint",
                                                          [PRIMITIVE_MULTIPLY] = "multiply_$0",
                                                          [PRIMITIVE_DIVIDE] = "divide_$0",
                                                          [PRIMITIVE_MINIMUM] = "minimum_$0",
@@ -85,6 +93,9 @@ const char *gpu_spell_operation(const struct gpu_emitter *emitter, node_id id) {
         return node->type == TYPE_BOOL
                    ? arena_print(arena, "%s != 0", operands[0])
                    : arena_print(arena, "(%s)%s", gpu_spell_type(node->type), operands[0]);
+    if (info->cast)
+        return arena_print(arena, "cast_%s(%s, %s)", type_name(node->type),
+                           gpu_spell_format((int)info->cast), operands[0]);
     if (node->primitive == PRIMITIVE_SHIFT)
         return operands[0];
     if (node->primitive == PRIMITIVE_NEGATE)

@@ -9,8 +9,9 @@ struct wrapper {
     struct arena *arena;
     const struct graph *graph; // with its fixed parameters built in
     tilerow_dtype dtype;
-    const char *entry; // the name that the user calls
-    const char *space; // the qualifier of pointers
+    const char *entry;     // the name that the user calls
+    const char *space;     // the qualifier of pointers
+    const char *long_type; // the user's name for i64
     struct gpu_variant dense;
     int count;
     struct text parameters;
@@ -21,32 +22,42 @@ struct wrapper {
     struct text addresses; // of the arrays that have columns, or-ed together
 };
 
-static const char *storage_type(tilerow_dtype dtype) {
-    if (dtype == TILEROW_F64)
-        return "double";
-    return dtype == TILEROW_F32 ? "float" : "unsigned short";
+static const char *storage_type(const struct wrapper *wrapper, tilerow_dtype dtype) {
+    static const char *const types[] = {[TILEROW_F32] = "float",
+                                        [TILEROW_BF16] = "unsigned short",
+                                        [TILEROW_F16] = "unsigned short",
+                                        [TILEROW_F64] = "double",
+                                        [TILEROW_F8_E4M3] = "unsigned char",
+                                        [TILEROW_F8_E5M2] = "unsigned char",
+                                        [TILEROW_I8] = "signed char",
+                                        [TILEROW_U8] = "unsigned char",
+                                        [TILEROW_I32] = "int",
+                                        [TILEROW_BOOL] = "unsigned char"};
+    return dtype == TILEROW_I64 ? wrapper->long_type : types[dtype];
 }
 
 static void add_operand(struct wrapper *wrapper, const char *name, tilerow_kind kind,
-                        bool is_input) {
+                        tilerow_dtype dtype, bool is_input) {
     static const char *const shapes[] = {[TILEROW_SCALAR] = "a number",
                                          [TILEROW_PER_ROW] = "[rows]",
                                          [TILEROW_PER_COLUMN] = "[width]",
                                          [TILEROW_FULL] = "[rows, width]"};
     const int index = wrapper->count++;
-    text_line(&wrapper->shapes, "//     %-24s %s", name, shapes[kind]);
+    const bool has_own_type = dtype != wrapper->dtype;
+    text_line(&wrapper->shapes, "//     %-24s %s%s%s", name, shapes[kind],
+              has_own_type ? ", of " : "", has_own_type ? tilerow_dtype_name(dtype) : "");
     text_print(&wrapper->arguments, ", %s", name);
     if (kind == TILEROW_SCALAR) {
         text_print(&wrapper->parameters, ", double %s", name);
         text_line(&wrapper->tensors, "{f64_to_bits(%s), GPU_NUMBER, 0, {0}},", name);
         return;
     }
-    wrapper->dense.formats[index] = (uint8_t)wrapper->dtype;
+    wrapper->dense.formats[index] = (uint8_t)dtype;
     text_print(&wrapper->parameters, ", %s%s%s *%s", wrapper->space, is_input ? "const " : "",
-               storage_type(wrapper->dtype), name);
-    const size_t size = tilerow_dtype_size(wrapper->dtype);
-    text_line(&wrapper->tensors, "{(u64)%s, FIRST_FORMAT, %zu, {%zu%s}},", name, size,
-              kind == TILEROW_PER_COLUMN ? 0 : size, kind == TILEROW_FULL ? " * width" : "");
+               storage_type(wrapper, dtype), name);
+    const size_t size = tilerow_dtype_size(dtype);
+    text_line(&wrapper->tensors, "{(u64)%s, %s, %zu, {%zu%s}},", name, gpu_spell_format((int)dtype),
+              size, kind == TILEROW_PER_COLUMN ? 0 : size, kind == TILEROW_FULL ? " * width" : "");
     if (kind == TILEROW_FULL || (kind == TILEROW_PER_COLUMN && is_input))
         text_item(&wrapper->addresses, " | ", "(u64)%s", name);
 }
@@ -75,13 +86,14 @@ static void add_operands(struct wrapper *wrapper, const double *const *fixed, si
             wrapper->dense.is_uniform[wrapper->count++] = true;
             text_line(&wrapper->tensors, "{0, GPU_NUMBER, 0, {0}}, // %s is built in", name);
         } else {
-            add_operand(wrapper, name, graph->nodes[id].kind, true);
+            add_operand(wrapper, name, graph->nodes[id].kind, wrapper->dtype, true);
         }
     }
     for (int i = 0; i < graph_result_count(graph); i++) {
         const tilerow_result_info *result = graph->info->results[i];
         const char *name = safe_identifier(wrapper->arena, result->name);
-        add_operand(wrapper, arena_print(wrapper->arena, "%s_out%d", name, i), result->kind, false);
+        add_operand(wrapper, arena_print(wrapper->arena, "%s_out%d", name, i), result->kind,
+                    tilerow_result_dtype(result, wrapper->dtype), false);
     }
     if (wrapper->sums > 0)
         add_workspace(wrapper);
@@ -255,6 +267,7 @@ const char *gpu_emit_standalone_file(struct arena *arena, const struct graph *gr
                               .dtype = dtype,
                               .entry = entry,
                               .space = is_cuda ? "" : "__global ",
+                              .long_type = is_cuda ? "long long" : "long",
                               .dense = general,
                               .parameters = blank,
                               .arguments = blank,

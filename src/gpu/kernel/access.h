@@ -1,9 +1,9 @@
 // How a kernel reaches its tensors: an element or a chunk at a time. A chunk has LANES elements,
-// which fill 16 bytes in FIRST_FORMAT, the first argument's type.
+// which fill at most 16 bytes in FIRST_FORMAT, the first argument's type.
 #ifndef TILEROW_GPU_KERNEL_ACCESS_H
 #define TILEROW_GPU_KERNEL_ACCESS_H
 
-#include "gpu/kernel/arithmetic.h"
+#include "gpu/kernel/casts.h"
 
 // One row of one tensor.
 struct strip {
@@ -33,45 +33,24 @@ INLINE struct strip shared_strip(const struct gpu_call *call, int tensor, int fo
     return strip;
 }
 
-INLINE int size_of(int format) {
-    if (format == GPU_F64)
-        return 8;
-    return format == GPU_F32 ? 4 : 2;
-}
-
 INLINE bool is_aligned(u64 address, int bytes) {
     return (address & (u64)(bytes - 1)) == 0;
 }
 
 // ---- Elements
 
-// For any format but f64.
-INLINE float f32_from_format(int format, unsigned bits) {
-    if (format == GPU_F16)
-        return f32_from_f16((unsigned short)bits);
-    return f32_from_bits(format == GPU_BF16 ? bits << 16 : bits);
-}
-
-// Rounds to odd, after which a second rounding to 16 bits gives what a single one would.
-INLINE float sticky_from_f64(double value) {
-    const float nearest = (float)value;
-    if ((double)nearest == value || value != value)
-        return nearest;
-    return f32_from_bits((f32_to_bits(nearest) - (fabs((double)nearest) > fabs(value))) | 1);
-}
-
-INLINE unsigned two_halves(int format, float low, float high) {
-    return format == GPU_BF16 ? two_bf16(low, high) : two_f16(low, high);
-}
-
 INLINE u64 load_aligned_bits(int size, u64 address) {
+    if (size == 1)
+        return *AT(const unsigned char, address);
     if (size == 2)
         return *AT(const unsigned short, address);
     return size == 4 ? *AT(const unsigned, address) : *AT(const u64, address);
 }
 
 INLINE void store_aligned_bits(int size, u64 address, u64 bits) {
-    if (size == 2)
+    if (size == 1)
+        *AT(unsigned char, address) = (unsigned char)bits;
+    else if (size == 2)
         *AT(unsigned short, address) = (unsigned short)bits;
     else if (size == 4)
         *AT(unsigned, address) = (unsigned)bits;
@@ -93,17 +72,13 @@ INLINE double load_element(struct strip strip, i64 column) {
         for (int byte = 0; byte < size; byte++)
             bits |= (u64)*AT(const unsigned char, address + byte) << 8 * byte;
     }
-    return size == 8 ? f64_from_bits(bits) : f32_from_format(strip.format, (unsigned)bits);
+    return f64_from_format(strip.format, bits);
 }
 
 INLINE void store_element(struct strip strip, i64 column, double value) {
     const u64 address = strip.address + column * strip.step;
     const int size = size_of(strip.format);
-    u64 bits = f64_to_bits(value);
-    if (size == 4)
-        bits = f32_to_bits((float)value);
-    else if (size == 2)
-        bits = two_halves(strip.format, sticky_from_f64(value), 0);
+    const u64 bits = f64_to_format(strip.format, value);
     if (is_aligned(address, size)) {
         store_aligned_bits(size, address, bits);
     } else {
@@ -126,15 +101,15 @@ struct packed {
 
 INLINE struct packed load_packed(struct strip strip, i64 column, bool once) {
     const u64 address = strip.address + column * size_of(strip.format);
-    const int words = LANES * size_of(strip.format) / 4;
+    const int bytes = LANES * size_of(strip.format);
     struct packed packed = {{0}};
-    if (words < 4) {
-        const u64 bits = load_aligned_bits(4 * words, address);
+    if (bytes < 16) {
+        const u64 bits = load_aligned_bits(bytes, address);
         packed.word[0] = (unsigned)bits;
         packed.word[1] = (unsigned)(bits >> 32);
     }
     UNROLL
-    for (int i = 0; i + 4 <= words; i += 4) {
+    for (int i = 0; i + 4 <= bytes / 4; i += 4) {
         const uint4 four = load_16_bytes(address + 4 * i, once);
         packed.word[i] = four.x;
         packed.word[i + 1] = four.y;
@@ -144,20 +119,27 @@ INLINE struct packed load_packed(struct strip strip, i64 column, bool once) {
     return packed;
 }
 
+// A lane's bits are the lowest of these.
+INLINE u64 bits_of_lane(int format, const struct packed *packed, int lane) {
+    const int size = size_of(format);
+    const int first = lane * size / 4;
+    if (size == 8)
+        return packed->word[first] | (u64)packed->word[first | 1] << 32;
+    return packed->word[first] >> lane * size % 4 * 8;
+}
+
 INLINE struct chunk unpack(int format, struct packed packed) {
+    const int size = size_of(format);
     struct chunk chunk;
     UNROLL
     for (int i = 0; i < LANES; i++) {
-        const unsigned pair = size_of(format) == 2 ? opaque(packed.word[i / 2]) : 0;
-        if (format == GPU_F64)
-            chunk.lane[i] =
-                (real)f64_from_bits(packed.word[2 * i] | (u64)packed.word[2 * i + 1] << 32);
-        else if (format == GPU_F32)
-            chunk.lane[i] = f32_from_bits(packed.word[i]);
-        else if (format == GPU_BF16)
-            chunk.lane[i] = f32_from_bits(i % 2 ? pair & 0xffff0000U : pair << 16);
+        const unsigned word = size <= 2 ? opaque(packed.word[i * size / 4]) : 0;
+        if (format == GPU_BF16)
+            chunk.lane[i] = f32_from_bits(i % 2 ? word & 0xffff0000U : word << 16);
+        else if (size <= 2)
+            chunk.lane[i] = f32_from_format(format, word >> i * size % 4 * 8);
         else
-            chunk.lane[i] = f32_from_f16((unsigned short)(i % 2 ? pair >> 16 : pair));
+            chunk.lane[i] = real_from_format(format, bits_of_lane(format, &packed, i));
     }
     return chunk;
 }
@@ -166,22 +148,26 @@ INLINE struct chunk load_dense(struct strip strip, i64 column) {
     return unpack(strip.format, load_packed(strip, column, false));
 }
 
-INLINE float before_halving(real value) {
+INLINE float before_narrowing(real value) {
     return SINGLE ? (float)value : sticky_from_f64(value);
 }
 
 INLINE struct packed pack(int format, struct chunk chunk) {
+    const int size = size_of(format);
     struct packed packed = {{0}};
     UNROLL
     for (int i = 0; i < LANES; i++) {
-        if (format == GPU_F64) {
-            packed.word[2 * i] = (unsigned)f64_to_bits(chunk.lane[i]);
-            packed.word[2 * i + 1] = (unsigned)(f64_to_bits(chunk.lane[i]) >> 32);
-        } else if (format == GPU_F32) {
-            packed.word[i] = f32_to_bits((float)chunk.lane[i]);
+        if (size == 8) {
+            const u64 bits = f64_to_format(format, chunk.lane[i]);
+            packed.word[2 * i] = (unsigned)bits;
+            packed.word[2 * i + 1] = (unsigned)(bits >> 32);
+        } else if (size == 4) {
+            packed.word[i] = format == GPU_F32 ? f32_to_bits((float)chunk.lane[i])
+                                               : (unsigned)f64_to_format(format, chunk.lane[i]);
         } else if (i % 2 == 0) {
-            packed.word[i / 2] = two_halves(format, before_halving(chunk.lane[i]),
-                                            before_halving(chunk.lane[i | 1]));
+            const unsigned pair = two_narrow(format, before_narrowing(chunk.lane[i]),
+                                             before_narrowing(chunk.lane[i | 1]));
+            packed.word[i * size / 4] |= pair << i * size % 4 * 8;
         }
     }
     return packed;
@@ -189,12 +175,12 @@ INLINE struct packed pack(int format, struct chunk chunk) {
 
 INLINE void store_dense(struct strip strip, i64 column, struct chunk chunk) {
     const u64 address = strip.address + column * size_of(strip.format);
-    const int words = LANES * size_of(strip.format) / 4;
+    const int bytes = LANES * size_of(strip.format);
     const struct packed packed = pack(strip.format, chunk);
-    if (words < 4)
-        store_aligned_bits(4 * words, address, packed.word[0] | (u64)packed.word[1] << 32);
+    if (bytes < 16)
+        store_aligned_bits(bytes, address, packed.word[0] | (u64)packed.word[1] << 32);
     UNROLL
-    for (int i = 0; i + 4 <= words; i += 4) {
+    for (int i = 0; i + 4 <= bytes / 4; i += 4) {
         const uint4 four = {packed.word[i], packed.word[i + 1], packed.word[i + 2],
                             packed.word[i + 3]};
         *AT(uint4, address + 4 * i) = four;
@@ -209,7 +195,7 @@ INLINE bool has_format(struct strip strip, int format) {
 
 INLINE bool is_dense(struct strip strip, int count) {
     return strip.format == FIRST_FORMAT && strip.step == size_of(FIRST_FORMAT) && count == LANES &&
-           is_aligned(strip.address, 16);
+           is_aligned(strip.address, LANES * size_of(FIRST_FORMAT));
 }
 
 INLINE struct strip with_format(struct strip strip, int format) {
@@ -225,8 +211,7 @@ INLINE struct chunk gather(int format, struct strip strip, i64 column, int count
     for (int i = 0; i < LANES; i++) {
         const u64 bits =
             load_aligned_bits(size_of(format), address + (i < count ? i : 0) * strip.step);
-        chunk.lane[i] = format == GPU_F64 ? (real)f64_from_bits(bits)
-                                          : (real)f32_from_format(format, (unsigned)bits);
+        chunk.lane[i] = real_from_format(format, bits);
     }
     return chunk;
 }
@@ -252,15 +237,11 @@ BULKY struct chunk load_any(struct strip strip, i64 column, int count) {
 
 INLINE void scatter(struct strip strip, i64 column, int count, struct chunk chunk) {
     const struct packed packed = pack(FIRST_FORMAT, chunk);
-    const int size = size_of(FIRST_FORMAT);
     UNROLL
-    for (int i = 0; i < LANES; i++) {
-        const int first = i * size / 4;
-        const u64 bits = size == 8 ? packed.word[first] | (u64)packed.word[first | 1] << 32
-                                   : packed.word[first] >> i * size % 4 * 8;
+    for (int i = 0; i < LANES; i++)
         if (i < count)
-            store_aligned_bits(size, strip.address + (column + i) * strip.step, bits);
-    }
+            store_aligned_bits(size_of(FIRST_FORMAT), strip.address + (column + i) * strip.step,
+                               bits_of_lane(FIRST_FORMAT, &packed, i));
 }
 
 BULKY void store_any(struct strip strip, i64 column, int count, struct chunk chunk) {

@@ -12,7 +12,20 @@ typedef unsigned long long u64;
 #endif
 
 // The values of tilerow_dtype, and a number that is passed in place of an address.
-enum { GPU_NUMBER = 0, GPU_F32 = 1, GPU_BF16 = 2, GPU_F16 = 3, GPU_F64 = 4 };
+enum {
+    GPU_NUMBER,
+    GPU_F32,
+    GPU_BF16,
+    GPU_F16,
+    GPU_F64,
+    GPU_F8_E4M3,
+    GPU_F8_E5M2,
+    GPU_I8,
+    GPU_U8,
+    GPU_I32,
+    GPU_I64,
+    GPU_BOOL
+};
 
 enum { GPU_ROW_AXES = 7 };
 

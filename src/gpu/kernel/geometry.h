@@ -1,7 +1,7 @@
 // How a row is dealt out to threads. This alone decides the order of summation.
 //
-// A row is cut into chunks, each 16 bytes of the first argument. The threads that share the row are
-// its team, and take the chunks in turn.
+// A row is cut into chunks, each at most 16 bytes of the first argument. The threads that share the
+// row are its team, and take the chunks in turn.
 #ifndef TILEROW_GPU_KERNEL_GEOMETRY_H
 #define TILEROW_GPU_KERNEL_GEOMETRY_H
 

@@ -104,6 +104,23 @@ INLINE float minimum_f32(float a, float b) {
 
 #endif
 
+// sm_89 has these instructions too, but only in a later PTX than the first that knows it.
+#if __CUDA_ARCH__ >= 900
+
+#define HAS_TWO_FP8
+
+// The instructions drop the sign of a NaN.
+INLINE unsigned two_fp8(int format, float low, float high) {
+    unsigned short bits;
+    if (format == GPU_F8_E4M3)
+        asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(bits) : "f"(high), "f"(low));
+    else
+        asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(bits) : "f"(high), "f"(low));
+    return bits | (f32_to_bits(low) >> 24 & 0x80) | (f32_to_bits(high) >> 16 & 0x8000);
+}
+
+#endif
+
 // Like those for f32, these put -0 below +0, so the order of their operands does not matter.
 INLINE double maximum_f64(double a, double b) {
     return a != a || b != b ? a + b : fmax(a, b);

@@ -11,7 +11,7 @@
 enum {
     // An H100's. Each runs GPU_LARGEST_TEAM threads at once, and more would only wait their turn.
     GPU_MULTIPROCESSORS = 132,
-    // The workspace may take one part in this many of the first argument's bytes,
+    // The workspace may take one part in this many of the rows' bytes, at 16 to a chunk,
     GPU_WORKSPACE_PARTS = 10,
     // or this much, whatever the size of the call.
     GPU_SMALL_WORKSPACE_BYTES = 4 << 20

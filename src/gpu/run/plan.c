@@ -4,9 +4,11 @@
 #include "gpu/kernel/workspace.h"
 
 _Static_assert(GPU_ROW_AXES == TILEROW_MAX_RANK - 1, "one axis runs along the rows");
+_Static_assert((int)GPU_BOOL == FORMAT_BOOL && GPU_BOOL + 1 == FORMAT_END,
+               "kernels know each format");
 
 static enum precision choose_precision(const struct layout *layout) {
-    if (layout->views[0].format == FORMAT_F64)
+    if (format_computes_in_f64(layout->views[0].format))
         return PRECISION_DOUBLE;
     for (int i = layout->input_count; i < layout->count; i++)
         if (layout->views[i].kind == TILEROW_FULL && layout->views[i].format == FORMAT_F64)
@@ -78,9 +80,11 @@ static void choose_variant(const struct graph *graph, const struct layout *layou
     const enum precision precision = choose_precision(layout);
     struct gpu_variant *variant = &plan->variant;
     *variant = (struct gpu_variant){.first_format = (uint8_t)format,
-                                    .precision = (uint8_t)precision,
+                                    .arithmetic.precision = (uint8_t)precision,
                                     .is_dense = precision != PRECISION_WIDENED &&
                                                 is_dense(layout, gpu_lanes(format))};
+    for (int i = 0; precision != PRECISION_DOUBLE && i < layout->input_count; i++)
+        variant->arithmetic.is_whole[i] = layout->views[i].is_whole;
     variant->has_outer_axes = !variant->is_dense || layout->rank > 1;
     if (!variant->is_dense)
         return;

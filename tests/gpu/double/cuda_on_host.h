@@ -63,10 +63,13 @@ static inline void convert(const char *instruction, float &value, unsigned short
 
 OVERLOADED(erf)
 OVERLOADED(exp)
+OVERLOADED(expm1)
 OVERLOADED(fabs)
 OVERLOADED(fma)
 OVERLOADED(log)
+OVERLOADED(log1p)
 OVERLOADED(pow)
+OVERLOADED(rint)
 OVERLOADED(sqrt)
 OVERLOADED(tanh)
 
