@@ -13,7 +13,7 @@ static const struct graph *without_last_casts(struct arena *arena, const struct 
     for (int i = 0; i < graph_result_count(graph); i++) {
         const struct node *result = &graph->nodes[graph->results[i]];
         const int format = types->formats[graph_parameter_count(graph) + i];
-        if (graph_result_is_full(graph, i) && !format_is_long(format) &&
+        if (graph_result_is_full(graph, i) && format != 0 && !format_is_long(format) &&
             format == (int)primitives[result->primitive].cast)
             graph->results[i] = result->operands[0];
     }

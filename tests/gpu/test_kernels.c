@@ -30,8 +30,11 @@ static void check_case(const char *name, tilerow_dtype type, int64_t width) {
     name_case("%s, %s, width %lld", name, format_of(type)->name, (long long)width);
     const row_batch rows = make_rows(width > 1024 ? HARD_ROWS : EVERY_ROW, width, type, type);
     op_call call = new_call(builtin(name), rows.x);
-    if (argument(&call, "residual"))
-        *argument(&call, "residual") = rows.residual;
+    for (size_t i = 1; i < call.info->parameter_count; i++)
+        if (call.info->parameters[i]->kind == TILEROW_FULL)
+            call.arguments[i] = rows.residual;
+    if (argument(&call, "label"))
+        *argument(&call, "label") = new_labels(rows.x);
     if (argument(&call, "weight"))
         *argument(&call, "weight") = fill_random(new_vector(TILEROW_F32, width), 1, 0.5, 2);
     if (CHECK_OK(run(NULL, &call))) {

@@ -30,7 +30,7 @@ static void compile_call(struct arena *arena, void *argument) {
     struct layout layout;
     struct gpu_plan plan;
     REQUIRE(check_call(&(struct call){call->info, -1, tensors[0], call->info->parameter_count,
-                                      tensors[1], call->info->result_count, true},
+                                      tensors[1], call->info->result_count, true, call->op->counts},
                        &layout) == TILEROW_OK);
     const struct graph *graph = call->op->totals.rows;
     plan_gpu_call(graph, &layout, &plan);
