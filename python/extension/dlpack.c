@@ -1,7 +1,8 @@
 // Views a DLPack producer's memory. The structs restate the parts of DLPack 1's ABI that are read.
 #include "extension.h"
 
-enum { DL_CPU = 1, DL_CUDA = 2, DL_CUDA_HOST = 3, DL_FLOAT = 2, DL_BFLOAT = 4 };
+enum { DL_CPU = 1, DL_CUDA = 2, DL_CUDA_HOST = 3 };
+enum { DL_INT, DL_UINT, DL_FLOAT, DL_BFLOAT = 4, DL_BOOL = 6, DL_E4M3FN = 10, DL_E5M2 = 12 };
 enum { DL_MAJOR_VERSION = 1, DL_READ_ONLY = 1, DL_COPIED = 2 };
 
 struct dl_tensor {
@@ -38,10 +39,18 @@ struct dl_exchange_api {
 };
 
 static tilerow_dtype dtype_of(const struct dl_tensor *from) {
-    if (from->lanes == 1 && from->bits == 16 && (from->code == DL_FLOAT || from->code == DL_BFLOAT))
-        return from->code == DL_FLOAT ? TILEROW_F16 : TILEROW_BF16;
-    if (from->lanes == 1 && from->code == DL_FLOAT && (from->bits == 32 || from->bits == 64))
-        return from->bits == 32 ? TILEROW_F32 : TILEROW_F64;
+    static const struct {
+        uint8_t code;
+        uint8_t bits;
+        tilerow_dtype dtype;
+    } types[] = {
+        {DL_FLOAT, 32, TILEROW_F32},     {DL_BFLOAT, 16, TILEROW_BF16}, {DL_FLOAT, 16, TILEROW_F16},
+        {DL_FLOAT, 64, TILEROW_F64},     {DL_INT, 64, TILEROW_I64},     {DL_INT, 32, TILEROW_I32},
+        {DL_INT, 8, TILEROW_I8},         {DL_UINT, 8, TILEROW_U8},      {DL_BOOL, 8, TILEROW_BOOL},
+        {DL_E4M3FN, 8, TILEROW_F8_E4M3}, {DL_E5M2, 8, TILEROW_F8_E5M2}};
+    for (size_t i = 0; from->lanes == 1 && i < sizeof types / sizeof *types; i++)
+        if (types[i].code == from->code && types[i].bits == from->bits)
+            return types[i].dtype;
     return 0;
 }
 

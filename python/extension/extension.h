@@ -13,6 +13,8 @@
 
 // Throughout, false or NULL means that a Python exception has been set.
 
+enum { DTYPE_END = TILEROW_BOOL + 1 };
+
 // ---- module.c
 
 // Raises the library's last error.
@@ -50,15 +52,15 @@ struct shape result_shape(const tilerow_tensor *first, tilerow_kind kind, int ax
 // Makes `axis` count from the start, or declines it or the rank. Never raises.
 bool resolve_axis(const tilerow_tensor *first, int *axis);
 
-// A result of the first argument's type, and in its order.
-PyObject *numpy_new_result(PyObject *first, const tilerow_tensor *view, tilerow_kind kind,
-                           int axis);
+// A result of its default type, in the first argument's order. It is None if NumPy lacks that type.
+PyObject *numpy_new_result(PyObject *first, const tilerow_tensor *view,
+                           const tilerow_result_info *result, int axis);
 
-// Gives a dtype of 0 for elements that are not floats, and a rank above 8 as it is.
+// Gives a dtype of 0 for elements of no tilerow_dtype, and a rank above 8 as it is.
 bool dlpack_view(struct viewed *operand, PyObject *object, bool *read_only);
 
 // These two never raise. The first gives the table that a class offers for exports without a call
-// through Python, or NULL. The second views a CPU or CUDA tensor of floats while the object is left
+// through Python, or NULL. The second views a CPU or CUDA tensor while the object is left
 // alone.
 const struct dl_exchange_api *dlpack_exchange_api(PyObject *type);
 bool dlpack_borrow(tilerow_tensor *tensor, const struct dl_exchange_api *api, PyObject *object);
@@ -80,8 +82,8 @@ bool torch_requires_grad(PyObject *tensor);
 bool torch_view_plain(tilerow_tensor *view, PyObject *tensor, bool has_known_sign);
 
 PyObject *torch_new_like(PyObject *tensor);
-PyObject *torch_new_result(PyObject *first, const tilerow_tensor *view, tilerow_kind kind,
-                           int axis);
+PyObject *torch_new_result(PyObject *first, const tilerow_tensor *view,
+                           const tilerow_result_info *result, int axis);
 void torch_advise_huge_pages(const tilerow_tensor *result);
 PyObject *torch_advise_for_tensor(PyObject *module, PyObject *tensor);
 

@@ -4,6 +4,9 @@
 
 #include "api/op.h"
 #include "derive/derive.h"
+#include "lang/library.h"
+
+#include <string.h>
 
 // derive(kinds, used)
 PyObject *kernel_derive(PyObject *self, PyObject *arguments) {
@@ -56,6 +59,14 @@ PyObject *kernel_has_plain_sums(PyObject *self, PyObject *unused) {
     return PyBool_FromLong(!((struct kernel_object *)self)->op->totals.finish);
 }
 
+static void append_function(PyObject **functions, const char *name, const char *doc, size_t length,
+                            tilerow_dtype cast) {
+    PyObject *item = Py_BuildValue("(ss#i)", name, doc, (Py_ssize_t)length, (int)cast);
+    if (!item || PyList_Append(*functions, item) < 0)
+        Py_CLEAR(*functions);
+    Py_XDECREF(item);
+}
+
 // The reductions reach Python as built-in ops.
 PyObject *export_unary_functions(PyObject *module, PyObject *unused) {
     (void)module;
@@ -63,12 +74,15 @@ PyObject *export_unary_functions(PyObject *module, PyObject *unused) {
     PyObject *functions = PyList_New(0);
     for (int i = 0; functions && i < PRIMITIVE_COUNT; i++) {
         const struct primitive_info *info = &primitives[i];
-        if (!info->doc || info->arity > 1 || info->class == CLASS_REDUCTION)
-            continue;
-        PyObject *item = Py_BuildValue("(ss)", info->name, info->doc);
-        if (!item || PyList_Append(functions, item) < 0)
-            Py_CLEAR(functions);
-        Py_XDECREF(item);
+        if (info->doc && info->arity <= 1 && info->class != CLASS_REDUCTION)
+            append_function(&functions, info->name, info->doc, strlen(info->doc), info->cast);
+    }
+    static const char before_doc[] = "(x):\n    \"\"\"";
+    for (const struct embedded_file *file = language_functions; functions && file->name; file++) {
+        const char *found = strstr(file->text, before_doc);
+        const char *doc = found ? found + strlen(before_doc) : NULL;
+        if (doc)
+            append_function(&functions, file->name, doc, strcspn(doc, "\""), 0);
     }
     return functions;
 }

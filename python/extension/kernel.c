@@ -101,7 +101,12 @@ static PyObject *describe_parameter(const tilerow_op_info *info, size_t index) {
 }
 
 static PyObject *describe_result(const tilerow_op_info *info, size_t index) {
-    return Py_BuildValue("(si)", info->results[index]->name, (int)info->results[index]->kind);
+    const tilerow_result_info *result = info->results[index];
+    char defaults[DTYPE_END];
+    for (int first = 0; first < DTYPE_END; first++)
+        defaults[first] = (char)tilerow_result_dtype(result, (tilerow_dtype)first);
+    return Py_BuildValue("(siy#)", result->name, (int)result->kind, defaults,
+                         (Py_ssize_t)DTYPE_END);
 }
 
 static PyObject *describe_each(const tilerow_op_info *info, size_t count,
@@ -156,9 +161,8 @@ static bool run_views(const struct kernel_object *kernel, const struct views *vi
     tilerow_context *context = NULL;
     tilerow_status status =
         venue->has_torch_threads && !is_small ? torch_create_context(&context) : TILEROW_OK;
-    // Even a tiny call may have to wait for a compiler, unless it is built in.
-    const bool is_ready = kernel->built_in;
-    PyThreadState *released = is_ready && is_small ? NULL : PyEval_SaveThread();
+    // Even a tiny call may have to wait for a compiler, which a built-in op seldom does.
+    PyThreadState *released = kernel->built_in && is_small ? NULL : PyEval_SaveThread();
     if (status == TILEROW_OK)
         status = tilerow_op_run_axis(context, kernel->op, axis, views->inputs,
                                      kernel->info->parameter_count, views->outputs,
@@ -168,7 +172,7 @@ static bool run_views(const struct kernel_object *kernel, const struct views *vi
     tilerow_context_free(context);
     if (status != TILEROW_OK)
         return raise_status(status) != NULL;
-    return is_ready || pass_on_warning();
+    return pass_on_warning();
 }
 
 bool kernel_run_views(const struct kernel_object *kernel, const struct views *views, int axis,

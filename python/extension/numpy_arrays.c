@@ -1,5 +1,5 @@
 // NumPy arrays are read through NumPy's own API. That is several times quicker than either
-// protocol, and it reaches ml_dtypes' bfloat16, which speaks neither.
+// protocol, and it reaches ml_dtypes' types, which speak neither.
 #include "extension.h"
 
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
@@ -13,18 +13,28 @@ bool numpy_is_array(PyObject *object) {
     return PyArray_CheckExact(object);
 }
 
+static const char *const ml_dtypes_names[DTYPE_END] = {[TILEROW_BF16] = "bfloat16",
+                                                       [TILEROW_F8_E4M3] = "float8_e4m3fn",
+                                                       [TILEROW_F8_E5M2] = "float8_e5m2"};
+
 // A type that a package registers gets its number at run time.
-static bool is_bfloat16(const PyArray_Descr *type) {
-    static int known_number = -1;
-    if (type->type_num >= NPY_USERDEF && known_number < 0) {
-        PyObject *name = PyType_GetName(type->typeobj);
-        if (!name)
-            PyErr_Clear();
-        else if (PyUnicode_CompareWithASCIIString(name, "bfloat16") == 0)
-            known_number = type->type_num;
-        Py_XDECREF(name);
-    }
-    return known_number >= 0 && type->type_num == known_number;
+static tilerow_dtype registered_dtype_of(const PyArray_Descr *type) {
+    static int known_numbers[DTYPE_END];
+    for (int dtype = 0; dtype < DTYPE_END; dtype++)
+        if (known_numbers[dtype] == type->type_num)
+            return (tilerow_dtype)dtype;
+    PyObject *name = PyType_GetName(type->typeobj);
+    if (!name)
+        PyErr_Clear();
+    tilerow_dtype found = 0;
+    for (int dtype = 0; name && dtype < DTYPE_END; dtype++)
+        if (ml_dtypes_names[dtype] &&
+            PyUnicode_CompareWithASCIIString(name, ml_dtypes_names[dtype]) == 0) {
+            known_numbers[dtype] = type->type_num;
+            found = (tilerow_dtype)dtype;
+        }
+    Py_XDECREF(name);
+    return found;
 }
 
 static tilerow_dtype dtype_of(const PyArray_Descr *type) {
@@ -35,9 +45,46 @@ static tilerow_dtype dtype_of(const PyArray_Descr *type) {
         return TILEROW_F64;
     case NPY_HALF:
         return TILEROW_F16;
+    case NPY_BYTE:
+        return TILEROW_I8;
+    case NPY_UBYTE:
+        return TILEROW_U8;
+    case NPY_INT:
+        return TILEROW_I32;
+    case NPY_LONG:
+        return sizeof(long) == sizeof(int64_t) ? TILEROW_I64 : TILEROW_I32;
+    case NPY_LONGLONG:
+        return TILEROW_I64;
+    case NPY_BOOL:
+        return TILEROW_BOOL;
     default:
-        return is_bfloat16(type) ? TILEROW_BF16 : 0;
+        return type->type_num >= NPY_USERDEF ? registered_dtype_of(type) : 0;
     }
+}
+
+// Never raises. Gives NULL if ml_dtypes is missing, or too old to have the type.
+static PyArray_Descr *import_type(const char *name) {
+    PyArray_Descr *type = NULL;
+    PyObject *module = PyImport_ImportModule("ml_dtypes");
+    PyObject *scalar_class = module ? PyObject_GetAttrString(module, name) : NULL;
+    if (!scalar_class || !PyArray_DescrConverter(scalar_class, &type))
+        PyErr_Clear();
+    Py_XDECREF(scalar_class);
+    Py_XDECREF(module);
+    return type;
+}
+
+// Borrowed, or NULL as from import_type.
+static PyArray_Descr *type_for(tilerow_dtype dtype) {
+    static const int own_numbers[DTYPE_END] = {
+        [TILEROW_F32] = NPY_FLOAT, [TILEROW_F16] = NPY_HALF, [TILEROW_F64] = NPY_DOUBLE,
+        [TILEROW_I8] = NPY_INT8,   [TILEROW_U8] = NPY_UINT8, [TILEROW_I32] = NPY_INT32,
+        [TILEROW_I64] = NPY_INT64, [TILEROW_BOOL] = NPY_BOOL};
+    static PyArray_Descr *types[DTYPE_END];
+    if (!types[dtype])
+        types[dtype] = ml_dtypes_names[dtype] ? import_type(ml_dtypes_names[dtype])
+                                              : PyArray_DescrFromType(own_numbers[dtype]);
+    return types[dtype];
 }
 
 bool numpy_view(tilerow_tensor *tensor, PyObject *object, bool is_output) {
@@ -60,18 +107,22 @@ bool numpy_view(tilerow_tensor *tensor, PyObject *object, bool is_output) {
     return true;
 }
 
-PyObject *numpy_new_result(PyObject *first, const tilerow_tensor *view, tilerow_kind kind,
-                           int axis) {
+PyObject *numpy_new_result(PyObject *first, const tilerow_tensor *view,
+                           const tilerow_result_info *result, int axis) {
     PyArrayObject *array = (PyArrayObject *)first;
+    const tilerow_dtype dtype = tilerow_result_dtype(result, (tilerow_dtype)view->dtype);
+    PyArray_Descr *type = (int32_t)dtype == view->dtype ? PyArray_DESCR(array) : type_for(dtype);
+    if (!type)
+        return Py_NewRef(Py_None);
+    Py_INCREF((PyObject *)type); // which NumPy takes over
     bool is_broadcast = false;
     for (int i = 0; i < view->rank; i++)
         is_broadcast |= view->strides[i] == 0;
-    if (kind == TILEROW_FULL && !is_broadcast)
-        return PyArray_NewLikeArray(array, NPY_KEEPORDER, NULL, 0);
-    const struct shape shape = result_shape(view, kind, axis);
+    if (result->kind == TILEROW_FULL && !is_broadcast)
+        return PyArray_NewLikeArray(array, NPY_KEEPORDER, type, 0);
+    const struct shape shape = result_shape(view, result->kind, axis);
     npy_intp sizes[TILEROW_MAX_RANK];
     for (int i = 0; i < shape.rank; i++)
         sizes[i] = shape.sizes[i];
-    Py_INCREF((PyObject *)PyArray_DESCR(array));
-    return PyArray_Empty(shape.rank, sizes, PyArray_DESCR(array), 0);
+    return PyArray_Empty(shape.rank, sizes, type, 0);
 }

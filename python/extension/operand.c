@@ -25,7 +25,7 @@ bool operand_view(struct viewed *operand, PyObject *object, bool is_output, cons
     if (!numpy_is_array(object) && !dlpack_view(operand, object, &read_only))
         return false;
     if (numpy_is_array(object) || !operand->tensor.dtype)
-        PyErr_Format(PyExc_TypeError, "%s: %s must hold f32, bf16, f16 or f64 values", op_name,
+        PyErr_Format(PyExc_TypeError, "%s: %s holds values of a type that tilerow lacks", op_name,
                      name);
     else if (is_output && read_only)
         PyErr_Format(PyExc_ValueError, "%s: %s is read-only", op_name, name);

@@ -93,9 +93,9 @@ static bool view_outputs(struct plain_call *call, PyObject *results, bool are_ne
 
 static PyObject *new_result(const struct plain_call *call, PyObject *first, size_t index,
                             int axis) {
-    const tilerow_kind kind = call->info->results[index]->kind;
-    return call->on_tensors ? torch_new_result(first, call->views.inputs[0], kind, axis)
-                            : numpy_new_result(first, call->views.inputs[0], kind, axis);
+    const tilerow_result_info *result = call->info->results[index];
+    return call->on_tensors ? torch_new_result(first, call->views.inputs[0], result, axis)
+                            : numpy_new_result(first, call->views.inputs[0], result, axis);
 }
 
 static PyObject *new_results(const struct plain_call *call, PyObject *first, int axis) {

@@ -14,20 +14,22 @@ static struct {
     PyObject *is_neg;
     PyObject *empty_like;
     PyObject *new_empty;
-    PyObject *mark_written; // (tensor or tuple of them)
-    PyObject *record;       // (((op, axis, numbers), results), each parameter's tensor or None)
-    PyObject *allocator;    // (a CUDA tensor)
-    PyObject *level_name;   // of forward_ad's attribute, which is negative while that is off
+    PyObject *type_keywords; // for those two: a tuple with {"dtype": ...} for each tilerow_dtype
+    PyObject *mark_written;  // (tensor or tuple of them)
+    PyObject *record;        // (((op, axis, numbers), results), each parameter's tensor or None)
+    PyObject *allocator;     // (a CUDA tensor)
+    PyObject *level_name;    // of forward_ad's attribute, which is negative while that is off
     PyObject *requires_grad_name;
     const struct dl_exchange_api *exchange_api;
 } torch;
 
 PyObject *torch_lend(PyObject *module, PyObject *arguments) {
     (void)module;
-    if (!PyArg_ParseTuple(arguments, "OOO!OOOOOOOOUU", &torch.tensor_class, &torch.parameter_class,
-                          &PyTuple_Type, &torch.watchers, &torch.forward_ad, &torch.is_grad_enabled,
-                          &torch.is_neg, &torch.empty_like, &torch.new_empty, &torch.mark_written,
-                          &torch.record, &torch.allocator, &torch.level_name,
+    if (!PyArg_ParseTuple(arguments, "OOO!OOOOOO!OOOUU", &torch.tensor_class,
+                          &torch.parameter_class, &PyTuple_Type, &torch.watchers, &torch.forward_ad,
+                          &torch.is_grad_enabled, &torch.is_neg, &torch.empty_like,
+                          &torch.new_empty, &PyTuple_Type, &torch.type_keywords,
+                          &torch.mark_written, &torch.record, &torch.allocator, &torch.level_name,
                           &torch.requires_grad_name))
         return NULL;
     // Keeps them all for the life of the process.
@@ -90,21 +92,34 @@ PyObject *torch_new_like(PyObject *tensor) {
     return PyObject_CallFunctionObjArgs(torch.empty_like, tensor, NULL);
 }
 
-PyObject *torch_new_result(PyObject *first, const tilerow_tensor *view, tilerow_kind kind,
-                           int axis) {
-    if (kind == TILEROW_FULL)
-        return torch_new_like(first);
-    const struct shape wanted = result_shape(view, kind, axis);
+// `shape` is NULL for that of `first`. Keywords are slow, so its own type goes unnamed.
+static PyObject *new_tensor(PyObject *first, const tilerow_tensor *view, PyObject *shape,
+                            tilerow_dtype dtype) {
+    PyObject *make = shape ? torch.new_empty : torch.empty_like;
+    if ((int32_t)dtype == view->dtype)
+        return PyObject_CallFunctionObjArgs(make, first, shape, NULL);
+    PyObject *keywords = PyTuple_GetItem(torch.type_keywords, (Py_ssize_t)dtype - TILEROW_F32);
+    PyObject *arguments = keywords ? PyTuple_Pack(shape ? 2 : 1, first, shape) : NULL;
+    PyObject *tensor = arguments ? PyObject_Call(make, arguments, keywords) : NULL;
+    Py_XDECREF(arguments);
+    return tensor;
+}
+
+PyObject *torch_new_result(PyObject *first, const tilerow_tensor *view,
+                           const tilerow_result_info *result, int axis) {
+    const tilerow_dtype dtype = tilerow_result_dtype(result, (tilerow_dtype)view->dtype);
+    if (result->kind == TILEROW_FULL)
+        return new_tensor(first, view, NULL, dtype);
+    const struct shape wanted = result_shape(view, result->kind, axis);
     PyObject *shape = PyTuple_New(wanted.rank);
     for (int i = 0; shape && i < wanted.rank; i++) {
         PyObject *size = PyLong_FromLongLong(wanted.sizes[i]);
         if (!size || PyTuple_SetItem(shape, i, size) < 0)
             Py_CLEAR(shape);
     }
-    PyObject *result =
-        shape ? PyObject_CallFunctionObjArgs(torch.new_empty, first, shape, NULL) : NULL;
+    PyObject *tensor = shape ? new_tensor(first, view, shape, dtype) : NULL;
     Py_XDECREF(shape);
-    return result;
+    return tensor;
 }
 
 // Faults on a large result's small pages can take longer than the op. NumPy gives this advice for

@@ -13,14 +13,14 @@ Ops take NumPy arrays, PyTorch tensors, Dask arrays and whatever speaks DLPack, 
 
 import warnings as _warnings
 from collections.abc import Callable as _Callable
-from math import inf
+from math import inf, nan
 from typing import Any as _Any
 
 from tilerow import _core, _op, _symbolic
 from tilerow._gradient import gradient
 from tilerow._kinds import PerColumn, PerRow, Scalar
 from tilerow._op import Op
-from tilerow._symbolic import chain, maximum, minimum, where
+from tilerow._symbolic import chain, clip, maximum, minimum, where
 from tilerow._tensix import Plan, Simulation, plan, simulate
 
 __version__ = _core.version
@@ -33,12 +33,14 @@ __all__ = [
     "Scalar",
     "Simulation",
     "chain",
+    "clip",
     "compile",
     "get_num_threads",
     "gradient",
     "inf",
     "maximum",
     "minimum",
+    "nan",
     "op",
     "plan",
     "set_num_threads",
@@ -46,6 +48,8 @@ __all__ = [
     "where",
 ]
 __all__ += [*_symbolic.UNARY_FUNCTIONS, *_core.builtin_names()]
+# A star import leaves Python's own round in place, which serves both numbers and an op's values.
+__all__.remove("round")
 globals().update(_symbolic.UNARY_FUNCTIONS)
 globals().update({name: _op.load("", name) for name in _core.builtin_names()})
 

@@ -88,9 +88,3 @@ class Call:
 
     def returned(self, results: list[Any]) -> Any:
         return results[0] if len(results) == 1 else tuple(results)
-
-
-def dtype_name(dtype: Any) -> Any:
-    """The usual long name for one of tilerow's short ones, such as "bf16"; else `dtype` itself."""
-    names = {"f32": "float32", "bf16": "bfloat16", "f16": "float16", "f64": "float64"}
-    return names.get(dtype, dtype) if isinstance(dtype, str) else dtype

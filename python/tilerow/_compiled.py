@@ -8,6 +8,7 @@ from typing import Any
 
 from tilerow import _core
 from tilerow._kinds import KINDS, Parameter, Result, varies_across_rows
+from tilerow._types import TYPE_NAMES, TYPE_NUMBERS
 
 # What is needed to find an op again, in any process: its text ("" if it is built in) and its name.
 # A gradient has the text of the op that it comes from, and the way from there in its name.
@@ -33,7 +34,8 @@ class Compiled(_core.Callable):
             Parameter(name, KINDS[kind], default, keyword_only)
             for name, kind, default, keyword_only in parameters
         )
-        self.results = tuple(Result(name, KINDS[kind]) for name, kind in results)
+        self.results = tuple(Result(name, KINDS[kind]) for name, kind, _ in results)
+        self._default_types = tuple(tuple(types) for _, _, types in results)
         self._has_column_results = not all(varies_across_rows(r.kind) for r in self.results)
         self._has_plain_sums = kernel.has_plain_sums()
         self._kernel = kernel
@@ -47,6 +49,9 @@ class Compiled(_core.Callable):
         self._derived: dict[str, Compiled] = {}
         # Whatever the code for PyTorch wants to keep for as long as the op lives.
         self._backward_plans: dict[Any, Any] = {}
+
+    def _default_type(self, result: int, first_type: str) -> str:
+        return TYPE_NAMES[self._default_types[result][TYPE_NUMBERS[first_type]]]
 
     def _gradient_key(self, kinds: Mapping[int, str], used: Sequence[bool | None]) -> Key:
         """Its name is such as "layer_norm/full,PerColumn,,:1". Exported programs hold these."""

@@ -7,8 +7,8 @@ max_rank: int
 max_results: int
 
 def builtin_names() -> list[str]: ...
-def unary_functions() -> list[tuple[str, str]]:
-    """The name and the meaning of each function of the language that takes one value."""
+def unary_functions() -> list[tuple[str, str, int]]:
+    """Each function of the language that takes one value: name, meaning, and its cast or 0."""
 
 def set_num_threads(threads: int, /) -> None: ...
 def get_num_threads() -> int: ...
@@ -36,10 +36,13 @@ class Kernel:
         str,
         str,
         tuple[tuple[str, int, float | None, bool], ...],
-        tuple[tuple[str, int], ...],
+        tuple[tuple[str, int, bytes], ...],
         str,
     ]:
-        """Name, signature, docstring, text, parameters, results, and any warning."""
+        """Name, signature, docstring, text, parameters, results, and any warning.
+
+        A result's bytes are its default tilerow_dtype, for each one of the first argument.
+        """
 
     def has_plain_sums(self) -> bool:
         """Whether each column sum is a result as it stands, so that those of blocks add up."""
@@ -66,7 +69,7 @@ class Kernel:
         group_axes: tuple[int, ...] = (),
         /,
     ) -> None:
-        """Run on floats, float ndarrays, DLPack producers and DeviceViews. None is a default.
+        """Run on floats, ndarrays, DLPack producers and DeviceViews. None is a default.
 
         `allocate` takes a size in bytes, and gives the address and the owner of device memory for
         the stream. The owner is dropped once the work is queued.

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-# The values of the C library's tilerow_dtype.
-_DTYPES = {"float32": 1, "bfloat16": 2, "float16": 3, "float64": 4}
+from tilerow._types import TYPE_NUMBERS
+
 # DLPack's numbers for device memory and for managed memory.
 _DLPACK_CUDA_KINDS = (2, 13)
 
@@ -24,7 +24,7 @@ class DeviceView(NamedTuple):
 
 
 def dtype_number(name: str) -> int:
-    return _DTYPES[name.removeprefix("torch.")]
+    return TYPE_NUMBERS[name.removeprefix("torch.")]
 
 
 def is_on_cuda(value: Any) -> bool:

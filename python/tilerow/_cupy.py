@@ -7,8 +7,6 @@ import functools
 import sys
 from typing import Any
 
-import numpy as np
-
 from tilerow import _numpy
 from tilerow._call import Call
 from tilerow._cuda import DeviceView, dtype_number, is_on_cuda
@@ -24,9 +22,9 @@ def _view(array: Any, label: str) -> DeviceView:
 
 
 def _as_input(cupy: Any, value: Any, label: str) -> Any:
-    """An array of floats; or one on the host, which the library takes only for a number."""
+    """An array that the library can read; or one on the host, which it takes only for a number."""
     if isinstance(value, cupy.ndarray):
-        return value.astype(_numpy.computed_type(value.dtype, label), copy=False)
+        return value.astype(_numpy.read_type(value.dtype, label), copy=False)
     if is_on_cuda(value):
         raise TypeError(f"{label} must be a CuPy array, like the first argument")
     return _numpy.as_input(value, label)
@@ -36,14 +34,12 @@ def _target(cupy: Any, call: Call, index: int, first: Any) -> Any:
     """Where a result goes, with its axis kept."""
     name, out = call.op.name, call.outs[index]
     shape = result_shape(call.op.results[index].kind, first.shape, call.axis)
-    dtype = _numpy.result_type(call.dtypes[index], np.dtype(first.dtype), name)
     if out is None:
-        return cupy.empty(shape, dtype)
+        return cupy.empty(shape, _numpy.result_type(call, index, first.dtype))
     if not isinstance(out, cupy.ndarray):
         raise TypeError(f"{name}: out must be a CuPy array, like the first argument")
-    if not _numpy.is_float_type(out.dtype):
-        raise TypeError(f"{name}: out holds {out.dtype}, but must hold f32, bf16, f16 or f64")
-    call.check_out(index, shape, None if call.dtypes[index] is None else dtype)
+    _numpy.check_out_type(out.dtype, f"{name}: out")
+    call.check_out(index, shape, _numpy.wanted_type(call, index, first.dtype))
     return cupy.expand_dims(out, call.axis) if call.drops_axis(index) else out
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from tilerow import _numpy
 from tilerow._call import Call
 from tilerow._compiled import Compiled, find
-from tilerow._kinds import result_shape, shape_of, varies_across_rows
+from tilerow._kinds import result_shape, shape_of, varies_across_rows, with_row_axis
 
 
 def _as_lazy(value: Any, label: str) -> Any:
@@ -26,7 +26,7 @@ def _as_lazy(value: Any, label: str) -> Any:
         raise TypeError(f"{label} is a masked array, whose mask would be ignored")
     if any(math.isnan(size) for size in value.shape):
         raise ValueError(f"{label} has chunks of unknown size; call its compute_chunk_sizes()")
-    _numpy.computed_type(value.dtype, label)
+    _numpy.read_type(value.dtype, label)
     return value
 
 
@@ -50,6 +50,7 @@ def _aligned(value: Any, kind: str, first: Any, axis: int) -> tuple[Any, tuple[i
         return value.reshape(()), ()
     if kind == "PerColumn":
         return value.reshape(-1).rechunk(-1), (axis,)
+    value = value.reshape(with_row_axis(kind, value.shape, first.shape, axis) or value.shape)
     # Blockwise repeats a single block along an axis, and the op then broadcasts it.
     value = value.reshape(value.shape[-first.ndim :])
     axes = tuple(range(first.ndim - value.ndim, first.ndim))
@@ -118,8 +119,8 @@ def call_lazily(call: Call) -> Any:
     _numpy.check_shapes(call, [value if value is None else value.shape for value in inputs])
     axis = call.axis % inputs[0].ndim
     first = _join_rows(da.asarray(inputs[0]), axis)
-    default_type = _numpy.computed_type(first.dtype, op.name)
-    dtypes = tuple(_numpy.result_type(dtype, default_type, op.name) for dtype in call.dtypes)
+    first_type = _numpy.read_type(first.dtype, op.name)
+    dtypes = tuple(_numpy.result_type(call, index, first_type) for index in range(len(op.results)))
     block_dtypes = _block_dtypes(op, first, dtypes)
 
     axes = tuple(range(first.ndim))

@@ -39,6 +39,27 @@ def shape_of(kind: str, full: Sequence[int], axis: int) -> tuple[int, ...]:
     )
 
 
+def _fits(shape: Sequence[int], wanted: Sequence[int]) -> bool:
+    padded = (1,) * (len(shape) - len(wanted)) + tuple(wanted)
+    return all(shape[-i] == 1 or shape[-i] == padded[-i] for i in range(1, len(shape) + 1))
+
+
+def with_row_axis(
+    kind: str, shape: Sequence[int], full: Sequence[int], axis: int
+) -> tuple[int, ...] | None:
+    """The shape that a per-row argument stands for, if it has left out the row's axis.
+
+    As in the library, it has done so only if it does not fit as it is.
+    """
+    if kind != "PerRow" or _fits(shape, shape_of(kind, full, axis)):
+        return None
+    axis %= len(full)
+    if not _fits(shape, tuple(full[:axis]) + tuple(full[axis + 1 :])):
+        return None
+    sizes = ((1,) * len(full) + tuple(shape))[len(shape) + 1 :]
+    return (*sizes[:axis], 1, *sizes[axis:])
+
+
 def aligned_shape(kind: str, shape: Sequence[int], rank: int, axis: int) -> tuple[int, ...]:
     """An argument's own shape, at the full rank."""
     if kind == "PerColumn":

@@ -2,47 +2,69 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tilerow._call import Call, dtype_name
+from tilerow._call import Call
 from tilerow._kinds import result_shape
+from tilerow._types import INPUT_TYPES, RESULT_TYPES, TYPE_NUMBERS, WIDER_TYPES, dtype_name
+
+_IN_ML_DTYPES = {"bfloat16": "bf16", "float8_e4m3fn": "fp8", "float8_e5m2": "fp8"}
 
 
-def is_float_type(dtype: np.dtype[Any]) -> bool:
-    return dtype.type in (np.float32, np.float64, np.float16) or dtype.name == "bfloat16"
+@functools.lru_cache(maxsize=64)
+def _name_of(dtype: np.dtype[Any]) -> str:
+    """NumPy takes microseconds to find it."""
+    return dtype.name
 
 
-def computed_type(dtype: np.dtype[Any], label: str) -> np.dtype[Any]:
-    """The float type that values of this type are read as."""
-    if dtype.kind in "biu":
-        return np.dtype(np.float64)
-    if not is_float_type(dtype):
-        raise TypeError(f"{label} holds {dtype}, but must hold f32, bf16, f16, f64 or integers")
+def read_type(dtype: np.dtype[Any], label: str) -> np.dtype[Any]:
+    """The type that values of this type are read as."""
+    name = _name_of(dtype)
+    if name in WIDER_TYPES:
+        return np.dtype(WIDER_TYPES[name])
+    if name not in TYPE_NUMBERS:
+        raise TypeError(f"{label} holds {dtype}, but must hold {INPUT_TYPES}")
     return np.dtype(dtype.type)
 
 
-def result_type(requested: Any, default: np.dtype[Any], op_name: str) -> np.dtype[Any]:
-    if requested is None:
-        return default
-    name = dtype_name(requested)
-    if isinstance(name, str) and name == "bfloat16":
-        return _bfloat16()
+def check_out_type(dtype: np.dtype[Any], label: str) -> None:
+    if _name_of(dtype) not in TYPE_NUMBERS:
+        raise TypeError(f"{label} holds {dtype}, but must hold {RESULT_TYPES}")
+
+
+def result_type(call: Call, index: int, first_type: np.dtype[Any]) -> np.dtype[Any]:
+    """What `dtype` asks for, or else the result's default."""
+    op = call.op
+    name = dtype_name(call.dtypes[index], op.name)
+    if name is None:
+        name = op._default_type(index, _name_of(first_type))
+    if isinstance(name, str) and name in _IN_ML_DTYPES:
+        return _import_type(name, op.name)
     dtype: np.dtype[Any] = np.dtype(name)
-    if not is_float_type(dtype):
-        raise TypeError(f"{op_name}: dtype is {dtype}, but must be f32, bf16, f16 or f64")
+    if _name_of(dtype) not in TYPE_NUMBERS:
+        raise TypeError(f"{op.name}: dtype is {dtype}, but must be {RESULT_TYPES}")
     return dtype
 
 
-def _bfloat16() -> np.dtype[Any]:
+def wanted_type(call: Call, index: int, first_type: np.dtype[Any]) -> np.dtype[Any] | None:
+    """The type that an `out` must have, if any."""
+    return None if call.dtypes[index] is None else result_type(call, index, first_type)
+
+
+def _import_type(name: str, op_name: str) -> np.dtype[Any]:
     try:
         import ml_dtypes
     except ImportError:
-        raise TypeError("a NumPy array can hold bf16 only if ml_dtypes is installed") from None
-    dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+        raise TypeError(
+            f"{op_name}: a NumPy array can hold {_IN_ML_DTYPES[name]} only if ml_dtypes is "
+            "installed"
+        ) from None
+    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
     return dtype
 
 
@@ -67,7 +89,7 @@ def _view(value: Any, label: str) -> NDArray[Any]:
         try:
             return np.from_dlpack(value)
         except (BufferError, RuntimeError) as error:
-            # NumPy declines bf16, which the producer may still give as an ml_dtypes array.
+            # NumPy declines bf16 and fp8, which the producer may still give as an ml_dtypes array.
             if not hasattr(value, "__array__"):
                 raise TypeError(f"{label} cannot be read through DLPack: {error}") from error
     return np.asarray(value)
@@ -78,7 +100,9 @@ def as_input(value: Any, label: str) -> Any:
     if value is None:
         return None
     array = _view(float(value) if isinstance(value, int) else value, label)
-    dtype = computed_type(array.dtype, label)
+    dtype = read_type(array.dtype, label)
+    if _name_of(array.dtype) == "uint64" and array.max(initial=0) < np.uint64(2**63):
+        dtype = np.dtype(np.int64)
     return array if dtype == array.dtype and _is_viewable(array) else array.astype(dtype)
 
 
@@ -92,8 +116,7 @@ def _view_of_out(out: Any, label: str) -> NDArray[Any]:
         except TypeError:
             raise TypeError(f"{label} must be an array, not {type(out).__name__}") from None
     array = _view(out, label)
-    if not is_float_type(array.dtype):
-        raise TypeError(f"{label} holds {array.dtype}, but must hold f32, bf16, f16 or f64")
+    check_out_type(array.dtype, label)
     if not array.flags.writeable:
         raise ValueError(f"{label} is read-only")
     return array
@@ -103,12 +126,12 @@ def _target(call: Call, index: int, first: NDArray[Any]) -> NDArray[Any]:
     """Where a result goes, with its axis kept."""
     kind = call.op.results[index].kind
     shape = result_shape(kind, first.shape, call.axis)
-    dtype = result_type(call.dtypes[index], first.dtype, call.op.name)
     out = call.outs[index]
     if out is None:
+        dtype = result_type(call, index, first.dtype)
         keeps_order = kind == "full" and 0 not in first.strides
         return np.empty_like(first, dtype) if keeps_order else np.empty(shape, dtype)
-    call.check_out(index, shape, None if call.dtypes[index] is None else dtype)
+    call.check_out(index, shape, wanted_type(call, index, first.dtype))
     return np.expand_dims(out, call.axis) if call.drops_axis(index) else out
 
 

@@ -14,7 +14,7 @@ from tilerow._compiled import Compiled, Key, find
 _OPTIONS = {"out": None, "dtype": None, "axis": -1, "keepdims": True}
 
 _OPTIONS_DOC = """Rows run along `axis`. `out` takes an array to write to, which may be an input,
-and `dtype` a float type for the result; with several results, they take tuples. With
+and `dtype` a type for the result; with several results, they take tuples. With
 `keepdims=False`, a per-row result loses its axis."""
 
 

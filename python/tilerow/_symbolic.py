@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from tilerow import _core
 from tilerow._call import Call
 from tilerow._compiled import Compiled
+from tilerow._types import TYPE_NAMES
 
 is_tracing = ContextVar("is_tracing", default=False)
 
@@ -83,6 +84,12 @@ class Value:
     def __abs__(self) -> Value:
         return Value("function", "abs", (self,))
 
+    def __round__(self) -> Value:
+        return Value("function", "round", (self,))
+
+    def __floor__(self) -> Value:
+        return Value("function", "floor", (self,))
+
     __bool__ = _refusal("Python cannot branch on it; use tilerow.where(condition, a, b)")
     __iter__ = _refusal("Python cannot loop over it; use tilerow.sum, tilerow.max or tilerow.min")
     __getitem__ = _refusal("it has no subscripts; compare tilerow.column(x) with an index")
@@ -137,15 +144,23 @@ def chain(x: Any, y: Any) -> Any:
     return _function("chain", x, y)
 
 
-def _unary(name: str, doc: str) -> Callable[[Any], Any]:
+def clip(x: Any, low: Any, high: Any) -> Any:
+    """Inside an op: `x`, but no less than `low` and no more than `high`; or NaN if any is."""
+    return _function("clip", x, low, high)
+
+
+def _unary(name: str, doc: str, cast: int) -> Callable[[Any], Any]:
     def function(x: Any) -> Any:
         return _function(name, x)
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"Inside an op: {doc}."
+    if cast:
+        function.__doc__ += " As a `dtype`: that type."
+        vars(function)["_casts_to"] = TYPE_NAMES[cast]
     return function
 
 
-UNARY_FUNCTIONS = {name: _unary(name, doc) for name, doc in _core.unary_functions()}
+UNARY_FUNCTIONS = {name: _unary(name, doc, cast) for name, doc, cast in _core.unary_functions()}
 # Where pickle looks for them.
 globals().update(UNARY_FUNCTIONS)

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tilerow._call import Call, dtype_name
+from tilerow._call import Call
 from tilerow._kinds import result_shape
 from tilerow._numpy import read_inputs
 from tilerow._op import Op
+from tilerow._types import TYPE_NUMBERS, dtype_name
 
-# The values of the C library's tilerow_chip, tilerow_dtype and tilerow_layout.
+# The values of the C library's tilerow_chip and tilerow_layout.
 _CHIPS = {"wormhole": 1, "blackhole": 2}
-_DTYPES = {"float32": 1, "bfloat16": 2, "float16": 3, "float64": 4}
 _LAYOUTS = {"row_major": 1, "tile": 2}
 
 
@@ -113,10 +113,11 @@ def _placement(op: Op, chip: str, dtype: Any, layout: Any) -> tuple[int, int, in
     if not isinstance(layout, str) or layout not in _LAYOUTS:
         raise ValueError(f"{op.name}: layout is {layout!r}, but must be {' or '.join(_LAYOUTS)}")
     dtype = str(dtype).removeprefix("torch.") if type(dtype).__module__ == "torch" else dtype
-    name = dtype_name(dtype) if isinstance(dtype, str) else np.dtype(dtype).name
-    if name not in _DTYPES:
+    name = dtype_name(dtype, op.name)
+    name = name if isinstance(name, str) else np.dtype(name).name
+    if name not in ("float32", "bfloat16", "float16", "float64"):
         raise TypeError(f"{op.name}: dtype is {name}, but must be bf16 or f32")
-    return _CHIPS[chip], _DTYPES[name], _LAYOUTS[layout]
+    return _CHIPS[chip], TYPE_NUMBERS[name], _LAYOUTS[layout]
 
 
 def _check_names(op: Op, names: Iterable[str]) -> None:

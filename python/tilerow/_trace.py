@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import inspect
-import math
 import numbers
 import re
 from collections import Counter
@@ -20,7 +19,7 @@ _CONSTANTS = {"inf", "nan"}
 
 
 def _number(value: float) -> str:
-    text = "inf - inf" if math.isnan(value) else repr(value).removesuffix(".0")
+    text = repr(value).removesuffix(".0")
     return "-0.0" if text == "-0" else text
 
 

@@ -196,14 +196,17 @@ def tangents(
     dtypes: Sequence[torch.dtype],
     axis: int,
     run: Run,
-) -> list[Tensor]:
-    """A gradient is linear in what comes in, so its own gradient by that maps tangents forward."""
+) -> list[Tensor | None]:
+    """A gradient is linear in what comes in, so its own gradient by that maps tangents forward.
+
+    An integer or boolean result has no tangent.
+    """
     given = {i: tangent for i, tangent in enumerate(input_tangents) if tangent is not None}
     # With no tangent at all, a zero one gives the zeros that are due.
     given = given or {0: _zero(inputs[0])}
     found: dict[int, Tensor] = {}
     room = _room(op, is_last=False)
-    for results in _in_parts(range(len(dtypes)), room):
+    for results in _in_parts((i for i, each in enumerate(dtypes) if each.is_floating_point), room):
         used = [True if i in results else None for i in range(len(dtypes))]
         by_incoming = {len(inputs) + k: op.results[i].kind for k, i in enumerate(results)}
         for part in _in_parts(given, room):
@@ -211,4 +214,4 @@ def tangents(
             forward = gradient._derive(by_incoming, [True] * len(part))
             arguments = [*inputs, *[_zero(inputs[0])] * len(results), *(given[i] for i in part)]
             _add_to(found, results, run(forward, arguments, [dtypes[i] for i in results], axis))
-    return list(found.values())
+    return [found.get(i) for i in range(len(dtypes))]

@@ -97,7 +97,7 @@ class OpFunction(torch.autograd.Function):
         return None, None, None, *found
 
     @staticmethod
-    def jvp(ctx: Any, *tangents: Tensor | None) -> tuple[Tensor, ...]:
+    def jvp(ctx: Any, *tangents: Tensor | None) -> tuple[Tensor | None, ...]:
         # PyTorch turns forward mode off in here, so an outer jvp would take these tangents for
         # constants. With it on, the inputs have to shed the tangents of this level.
         with forward_ad._set_fwd_grad_enabled(True):

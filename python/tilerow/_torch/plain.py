@@ -10,6 +10,7 @@ from torch import Tensor
 
 from tilerow._compiled import Compiled
 from tilerow._torch import derivatives, function
+from tilerow._torch.values import with_row_axes
 
 
 def _plan(op: Compiled, needed: Sequence[bool], incoming: Sequence[Tensor | None]) -> Any:
@@ -33,7 +34,12 @@ def _backward_fully(
             inputs.append(torch.scalar_tensor(value, dtype=torch.float64, device="cpu"))
         else:
             inputs.append(tensor)
-    return None, *function.gradients(op, inputs, ctx.needs_input_grad[1:], incoming, axis)
+    shaped = with_row_axes(op, inputs, axis)
+    found = function.gradients(op, shaped, ctx.needs_input_grad[1:], incoming, axis)
+    return None, *(
+        gradient if gradient is None or x is given else gradient.reshape(given.shape)
+        for gradient, x, given in zip(found, shaped, inputs, strict=True)
+    )
 
 
 class PlainOp(torch.autograd.Function):

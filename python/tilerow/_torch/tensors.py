@@ -9,38 +9,44 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from tilerow import _core, _cuda, _numpy
-from tilerow._call import Call, dtype_name
+from tilerow._call import Call
 from tilerow._kinds import result_shape
 from tilerow._torch import eager, function, plain
-from tilerow._torch.values import FLOAT_TYPES, as_floats, device_for_numbers, has_derivative
+from tilerow._torch.values import (
+    TYPES,
+    as_readable,
+    device_for_numbers,
+    has_derivative,
+    with_row_axes,
+)
+from tilerow._types import RESULT_TYPES, dtype_name
 
 
 def _as_tensor(value: Any, label: str, device: torch.device | str) -> Tensor:
     """A number goes on `device`."""
     if isinstance(value, Tensor):
-        return as_floats(value, label)
+        return as_readable(value, label)
     if isinstance(value, (int, float)):
         return torch.scalar_tensor(value, dtype=torch.float64, device=device)
     if _cuda.is_on_cuda(value):
         raise TypeError(f"{label} must be a PyTorch tensor, like the first argument")
     array = _numpy.as_input(value, label)
-    return torch.from_numpy(array.astype("f4" if array.dtype.name == "bfloat16" else array.dtype))
+    is_in_ml_dtypes = array.dtype.name in ("bfloat16", "float8_e4m3fn", "float8_e5m2")
+    return torch.from_numpy(array.astype("f4" if is_in_ml_dtypes else array.dtype.name))
 
 
-def _result_type(call: Call, index: int, default: torch.dtype) -> torch.dtype:
-    dtype, out = dtype_name(call.dtypes[index]), call.outs[index]
+def _result_type(call: Call, index: int, first_type: torch.dtype) -> torch.dtype:
+    dtype, out = dtype_name(call.dtypes[index], call.op.name), call.outs[index]
     if out is not None and not isinstance(out, Tensor):
         raise TypeError(f"{call.op.name}: out must be a PyTorch tensor, like the first argument")
     if isinstance(dtype, str):
         dtype = getattr(torch, dtype, dtype)
     name = "out holds" if dtype is None else "dtype is"
     if dtype is None:
-        dtype = default if out is None else out.dtype
-    if not isinstance(dtype, torch.dtype) or dtype not in FLOAT_TYPES:
-        raise TypeError(
-            f"{call.op.name}: {name} {dtype}, but a result is one of torch's float32, bfloat16, "
-            "float16 and float64"
-        )
+        default = call.op._default_type(index, TYPES[first_type])
+        dtype = getattr(torch, default) if out is None else out.dtype
+    if not isinstance(dtype, torch.dtype) or dtype not in TYPES:
+        raise TypeError(f"{call.op.name}: {name} {dtype}, but a result is torch's {RESULT_TYPES}")
     return dtype
 
 
@@ -73,7 +79,7 @@ def _compute_on_record(call: Call, inputs: list[Tensor], dtypes: list[torch.dtyp
         raise NotImplementedError(
             f"{call.op.name}: torch.func and forward mode work only outside torch.compile"
         )
-    results = function.run(call.op, inputs, dtypes, call.axis)
+    results = function.run(call.op, with_row_axes(call.op, inputs, call.axis), dtypes, call.axis)
     shaped = [_shaped(call, index, result) for index, result in enumerate(results)]
     # copy_ does all that autograd expects of an in-place change.
     return [x if out is None else out.copy_(x) for x, out in zip(shaped, call.outs, strict=True)]
@@ -115,6 +121,7 @@ _core.lend_torch(
     Tensor.is_neg,
     torch.empty_like,
     Tensor.new_empty,
+    tuple({"dtype": dtype} for dtype in TYPES),
     torch.autograd.graph.increment_version,
     plain.record,
     eager.allocator,

@@ -11,13 +11,12 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from tilerow._compiled import Compiled
+from tilerow._kinds import with_row_axis
+from tilerow._types import INPUT_TYPES, TYPE_NAMES, WIDER_TYPES
 
-FLOAT_TYPES = {
-    torch.float32: "float32",
-    torch.bfloat16: "bfloat16",
-    torch.float16: "float16",
-    torch.float64: "float64",
-}
+# The library's types, in its order.
+TYPES: dict[torch.dtype, str] = {getattr(torch, name): name for name in TYPE_NAMES.values()}
+_WIDER_TYPES = {getattr(torch, name): getattr(torch, wider) for name, wider in WIDER_TYPES.items()}
 
 # A way to run an op. It takes the op, its inputs, its results' types and the axis.
 Run = Callable[[Compiled, Sequence[Tensor], Sequence[torch.dtype], int], list[Tensor]]
@@ -25,7 +24,7 @@ Run = Callable[[Compiled, Sequence[Tensor], Sequence[torch.dtype], int], list[Te
 
 def type_names(dtypes: Sequence[torch.dtype]) -> list[str]:
     """As the custom op takes them, since torch.export cannot save a list of types."""
-    return [FLOAT_TYPES[dtype] for dtype in dtypes]
+    return [TYPES[dtype] for dtype in dtypes]
 
 
 def device_for_numbers(first: Tensor) -> torch.device | str:
@@ -50,17 +49,41 @@ def beside_array(tensor: Tensor, label: str) -> NDArray[Any]:
             f"{label} requires a gradient, which would be lost because the first argument is not "
             "a PyTorch tensor; make it one, or detach this"
         )
-    values = as_floats(tensor, label).detach().resolve_neg()
-    return (values.float() if values.dtype == torch.bfloat16 else values).numpy()
+    values = as_readable(tensor, label).detach().resolve_neg()
+    needs_ml_dtypes = values.dtype in (torch.bfloat16, torch.float8_e4m3fn, torch.float8_e5m2)
+    return (values.float() if needs_ml_dtypes else values).numpy()
 
 
-def as_floats(tensor: Tensor, label: str) -> Tensor:
+def _can_look_at(tensor: Tensor) -> bool:
+    """Whether a branch on its values neither waits for a device nor misleads a tracer."""
+    return (
+        not torch.compiler.is_compiling()
+        and type(tensor) is Tensor
+        and tensor.is_cpu
+        and not torch._C._are_functorch_transforms_active()
+        and not torch._C._len_torch_dispatch_stack()
+    )
+
+
+def as_readable(tensor: Tensor, label: str) -> Tensor:
+    """The tensor itself, unless it has integers of a type that the library lacks."""
     if tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
         raise TypeError(f"{label} must be a dense tensor")
-    if tensor.dtype in FLOAT_TYPES:
+    if tensor.dtype in TYPES:
         return tensor
-    if tensor.is_floating_point() or tensor.is_complex():
-        raise TypeError(
-            f"{label} holds {tensor.dtype}, but must hold f32, bf16, f16, f64 or integers"
-        )
-    return tensor.double()
+    if tensor.dtype not in _WIDER_TYPES:
+        raise TypeError(f"{label} holds {tensor.dtype}, but must hold {INPUT_TYPES}")
+    if tensor.dtype == torch.uint64 and _can_look_at(tensor):
+        signed = tensor.view(torch.int64)
+        if (signed >= 0).all():
+            return signed
+    return tensor.to(_WIDER_TYPES[tensor.dtype])
+
+
+def with_row_axes(op: Compiled, inputs: Sequence[Tensor], axis: int) -> list[Tensor]:
+    """Gives back the axis that per-row inputs may leave out, as gradients and batches need it."""
+    shapes = [
+        with_row_axis(parameter.kind, x.shape, inputs[0].shape, axis)
+        for parameter, x in zip(op.parameters, inputs, strict=True)
+    ]
+    return [x if s is None else x.reshape(s) for x, s in zip(inputs, shapes, strict=True)]
