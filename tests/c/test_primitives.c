@@ -77,6 +77,18 @@ static real x_if_y(real x, real y) {
     return y != 0 ? x : 7;
 }
 
+static real sign(real x) {
+    return isnan(x) ? x : (x > 0) - (x < 0);
+}
+
+static real is_nan(real x) {
+    return isnan(x) != 0;
+}
+
+static real clip_below_2(real x, real y) {
+    return minimum(maximum(x, y), 2);
+}
+
 typedef struct primitive {
     const char *formula;
     real (*of_x)(real x);
@@ -113,6 +125,17 @@ static const primitive functions[] = {
     {"tanh(x)", tanhl, NULL, 4},
     {"sigmoid(x)", sigmoid, NULL, 4},
     {"erf(x)", erfl, NULL, 4},
+};
+
+static const primitive rounding_and_the_like[] = {
+    {"log1p(x)", log1pl, NULL, 4},
+    {"expm1(x)", expm1l, NULL, 4},
+    {"round(x)", rintl, NULL, 0},
+    {"floor(x)", floorl, NULL, 0},
+    {"sign(x)", sign, NULL, 0},
+    {"isnan(x)", is_nan, NULL, 0},
+    {"clip(x, y, 2)", NULL, clip_below_2, 0},
+    {"stop_gradient(x) * at_least_float32(y)", NULL, multiply, CORRECTLY_ROUNDED},
 };
 
 // The edges of the types, and of the ranges in which exp is finite and not zero.
@@ -203,10 +226,15 @@ static void powers_and_functions_are_within_a_few_ulp(tilerow_context *context) 
     check_primitives(context, functions, COUNT(functions));
 }
 
+static void rounding_and_its_kin_are_exact_or_within_a_few_ulp(tilerow_context *context) {
+    check_primitives(context, rounding_and_the_like, COUNT(rounding_and_the_like));
+}
+
 int main(int argc, char **argv) {
     const test tests[] = {
         TEST_ON_EACH_ISA(arithmetic_and_selection_are_exact_to_one_rounding),
         TEST_ON_EACH_ISA(powers_and_functions_are_within_a_few_ulp),
+        TEST_ON_EACH_ISA(rounding_and_its_kin_are_exact_or_within_a_few_ulp),
     };
     return run_tests(tests, COUNT(tests), argc, argv);
 }

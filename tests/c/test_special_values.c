@@ -15,7 +15,12 @@ static void check_nan_in(tilerow_context *context, const op_call *done, int64_t 
             tilerow_tensor got = slice(call.outputs[i], 0, row, 1, 1);
             if (row != spoiled_row)
                 CHECK_SAME_BITS(got, slice(done->outputs[i], 0, row, 1, 1));
-            else if (strcmp(call.info->results[i]->name, "total") == 0)
+            else if (call.info->results[i]->is_index)
+                CHECK_VALUES(got, 0, VALUES((double)column));
+            else if (call.info->results[i]->cast == TILEROW_I8)
+                CHECK_VALUES(got, 0, VALUES(0));
+            else if (strcmp(call.info->results[i]->name, "total") == 0 ||
+                     has_word("geglu swiglu", call.info->name))
                 CHECK(isnan(get_value(&got, column)));
             else
                 CHECK_VALUES(got, 0, VALUES(NAN));

@@ -273,8 +273,10 @@ static void expect_cross_entropy(const gradient_row *row, const gradient_sums *s
 static void weigh_about_mean(const gradient_row *row, const sized *p, sized *values,
                              long double factor) {
     const sized mean = dot(p, values, row->width);
-    for (int64_t i = 0; i < row->width; i++)
+    for (int64_t i = 0; i < row->width; i++) {
         values[i] = scaled(times(p[i], minus(values[i], mean)), factor);
+        values[i].size += row->is_f64 ? 0 : 0x1p-126L; // a subnormal is rounded more than once
+    }
 }
 
 // Here a probability counts as at least this, and not as its row's RMS: the logarithm beside it

@@ -1,4 +1,4 @@
-// Encodes, decodes and measures rounding in f32, bf16, f16 and f64.
+// Encodes, decodes and measures rounding in each type.
 #include "numbers.h"
 
 #include <float.h>
@@ -13,7 +13,13 @@ static const float_format formats[] = {
     [TILEROW_BF16] = {"bf16", 2, 7, -126, 0x7f80, 0x8000},
     [TILEROW_F16] = {"f16", 2, 10, -14, 0x7c00, 0x8000},
     [TILEROW_F64] = {"f64", 8, 52, -1022, 0x7ff0000000000000, 0x8000000000000000},
-    [TILEROW_I64] = {"i64", 8, 0, 0, 0, 0},
+    [TILEROW_F8_E4M3] = {"f8_e4m3", 1, 3, -6, 0x7f, 0x80},
+    [TILEROW_F8_E5M2] = {"f8_e5m2", 1, 2, -14, 0x7c, 0x80},
+    [TILEROW_I8] = {"i8", 1, 0, 0, 0, 0x80},
+    [TILEROW_U8] = {"u8", 1, 0, 0, 0, 0},
+    [TILEROW_I32] = {"i32", 4, 0, 0, 0, 0x80000000},
+    [TILEROW_I64] = {"i64", 8, 0, 0, 0, 0x8000000000000000},
+    [TILEROW_BOOL] = {"bool", 1, 0, 0, 0, 0},
 };
 
 const float_format *format_of(tilerow_dtype type) {
@@ -34,9 +40,44 @@ static int exponent_in(const float_format *format, double value) {
                                                               : ilogb(value);
 }
 
+// By a search of all that the type has. Of two that are as near, the even one comes first.
+static uint64_t to_fp8(tilerow_dtype type, double value) {
+    const uint64_t end = format_of(type)->infinity;
+    const double size = fmin(fabs(value), 1e6);
+    uint64_t best = 0;
+    for (uint64_t bits = 1; bits < end; bits++) {
+        const double gain = fabs(from_bits(type, best) - size) - fabs(from_bits(type, bits) - size);
+        best = gain > 0 || (gain == 0 && bits % 2 == 0) ? bits : best;
+    }
+    return (isnan(value) ? 0x7f : best) | (signbit(value) ? 0x80 : 0);
+}
+
+static uint64_t to_whole(tilerow_dtype type, double value) {
+    const float_format *format = format_of(type);
+    const uint64_t all = UINT64_MAX >> (64 - 8 * format->size);
+    const uint64_t largest = format->sign ? format->sign - 1 : all;
+    if (type == TILEROW_BOOL || isnan(value))
+        return type == TILEROW_BOOL && value != 0;
+    if (value >= (double)largest)
+        return largest;
+    return value <= -(double)format->sign ? format->sign : (uint64_t)llrint(value) & all;
+}
+
+static double from_fp8(tilerow_dtype type, uint64_t bits) {
+    const float_format *format = format_of(type);
+    const int rest = (int)(bits & 0x7f);
+    const int leading = 1 << format->fraction_bits;
+    const int binade = rest < leading ? 0 : rest / leading - 1;
+    double size = (rest - binade * leading) *
+                  power_of_two(format->least_exponent + binade - format->fraction_bits);
+    if (rest >= (int)format->infinity)
+        size = rest == 0x7c ? (double)INFINITY : (double)NAN;
+    return bits & 0x80 ? -size : size;
+}
+
 uint64_t to_bits(tilerow_dtype type, double value) {
-    if (type == TILEROW_I64)
-        return (uint64_t)llrint(value);
+    if (type > LAST_TYPE)
+        return type < TILEROW_I8 ? to_fp8(type, value) : to_whole(type, value);
     if (type == TILEROW_F64) {
         uint64_t bits;
         memcpy(&bits, &value, sizeof bits);
@@ -81,6 +122,17 @@ double from_bits(tilerow_dtype type, uint64_t bits) {
         return float_from_bits((uint32_t)bits << 16);
     case TILEROW_F16:
         return f16_from_bits(bits);
+    case TILEROW_F8_E4M3:
+    case TILEROW_F8_E5M2:
+        return from_fp8(type, bits);
+    case TILEROW_I8:
+        return (int8_t)bits;
+    case TILEROW_U8:
+        return (double)bits;
+    case TILEROW_BOOL:
+        return bits != 0;
+    case TILEROW_I32:
+        return (int32_t)bits;
     case TILEROW_I64:
         return (double)(int64_t)bits;
     default:

@@ -1,10 +1,11 @@
-// The four usual float formats and i64, worked out from their definitions and not by the library;
+// The formats of the types, worked out from their definitions and not by the library;
 // and seeded random numbers.
 #ifndef TESTS_NUMBERS_H
 #define TESTS_NUMBERS_H
 
 #include <tilerow.h>
 
+// The four usual ones. Only these have steps and errors here.
 #define FIRST_TYPE TILEROW_F32
 #define LAST_TYPE TILEROW_F64
 
@@ -24,7 +25,7 @@ uint64_t to_bits(tilerow_dtype type, double value);
 double from_bits(tilerow_dtype type, uint64_t bits);
 double round_to(tilerow_dtype type, double value);
 
-// It saturates.
+// As round_to does, but quickly.
 double round_to_e4m3(double value);
 
 // The distance between neighbouring values of the type at this magnitude: one ulp.

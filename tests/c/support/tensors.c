@@ -177,6 +177,8 @@ typedef union element {
 static uint64_t load(const char *address, size_t size) {
     element bytes;
     switch (size) {
+    case 1:
+        return (uint8_t)*address;
     case 2:
         memcpy(&bytes, address, 2);
         return bytes.two;
@@ -204,6 +206,9 @@ void get_many_bits(const tilerow_tensor *dense, int64_t first, size_t count, uin
 void set_bits(const tilerow_tensor *tensor, int64_t index, uint64_t bits) {
     char *address = address_of(tensor, index);
     switch (element_size(tensor)) {
+    case 1:
+        *(uint8_t *)address = (uint8_t)bits;
+        break;
     case 2:
         memcpy(address, &(element){.two = (uint16_t)bits}, 2);
         break;
