@@ -136,6 +136,7 @@ gpu-check: ## On a machine with a GPU: the cases, compute-sanitizer and the benc
 	$(ON_GPU) -m bench.gpu
 	$(SANITIZE) --tool memcheck $(BUILD)/tests/gpu/gpu_kernels
 	$(SANITIZE) --tool racecheck $(BUILD)/tests/gpu/gpu_kernels each_class
+	$(SANITIZE) --tool memcheck $(BUILD)/tests/gpu/gpu_formats
 	$(SANITIZE) --tool memcheck $(BUILD)/tests/gpu/gpu_sums
 	$(SANITIZE) --tool racecheck $(BUILD)/tests/gpu/gpu_sums each_
 

@@ -24,17 +24,19 @@ target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_D
 
 # ---- Programs that run on whichever driver they find
 
-add_library(on_device OBJECT on_device.c layouts.c)
+add_library(on_device OBJECT on_device.c layouts.c named_ops.c)
 target_link_libraries(on_device PUBLIC test_support cuda_headers ${CMAKE_DL_LIBS})
-foreach(name op_run op_run_axis rms_norm isa_name context_get_isa last_isa)
+foreach(name op_run op_run_axis isa_name context_get_isa last_isa
+        argmax centralize cross_entropy kl_divergence quantize_fp8 rms_norm)
     target_link_options(on_device INTERFACE LINKER:--wrap=tilerow_${name})
 endforeach()
 
 add_custom_target(gpu_device_tests)
-foreach(source test_kernels test_sums test_table ../c/test_arguments ../c/test_column_sum
-        ../c/test_column_sum_bits ../c/test_field_cases ../c/test_four_gibibytes ../c/test_primitives
-        ../c/test_same_bits ../c/test_special_values ../c/test_spellings ../c/test_user_numerics
-        ../c/test_user_ops)
+foreach(source test_formats test_kernels test_sums test_table ../c/test_arguments
+        ../c/test_column_sum ../c/test_column_sum_bits ../c/test_field_cases
+        ../c/test_four_gibibytes ../c/test_losses ../c/test_primitives ../c/test_same_bits
+        ../c/test_special_values ../c/test_spellings ../c/test_types ../c/test_user_numerics
+        ../c/test_user_ops ../c/test_whole_numbers)
     string(REGEX REPLACE ".*test_" "gpu_" program ${source})
     add_executable(${program} ${source}.c)
     target_link_libraries(${program} PRIVATE on_device)
@@ -86,7 +88,8 @@ function(add_thorough_tests where label)
 endfunction()
 
 function(add_usual_tests where label)
-    foreach(program column_sum field_cases kernels spellings sums user_ops)
+    foreach(program column_sum field_cases formats kernels losses spellings sums types user_ops
+            whole_numbers)
         add_gpu_test(${where} "${label}" ${program})
     endforeach()
     foreach(type f32 bf16)
@@ -134,7 +137,7 @@ add_executable(gpu_workspace test_workspace.c)
 target_link_libraries(gpu_workspace PRIVATE test_support driver_double cuda_headers)
 add_gpu_test(warps "" workspace memory)
 
-add_executable(gpu_compiles test_nvrtc.c ${tilerow_objects})
+add_executable(gpu_compiles test_nvrtc.c layouts.c ${tilerow_objects})
 target_link_libraries(gpu_compiles PRIVATE
     test_support driver_double cuda_headers tilerow_internal ${CMAKE_DL_LIBS})
 
@@ -150,6 +153,7 @@ endif()
 add_gpu_test(nvrtc "" compiles usual_part)
 add_gpu_test(pocl "" emitted_opencl)
 add_gpu_test(pocl "" field_cases)
+add_gpu_test(pocl "" formats a_store)
 add_gpu_test(pocl "" kernels a_norm)
 add_gpu_test(pocl "" sums each_shape)
 add_gpu_test(pocl "" table two_ops)
@@ -159,7 +163,9 @@ add_usual_tests(warps "")
 set_property(TEST gpu_warps_column_sum gpu_warps_field_cases
     APPEND PROPERTY ENVIRONMENT COPY_TO_DEVICE=1)
 
-add_gpu_test(pocl sweep spellings)
+foreach(program formats losses spellings types)
+    add_gpu_test(pocl sweep ${program})
+endforeach()
 add_gpu_test(pocl sweep table gradients_in_f32)
 add_gpu_test(nvrtc sweep compiles sweep)
 add_thorough_tests(warps sweep)

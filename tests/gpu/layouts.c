@@ -23,3 +23,10 @@ op_call in_layout(op_call call, tilerow_tensor (*arrange)(tilerow_tensor)) {
         call.outputs[i] = arrange(call.outputs[i]);
     return call;
 }
+
+op_call with_default_types(op_call call) {
+    for (size_t i = 0; i < call.info->result_count; i++)
+        call.outputs[i].dtype =
+            (int32_t)tilerow_result_dtype(call.info->results[i], type_of(&call.arguments[0]));
+    return with_new_outputs(call);
+}

@@ -17,7 +17,6 @@ tilerow_status __real_tilerow_op_run_axis(const tilerow_context *, const tilerow
                                           const tilerow_tensor *const *, size_t);
 __typeof__(tilerow_op_run_axis) __wrap_tilerow_op_run_axis;
 __typeof__(tilerow_op_run) __wrap_tilerow_op_run;
-__typeof__(tilerow_rms_norm) __wrap_tilerow_rms_norm;
 __typeof__(tilerow_isa_name) __wrap_tilerow_isa_name;
 __typeof__(tilerow_context_get_isa) __wrap_tilerow_context_get_isa;
 __typeof__(tilerow_last_isa) __wrap_tilerow_last_isa, __real_tilerow_last_isa;
@@ -149,15 +148,6 @@ tilerow_status __wrap_tilerow_op_run(const tilerow_context *context, const tiler
                                      const tilerow_tensor *const *outputs, size_t output_count) {
     return __wrap_tilerow_op_run_axis(context, op, -1, arguments, argument_count, outputs,
                                       output_count);
-}
-
-// The test of 4 GiB calls this one by its name.
-tilerow_status __wrap_tilerow_rms_norm(const tilerow_context *context, const tilerow_tensor *x,
-                                       const tilerow_tensor *weight, double eps,
-                                       const tilerow_tensor *out) {
-    const tilerow_tensor number = tilerow_number(&eps);
-    return __wrap_tilerow_op_run(context, builtin("rms_norm"),
-                                 (const tilerow_tensor *[]){x, weight, &number}, 3, &out, 1);
 }
 
 const char *__wrap_tilerow_isa_name(tilerow_isa isa) {

@@ -94,9 +94,43 @@ static void a_gradient_runs_from_its_file(void) {
     CHECK_VALUES(d_weight, 0, VALUES(6, 6));
 }
 
+static void each_result_has_its_own_type(void) {
+    if (!opencl_is_available()) {
+        skip("opencl", "PoCL is not installed (Debian's pocl-opencl-icd)");
+        return;
+    }
+    const tilerow_op *op =
+        compile("def typed(x):\n"
+                "    return int8(x), float8_e4m3(x), argmin(x), float32(max(x) / 3)");
+    char *text = NULL;
+    CHECK_OK(tilerow_op_emit(op, TILEROW_TARGET_OPENCL, TILEROW_F16, NULL, 0, &text));
+    defer(tilerow_free, text);
+    CHECK(has_word(text, "__global signed char *result0_out0"));
+    CHECK(has_word(text, "__global long *result2_out2"));
+    CHECK(has_word(text, "[rows, width], of f8_e4m3"));
+
+    const int64_t rows = 2;
+    const int64_t width = 6;
+    const tilerow_tensor x =
+        matrix_of(TILEROW_F16, rows, width, VALUES(0.5, 1.5, 2.5, -3.7, 127.8, -300));
+    const tilerow_tensor wholes = new_matrix(TILEROW_I8, rows, width);
+    const tilerow_tensor floats = new_matrix(TILEROW_F8_E4M3, rows, width);
+    const tilerow_tensor indices = new_matrix(TILEROW_I64, rows, 1);
+    const tilerow_tensor thirds = new_matrix(TILEROW_F32, rows, 1);
+    const opencl_argument arguments[] = {{&rows, 8, false},       {&width, 8, false},
+                                         {x.data, 24, true},      {wholes.data, 12, true},
+                                         {floats.data, 12, true}, {indices.data, 16, true},
+                                         {thirds.data, 8, true}};
+    opencl_run(opencl_build(text, "tilerow_typed_f16"), arguments, COUNT(arguments), 1, 2, 2);
+    CHECK_VALUES(wholes, 0, VALUES(0, 2, 2, -4, 127, -128));
+    CHECK_VALUES(floats, 0, VALUES(0.5, 1.5, 2.5, -3.75, 128, -288));
+    CHECK_VALUES(indices, 0, VALUES(5));
+    CHECK_VALUES(thirds, 0, VALUES(round_to(TILEROW_F32, 127.8125 / 3)));
+}
+
 int main(int argc, char **argv) {
     const test tests[] = {TEST(a_users_op_runs_from_its_file),
                           TEST(column_sums_take_a_workspace_and_a_join),
-                          TEST(a_gradient_runs_from_its_file)};
+                          TEST(a_gradient_runs_from_its_file), TEST(each_result_has_its_own_type)};
     return run_tests(tests, COUNT(tests), argc, argv);
 }

@@ -1,5 +1,6 @@
 // The real NVRTC, on the kernels that calls really ask for. This looks inside the library, for
 // NVRTC's log: it must have no warning, and a spilled register is one.
+#include "layouts.h"
 #include "support/gradients.h"
 #undef PRINTF_LIKE // the library has its own
 
@@ -16,6 +17,7 @@ enum { USUAL = 1024, WIDE = 32768, STREAMED = 131072, GENERAL = 1001 };
 typedef struct job {
     op_call call;
     int architecture;
+    struct gpu_variant variant; // that the call gets
 } job;
 
 static void compile_call(struct arena *arena, void *argument) {
@@ -34,6 +36,7 @@ static void compile_call(struct arena *arena, void *argument) {
                        &layout) == TILEROW_OK);
     const struct graph *graph = call->op->totals.rows;
     plan_gpu_call(graph, &layout, &plan);
+    given->variant = plan.variant;
     const struct nvrtc nvrtc = nvrtc_find(arena, CUDA_VERSION / 1000, given->architecture);
     const char *source = gpu_emit_loadable_file(arena, graph, &plan.variant);
     struct text image = {.arena = arena};
@@ -41,15 +44,24 @@ static void compile_call(struct arena *arena, void *argument) {
     CHECK(!nvrtc.makes_ptx && image.length > 0);
 }
 
-static void check_op(const tilerow_op *op, tilerow_dtype type, int64_t width, int architecture) {
-    const size_t scope = open_scope();
+static struct gpu_variant check_compiles(op_call call, int architecture) {
     struct arena arena = {0};
-    name_case("%s, %s, width %lld, sm_%d", info_of(op)->name, format_of(type)->name,
-              (long long)width, architecture);
-    job work = {sample_call(op, type, 1, width), architecture};
+    name_case("%s, %s, width %lld, sm_%d", call.info->name,
+              format_of(type_of(&call.arguments[0]))->name, (long long)width_of(&call.arguments[0]),
+              architecture);
+    job work = {.call = call, .architecture = architecture};
     CHECK_OK(arena_run(&arena, compile_call, &work));
     arena_free(&arena);
+    return work.variant;
+}
+
+static struct gpu_variant check_op(const tilerow_op *op, tilerow_dtype type, int64_t width,
+                                   int architecture) {
+    const size_t scope = open_scope();
+    const struct gpu_variant variant =
+        check_compiles(with_default_types(sample_call(op, type, 1, width)), architecture);
     close_scope(scope);
+    return variant;
 }
 
 static void check_kernel(const char *name, tilerow_dtype type, int64_t width, int architecture) {
@@ -78,6 +90,52 @@ static void usual_part_compiles_the_gradients_of_norms_and_softmaxes(void) {
     check_op(gradient_of(builtin("add_layer_norm")), TILEROW_F32, USUAL, 80);
     check_op(gradient_of(builtin("softmax")), TILEROW_BF16, USUAL, 90);
     check_op(gradient_of(builtin("log_softmax")), TILEROW_F32, WIDE / 2, 80);
+}
+
+static void usual_part_holds_a_row_beside_masks_labels_and_quantized_results(void) {
+    static const char fused[] = "def fused(x, residual, weight: PerColumn):\n"
+                                "    return quantize_int8(rms_norm(x + residual, weight))";
+    op_call masked =
+        sample_call(compile("def masked(x, mask): return softmax(where(mask, x, -inf))"),
+                    TILEROW_BF16, 1, 4096);
+    masked.arguments[1] = new_matrix(TILEROW_BOOL, 1, 4096);
+    CHECK(check_compiles(masked, 90).held_chunks > 0);
+    CHECK(check_op(compile(fused), TILEROW_BF16, 4096, 80).held_chunks > 0);
+    CHECK(check_op(compile(fused), TILEROW_BF16, WIDE / 2, 90).held_chunks > 0);
+    CHECK(check_op(builtin("quantize_fp8"), TILEROW_F16, 4096, 75).held_chunks > 0);
+    CHECK(check_op(builtin("cross_entropy"), TILEROW_F32, 4096, 90).held_chunks > 0);
+}
+
+static void usual_part_compiles_the_gradients_of_a_loss_and_a_gate(void) {
+    const tilerow_op *loss = gradient_by(builtin("cross_entropy"), NAMES("x"));
+    check_op(loss, TILEROW_BF16, STREAMED, 90);
+    check_op(loss, TILEROW_BF16, WIDE, 80);
+    check_op(gradient_of(builtin("swiglu")), TILEROW_BF16, 4096, 90);
+}
+
+static void sweep_of_unusual_first_arguments(void) {
+    static const int64_t widths[] = {USUAL, WIDE / 4, STREAMED, GENERAL};
+    for (tilerow_dtype type = LAST_TYPE + 1; type <= TILEROW_BOOL; type++)
+        for (size_t i = 0; i < COUNT(widths); i++)
+            check_kernel("layer_norm", type, widths[i], (type + i) % 2 ? 80 : 90);
+}
+
+static void sweep_of_losses_gates_and_quantization_in_each_class(void) {
+    static const char *const names[] = {"argmax",        "cross_entropy", "entropy",
+                                        "geglu",         "kl_divergence", "quantize_fp8",
+                                        "quantize_int8", "swiglu"};
+    static const int64_t widths[] = {WIDE / 4, WIDE / 2, STREAMED, GENERAL};
+    for (size_t i = 0; i < COUNT(names); i++) {
+        // By its target too, a divergence's gradient spills a few registers in the wide kernel.
+        const tilerow_op *op = builtin(names[i]);
+        const tilerow_op *gradient =
+            op == builtin("kl_divergence") ? gradient_by(op, NAMES("x")) : gradient_of(op);
+        for (size_t j = 0; j < COUNT(widths); j++) {
+            const int architecture = (i + j) % 2 ? 80 : 90;
+            check_kernel(names[i], TILEROW_BF16, widths[j], architecture);
+            check_op(gradient, TILEROW_BF16, widths[j], architecture);
+        }
+    }
 }
 
 static void sweep_of_gradients(void) {
@@ -139,6 +197,10 @@ int main(int argc, char **argv) {
                           TEST(usual_part_gives_each_device_a_cubin_or_else_ptx),
                           TEST(usual_part_compiles_the_other_kernels_and_types),
                           TEST(usual_part_compiles_the_gradients_of_norms_and_softmaxes),
+                          TEST(usual_part_holds_a_row_beside_masks_labels_and_quantized_results),
+                          TEST(usual_part_compiles_the_gradients_of_a_loss_and_a_gate),
+                          TEST(sweep_of_unusual_first_arguments),
+                          TEST(sweep_of_losses_gates_and_quantization_in_each_class),
                           TEST(sweep_of_gradients),
                           TEST(sweep_of_the_norms_gradients_in_each_class),
                           TEST(sweep_of_bf16),

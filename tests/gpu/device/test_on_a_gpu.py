@@ -178,6 +178,22 @@ def test_an_emitted_file_gives_the_librarys_bits(tmp_path):
         assert torch.equal(y, tr.softmax(x))
 
 
+def test_an_emitted_file_stores_each_result_in_its_own_type(tmp_path):
+    (tmp_path / "typed.row").write_text("def typed(x): return float8_e4m3(x), int8(x), argmax(x)\n")
+    launch = build_emitted(tmp_path / "typed.row", tmp_path).tilerow_typed_f32
+    launch.argtypes = [ctypes.c_longlong] * 2 + [ctypes.c_void_p] * 5
+    for width in (64, 1001, 4096, 32768, 65536):
+        x = 200 * torch.randn(5, width, device=DEVICE)
+        wanted = (
+            x.clamp(-448, 448).to(torch.float8_e4m3fn).view(torch.uint8),
+            x.round().clamp(-128, 127).to(torch.int8),
+            x.argmax(-1),
+        )
+        found = [torch.empty_like(each) for each in wanted]
+        assert launch(5, width, *(each.data_ptr() for each in (x, *found)), None) == 0
+        assert all(map(torch.equal, found, wanted))
+
+
 def test_an_emitted_file_sums_columns_in_the_workspace_that_it_asks_for(tmp_path):
     (tmp_path / "totals.row").write_text("def totals(x): return column_sum(x)\n")
     library = build_emitted(tmp_path / "totals.row", tmp_path)

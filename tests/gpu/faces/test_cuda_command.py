@@ -16,6 +16,12 @@ def every_kind(x, gate, label: PerRow, weight: PerColumn = 1, unused: Scalar = 0
     return y + 1e300, picked / 0.0 + min(x)
 """
 
+TYPED = """
+def typed(x):
+    values, scale = quantize_fp8(x)
+    return values, scale, int8(log1p(x) + expm1(x)), argmax(round(x))
+"""
+
 
 @pytest.fixture
 def tilerow(build, tmp_path, monkeypatch):
@@ -90,11 +96,13 @@ def test_a_full_device_is_a_failure_that_writes_nothing(tilerow):
     [
         (["every_kind.row", "--dtype", "f32"], "sm_90"),
         (["rms_norm", "--dtype", "bf16", "weight=1", "eps=1e-5"], "sm_80"),
+        (["typed.row", "--dtype", "bf16"], "sm_90"),
         (["layer_norm", "--gradient", "--dtype", "bf16"], "sm_90"),
     ],
 )
 def test_an_emitted_file_builds_with_no_warning_or_spill(tilerow, tmp_path, words, architecture):
     (tmp_path / "every_kind.row").write_text(EVERY_KIND)
+    (tmp_path / "typed.row").write_text(TYPED)
     assert tilerow("emit", *words, "--target", "cuda", "-o", "op.cu").returncode == 0
     assert "#include" not in (tmp_path / "op.cu").read_text()
     flags = [f"-arch={architecture}", "-Xptxas=--warn-on-spills", "-Xcompiler=-Wall,-Wextra"]
