@@ -247,6 +247,13 @@ static void a_cache_that_cannot_be_used_gives_a_warning(void) {
     CHECK(has_word(tilerow_last_warning(), "compiled anew"));
 }
 
+// With no cache, it has to compile.
+static void the_oldest_nvrtc_gets_only_options_that_it_knows(void) {
+    REQUIRE(setenv("TILEROW_CACHE_DIR", "/dev/null/cache", 1) == 0);
+    REQUIRE(setenv("NVRTC_DOUBLE_IS_OLDEST", "1", 1) == 0);
+    CHECK_OK(softmax_on(NULL, 1, 4, 8));
+}
+
 static const test *current;
 
 static void run_current(const void *unused) {
@@ -277,6 +284,7 @@ int main(int argc, char **argv) {
         TEST(many_threads_may_be_the_first),
         TEST(the_next_process_finds_a_whole_entry_and_replaces_a_damaged_one),
         TEST(a_cache_that_cannot_be_used_gives_a_warning),
+        TEST(the_oldest_nvrtc_gets_only_options_that_it_knows),
     };
     int status = 0;
     for (current = tests; current < tests + COUNT(tests); current++)

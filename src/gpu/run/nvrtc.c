@@ -11,7 +11,12 @@
 #include <stdlib.h>
 
 // 11.2 is the first that lists its architectures, and every 11 from there on bears that number.
-enum { OLDEST_MAJOR = 11, FIRST_MAJOR_WITH_CACHE = 13, NVRTC_OUT_OF_MEMORY = 1 };
+enum {
+    OLDEST_MAJOR = 11,
+    FIRST_MAJOR_WITH_PTXAS_OPTIONS = 12,
+    FIRST_MAJOR_WITH_CACHE = 13,
+    NVRTC_OUT_OF_MEMORY = 1
+};
 
 // All but the first give 0 for success.
 struct nvrtc_functions {
@@ -172,7 +177,7 @@ static void compile(struct arena *arena, void *argument) {
     const bool makes_ptx = job->nvrtc->makes_ptx;
     const char *options[4] = {job->nvrtc->target, NO_CONTRACTION};
     int count = 2;
-    if (!makes_ptx)
+    if (!makes_ptx && job->nvrtc->major >= FIRST_MAJOR_WITH_PTXAS_OPTIONS)
         options[count++] = "--ptxas-options=--warn-on-spills";
     // The kernel cache has the code already.
     if (job->nvrtc->major >= FIRST_MAJOR_WITH_CACHE)

@@ -15,7 +15,8 @@ struct nvrtc {
 // An NVRTC whose code a driver for CUDA `driver_major` loads, set up for a device such as 90.
 struct nvrtc nvrtc_find(struct arena *arena, int driver_major, int architecture);
 
-// Appends a cubin or PTX to `image`. Returns the log, which has warnings of spilled registers.
+// Appends a cubin or PTX to `image`. Returns the log. From NVRTC 12 on, that warns of spilled
+// registers.
 const char *nvrtc_compile(const struct nvrtc *nvrtc, const char *source, struct text *image);
 
 #endif

@@ -14,12 +14,17 @@ struct _nvrtcProgram {
 
 static const int architectures[] = {75, 80, 90};
 
+// 11.2 knows no option but the two that every kernel needs.
+static bool is_oldest(void) {
+    return getenv("NVRTC_DOUBLE_IS_OLDEST") != NULL;
+}
+
 const char *nvrtcGetErrorString(nvrtcResult result) {
     return result == NVRTC_ERROR_INVALID_OPTION ? "NVRTC_ERROR_INVALID_OPTION" : "NVRTC_ERROR";
 }
 
 nvrtcResult nvrtcVersion(int *major, int *minor) {
-    *major = CUDA_VERSION / 1000;
+    *major = is_oldest() ? 11 : CUDA_VERSION / 1000;
     *minor = 99; // so that no real NVRTC's cache entries are taken for these
     return NVRTC_SUCCESS;
 }
@@ -62,7 +67,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *c
             architecture = options[i] + sizeof target - 1;
         contracts &= strcmp(options[i], "--fmad=false") != 0;
     }
-    if (!architecture || contracts)
+    if (!architecture || contracts || (is_oldest() && numOptions > 2))
         return NVRTC_ERROR_INVALID_OPTION;
     return asprintf(&prog->image, DOUBLE_IMAGE_PREFIX "%s\n%s", architecture, prog->source) < 0
                ? NVRTC_ERROR_OUT_OF_MEMORY
