@@ -111,6 +111,29 @@ static exit_status open_argument(job *work, job_argument *argument, const bindin
     return EXIT_OK;
 }
 
+// Whether an array fits a per-row shape, of which it has left out the last `missing` axes.
+static bool fits_rows(const stored_array *array, const stored_array *input, int missing) {
+    for (int axis = 0; axis < array->rank; axis++) {
+        const int input_axis = axis + input->rank - missing - array->rank;
+        const bool varies = input_axis >= 0 && input_axis < input->rank - 1;
+        if (array->shape[axis] != 1 && !(varies && array->shape[axis] == input->shape[input_axis]))
+            return false;
+    }
+    return true;
+}
+
+// The library's rule, applied to the whole shapes: to a slab's it could give another answer.
+static void restore_row_axis(stored_array *array, const stored_array *input) {
+    if (fits_rows(array, input, 0) || !fits_rows(array, input, 1))
+        return;
+    if (array->rank == TILEROW_MAX_RANK) {
+        // It fits an input of no more axes, so its first has size 1.
+        array->rank--;
+        memmove(array->shape, array->shape + 1, (size_t)array->rank * sizeof *array->shape);
+    }
+    array_add_axis(array, 1);
+}
+
 exit_status job_open(job *work, loaded_op op, const binding *bindings, tilerow_dtype dtype) {
     const tilerow_op_info *info = op.info;
     *work = (job){.op = op,
@@ -121,9 +144,15 @@ exit_status job_open(job *work, loaded_op op, const binding *bindings, tilerow_d
             return EXIT_FAILED;
 
     const stored_array *input = job_input(work);
-    for (size_t i = 0; i < info->result_count; i++)
+    for (size_t i = 1; i < info->parameter_count; i++)
+        if (info->parameters[i]->kind == TILEROW_PER_ROW)
+            restore_row_axis(&work->arguments[i].reader.array, input);
+    for (size_t i = 0; i < info->result_count; i++) {
+        const tilerow_result_info *result = info->results[i];
         work->results[i] = layout_of_kind(
-            info->results[i]->kind, dtype ? dtype : input->type->dtype, input->rank, input->shape);
+            result->kind, dtype ? dtype : tilerow_result_dtype(result, input->type->dtype),
+            input->rank, input->shape);
+    }
     return check_shapes(work);
 }
 

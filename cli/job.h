@@ -20,7 +20,7 @@ typedef struct job {
     tilerow_device_kind device;
 } job;
 
-// `dtype` is the results' type, or 0 for the input's. Call job_close whatever the status.
+// `dtype` is the results' type, or 0 for their defaults. Call job_close whatever the status.
 exit_status job_open(job *work, loaded_op op, const binding *bindings, tilerow_dtype dtype);
 void job_close(job *work);
 

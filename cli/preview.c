@@ -1,6 +1,7 @@
 // Picks the elements at a result's edges, and prints them in nested brackets.
 #include "preview.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,8 +73,13 @@ exit_status preview_append(preview *view, const tilerow_tensor *rows) {
 }
 
 static int format_number(const preview *view, double value, char text[NUMBER_CAPACITY]) {
+    // Whole numbers have 0 here, and are printed in full.
     static const int digits[] = {
-        [TILEROW_F32] = 7, [TILEROW_BF16] = 4, [TILEROW_F16] = 5, [TILEROW_F64] = 9};
+        [TILEROW_F32] = 7,     [TILEROW_BF16] = 4,    [TILEROW_F16] = 5, [TILEROW_F64] = 9,
+        [TILEROW_F8_E4M3] = 4, [TILEROW_F8_E5M2] = 5, [TILEROW_BOOL] = 0};
+    if (digits[view->whole.dtype] == 0)
+        return snprintf(text, NUMBER_CAPACITY, "%" PRId64,
+                        value < 0x1p63 ? (int64_t)value : INT64_MAX);
     return snprintf(text, NUMBER_CAPACITY, "%.*g", digits[view->whole.dtype],
                     isnan(value) ? fabs(value) : value);
 }

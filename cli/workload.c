@@ -22,8 +22,8 @@ typedef struct planner {
     size_t bytes;
 } planner;
 
-static tilerow_tensor place_tensor(planner *plan, tilerow_kind kind, zone if_full) {
-    const tilerow_dtype dtype = (tilerow_dtype)plan->input.dtype;
+static tilerow_tensor place_tensor(planner *plan, tilerow_kind kind, tilerow_dtype dtype,
+                                   zone if_full) {
     tilerow_tensor tensor = layout_of_kind(kind, dtype, plan->input.rank, plan->input.shape);
     const size_t bytes =
         (size_t)count_elements(tensor.rank, tensor.shape) * tilerow_dtype_size(dtype);
@@ -38,15 +38,19 @@ static tilerow_tensor place_tensor(planner *plan, tilerow_kind kind, zone if_ful
 static void place_tensors(planner *plan, op_call *call) {
     static const double one = 1;
     const tilerow_op_info *info = call->op.info;
+    const tilerow_dtype dtype = (tilerow_dtype)plan->input.dtype;
     for (size_t i = 0; i < info->parameter_count; i++) {
         const tilerow_parameter_info *parameter = info->parameters[i];
         if (parameter->kind != TILEROW_SCALAR)
-            *op_call_argument(call, i) = place_tensor(plan, parameter->kind, ZONE_FULL_INPUTS);
+            *op_call_argument(call, i) =
+                place_tensor(plan, parameter->kind, dtype, ZONE_FULL_INPUTS);
         else if (!parameter->has_default)
             *op_call_argument(call, i) = tilerow_number(&one);
     }
     for (size_t i = 0; i < info->result_count; i++)
-        call->outputs[i] = place_tensor(plan, info->results[i]->kind, ZONE_FULL_OUTPUTS);
+        call->outputs[i] =
+            place_tensor(plan, info->results[i]->kind,
+                         tilerow_result_dtype(info->results[i], dtype), ZONE_FULL_OUTPUTS);
 }
 
 // Positive values, which suit a formula with a logarithm or a root. Filling also warms the pages.
@@ -66,6 +70,21 @@ static exit_status fill(unsigned char *memory, size_t bytes, tilerow_dtype dtype
     for (size_t done = 0; done < bytes; done += period)
         memcpy(memory + done, pattern, bytes - done < period ? bytes - done : period);
     return EXIT_OK;
+}
+
+// A per-row input may be a label, which has to be the index of a column.
+static exit_status set_per_row_inputs_to_one(const op_call *call) {
+    static const double one = 1;
+    exit_status status = EXIT_OK;
+    for (size_t i = 0; i < call->op.info->parameter_count && status == EXIT_OK; i++) {
+        if (call->op.info->parameters[i]->kind != TILEROW_PER_ROW)
+            continue;
+        const tilerow_tensor *input = &call->arguments[i];
+        tilerow_tensor ones = tilerow_dense(&one, TILEROW_F64, input->rank, input->shape);
+        memset(ones.strides, 0, sizeof ones.strides);
+        status = check_library(tilerow_convert(NULL, &ones, input));
+    }
+    return status;
 }
 
 exit_status workload_create(workload *load, loaded_op op, tilerow_dtype dtype, int rank,
@@ -90,7 +109,8 @@ exit_status workload_create(workload *load, loaded_op op, tilerow_dtype dtype, i
     load->yardstick = (baseline){.source = memory,
                                  .destination = outputs > 0 ? memory + inputs : NULL,
                                  .length = outputs > 0 && outputs < inputs ? outputs : inputs};
-    return fill(memory, total, dtype);
+    const exit_status status = fill(memory, total, dtype);
+    return status == EXIT_OK ? set_per_row_inputs_to_one(&load->call) : status;
 }
 
 void workload_free(workload *load) {

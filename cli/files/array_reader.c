@@ -1,4 +1,5 @@
-// Row-major, little-endian floats are used where they lie. The rest is decoded into a buffer.
+// Row-major, little-endian arrays of a type that ops take are used where they lie. The rest is
+// decoded into a buffer.
 #include "files/array_reader.h"
 
 #include <stdlib.h>
@@ -85,15 +86,17 @@ static exit_status decode_placement(array_reader *reader, const placement *place
 exit_status array_reader_read(array_reader *reader, const region *part, tilerow_tensor *tensor) {
     const stored_array *array = &reader->array;
     const placement place = place_region(array, part);
-    const tilerow_dtype dtype = array->type->dtype;
-    if (array->type->kind != ELEMENT_FLOAT || array->big_endian || array->fortran_order) {
-        const exit_status status = decode_placement(reader, &place);
+    if (array->type->kind != ELEMENT_NATIVE || array->big_endian || array->fortran_order) {
+        if (decode_placement(reader, &place) != EXIT_OK)
+            return EXIT_FAILED;
+        const size_t count = (size_t)count_elements(array->rank, part->shape);
+        const tilerow_dtype dtype = array_settle(array, count, reader->decoded);
         *tensor = tilerow_dense(reader->decoded, dtype, array->rank, part->shape);
-        return status;
+        return EXIT_OK;
     }
 
     const exit_status status = map_placement(reader, &place);
-    *tensor = tilerow_dense(reader->window.bytes, dtype, array->rank, part->shape);
+    *tensor = tilerow_dense(reader->window.bytes, array->type->dtype, array->rank, part->shape);
     for (int axis = 0; axis < array->rank; axis++)
         tensor->strides[axis] = place.strides[axis] / (int64_t)array->type->size;
     return status;

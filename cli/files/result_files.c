@@ -42,7 +42,7 @@ exit_status result_files_check(const tilerow_op_info *info, const char *const *p
 
 static exit_status start_npy(staged_file *file, const tilerow_tensor *result, result_place *place) {
     tilerow_tensor stored = *result;
-    if (stored.dtype == TILEROW_BF16)
+    if (!element_type_of((tilerow_dtype)stored.dtype)->npy_name)
         stored.dtype = TILEROW_F32;
     char header[NPY_WRITTEN_HEADER_BYTES];
     npy_write_header(&stored, header);
@@ -65,11 +65,9 @@ static exit_status start_safetensors(staged_file *file, const tilerow_result_inf
 
     size_t length = 0;
     char *header = require_memory(safetensors_write_header(names, results, count, &length));
-    uint64_t offset = length;
-    for (size_t i = 0; i < count; i++) {
-        places[i] = (result_place){file, offset, (tilerow_dtype)results[i].dtype};
-        offset += dense_bytes(&results[i]);
-    }
+    for (size_t i = 0; i < count; i++)
+        places[i] = (result_place){file, length + safetensors_data_offset(results, count, i),
+                                   (tilerow_dtype)results[i].dtype};
     const exit_status status = staged_file_write(file, 0, header, length);
     free(header);
     return status;

@@ -6,19 +6,21 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "little-endian data is used in place");
 
 static const element_type element_types[] = {
-    {"f4", "F32", 4, ELEMENT_FLOAT, TILEROW_F32},
-    {NULL, "BF16", 2, ELEMENT_FLOAT, TILEROW_BF16},
-    {"f2", "F16", 2, ELEMENT_FLOAT, TILEROW_F16},
-    {"f8", "F64", 8, ELEMENT_FLOAT, TILEROW_F64},
-    {"i1", "I8", 1, ELEMENT_SIGNED, TILEROW_F64},
-    {"i2", "I16", 2, ELEMENT_SIGNED, TILEROW_F64},
-    {"i4", "I32", 4, ELEMENT_SIGNED, TILEROW_F64},
-    {"i8", "I64", 8, ELEMENT_SIGNED, TILEROW_F64},
-    {"u1", "U8", 1, ELEMENT_UNSIGNED, TILEROW_F64},
-    {"u2", "U16", 2, ELEMENT_UNSIGNED, TILEROW_F64},
-    {"u4", "U32", 4, ELEMENT_UNSIGNED, TILEROW_F64},
-    {"u8", "U64", 8, ELEMENT_UNSIGNED, TILEROW_F64},
-    {"b1", "BOOL", 1, ELEMENT_BOOLEAN, TILEROW_F64},
+    {"f4", "F32", 4, ELEMENT_NATIVE, TILEROW_F32},
+    {NULL, "BF16", 2, ELEMENT_NATIVE, TILEROW_BF16},
+    {"f2", "F16", 2, ELEMENT_NATIVE, TILEROW_F16},
+    {"f8", "F64", 8, ELEMENT_NATIVE, TILEROW_F64},
+    {NULL, "F8_E4M3", 1, ELEMENT_NATIVE, TILEROW_F8_E4M3},
+    {NULL, "F8_E5M2", 1, ELEMENT_NATIVE, TILEROW_F8_E5M2},
+    {"i1", "I8", 1, ELEMENT_NATIVE, TILEROW_I8},
+    {"i2", "I16", 2, ELEMENT_SIGNED, TILEROW_I32},
+    {"i4", "I32", 4, ELEMENT_NATIVE, TILEROW_I32},
+    {"i8", "I64", 8, ELEMENT_NATIVE, TILEROW_I64},
+    {"u1", "U8", 1, ELEMENT_NATIVE, TILEROW_U8},
+    {"u2", "U16", 2, ELEMENT_UNSIGNED, TILEROW_I32},
+    {"u4", "U32", 4, ELEMENT_UNSIGNED, TILEROW_I64},
+    {"u8", "U64", 8, ELEMENT_UNSIGNED, TILEROW_I64},
+    {"b1", "BOOL", 1, ELEMENT_NATIVE, TILEROW_BOOL},
 };
 
 enum { ELEMENT_TYPE_COUNT = sizeof element_types / sizeof *element_types };
@@ -35,7 +37,7 @@ const element_type *element_type_named(file_format format, const char *name, siz
 
 const element_type *element_type_of(tilerow_dtype dtype) {
     for (size_t i = 0; i < ELEMENT_TYPE_COUNT; i++)
-        if (element_types[i].kind == ELEMENT_FLOAT && element_types[i].dtype == dtype)
+        if (element_types[i].kind == ELEMENT_NATIVE && element_types[i].dtype == dtype)
             return &element_types[i];
     return NULL;
 }
@@ -74,31 +76,24 @@ bool array_measure(const stored_array *array, uint64_t *bytes, format_error *err
     return true;
 }
 
-static double integer_value(element_kind kind, size_t size, uint64_t bits) {
-    if (kind == ELEMENT_BOOLEAN)
-        return bits != 0;
-    if (kind == ELEMENT_UNSIGNED)
-        return (double)bits;
-    const uint64_t sign = UINT64_C(1) << (8 * size - 1);
-    return (double)(int64_t)((bits ^ sign) - sign);
-}
-
-// Inlined with a constant `size`, so that each memcpy is a single load or store.
+// Inlined with a constant `size`, so that each memcpy is a single load or store. An integer that
+// ops lack doubles in size, if it can.
 static inline void decode_sized(const stored_array *array, size_t size, const unsigned char *source,
                                 size_t stride, size_t count, unsigned char *destination) {
     const element_kind kind = array->type->kind;
     const bool big_endian = array->big_endian;
+    const uint64_t sign = UINT64_C(1) << (8 * size - 1);
     for (size_t i = 0; i < count; i++) {
         uint64_t bits = 0;
         memcpy(&bits, source + i * stride, size);
         if (big_endian)
             bits = __builtin_bswap64(bits) >> (64 - 8 * size);
-        if (kind == ELEMENT_FLOAT) {
+        if (kind == ELEMENT_SIGNED)
+            bits = (bits ^ sign) - sign;
+        if (kind == ELEMENT_NATIVE || size == sizeof bits)
             memcpy(destination + i * size, &bits, size);
-        } else {
-            const double value = integer_value(kind, size, bits);
-            memcpy(destination + i * sizeof value, &value, sizeof value);
-        }
+        else
+            memcpy(destination + i * 2 * size, &bits, 2 * size);
     }
 }
 
@@ -118,4 +113,20 @@ void array_decode(const stored_array *array, const unsigned char *source, size_t
         decode_sized(array, 8, source, stride, count, destination);
         break;
     }
+}
+
+tilerow_dtype array_settle(const stored_array *array, size_t count, unsigned char *decoded) {
+    uint64_t bits = 0;
+    if (array->type->kind != ELEMENT_UNSIGNED || array->type->size != sizeof bits)
+        return array->type->dtype;
+    for (size_t i = 0; i < count && bits <= INT64_MAX; i++)
+        memcpy(&bits, decoded + i * sizeof bits, sizeof bits);
+    if (bits <= INT64_MAX)
+        return TILEROW_I64;
+    for (size_t i = 0; i < count; i++) {
+        memcpy(&bits, decoded + i * sizeof bits, sizeof bits);
+        const double value = (double)bits;
+        memcpy(decoded + i * sizeof value, &value, sizeof value);
+    }
+    return TILEROW_F64;
 }

@@ -6,12 +6,8 @@
 
 #include "formats/format.h"
 
-typedef enum element_kind {
-    ELEMENT_FLOAT,
-    ELEMENT_SIGNED,
-    ELEMENT_UNSIGNED,
-    ELEMENT_BOOLEAN
-} element_kind;
+// Whether ops take the element as it is. The other two are integers of a size that ops lack.
+typedef enum element_kind { ELEMENT_NATIVE, ELEMENT_SIGNED, ELEMENT_UNSIGNED } element_kind;
 
 typedef struct element_type {
     const char *npy_name; // without the byte order; NULL where .npy has no such type
@@ -33,7 +29,7 @@ typedef struct stored_array {
 // The type that `format` calls `name`, or NULL.
 const element_type *element_type_named(file_format format, const char *name, size_t length);
 
-// The float type that is stored as `dtype` is in memory.
+// The type that is stored as `dtype` is in memory.
 const element_type *element_type_of(tilerow_dtype dtype);
 
 // The product of the extents, which the caller knows not to overflow.
@@ -48,5 +44,9 @@ bool array_measure(const stored_array *array, uint64_t *bytes, format_error *err
 // Decodes `count` elements that lie `stride` bytes apart into dense ones of the type's dtype.
 void array_decode(const stored_array *array, const unsigned char *source, size_t stride,
                   size_t count, unsigned char *destination);
+
+// The type of decoded elements. It is their type's dtype, unless they are uint64 and one of them is
+// beyond int64; then this turns them all into f64.
+tilerow_dtype array_settle(const stored_array *array, size_t count, unsigned char *decoded);
 
 #endif

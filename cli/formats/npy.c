@@ -37,6 +37,9 @@ static bool quoted_is(quoted string, const char *word) {
 }
 
 static const char *describe_unsupported(quoted name) {
+    // What NumPy writes for ml_dtypes' arrays. It cannot read either back as fp8.
+    if (quoted_is(name, "V1") || quoted_is(name, "f1"))
+        return "raw bytes (save fp8 as .safetensors)";
     switch (name.length > 0 ? name.start[0] : '\0') {
     case 'c':
         return "complex numbers";
@@ -156,10 +159,11 @@ void npy_write_header(const tilerow_tensor *tensor, char header[NPY_WRITTEN_HEAD
     static const unsigned char preamble[START] = {0x93, 'N', 'U', 'M', 'P', 'Y', 1, 0, LENGTH, 0};
     memcpy(header, preamble, START);
 
+    const element_type *type = element_type_of((tilerow_dtype)tensor->dtype);
     size_t at = START;
     at += (size_t)snprintf(header + at, SIZE - at,
-                           "{'descr': '<%s', 'fortran_order': False, 'shape': (",
-                           element_type_of((tilerow_dtype)tensor->dtype)->npy_name);
+                           "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
+                           type->size == 1 ? '|' : '<', type->npy_name);
     for (int axis = 0; axis < tensor->rank; axis++)
         at += (size_t)snprintf(header + at, SIZE - at, "%" PRId64 ", ", tensor->shape[axis]);
     at += (size_t)snprintf(header + at, SIZE - at, "), }");

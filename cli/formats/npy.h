@@ -12,7 +12,7 @@ enum {
 // Describes the array of a file that was identified as .npy. On success it lies within the file.
 bool npy_parse(const file_head *head, stored_array *array, format_error *error);
 
-// The header for a dense, row-major tensor. Its type cannot be bf16, which .npy lacks.
+// The header for a dense, row-major tensor. Its type cannot be bf16 or fp8, which .npy lacks.
 void npy_write_header(const tilerow_tensor *tensor, char header[NPY_WRITTEN_HEADER_BYTES]);
 
 #endif

@@ -69,8 +69,8 @@ static bool is_readable(const stored_array *array, const tensor_fields *fields,
                         format_error *refusal) {
     if (!array->type)
         return format_fail(refusal,
-                           "the tensor's type is %s; tilerow reads BF16, F16, F32, F64, integers "
-                           "and BOOL",
+                           "the tensor's type is %s; tilerow reads BF16, F16, F32, F64, F8_E4M3, "
+                           "F8_E5M2, integers and BOOL",
                            fields->dtype);
     uint64_t bytes = 0;
     if (!array_measure(array, &bytes, refusal))
@@ -121,16 +121,31 @@ bool safetensors_parse(const file_head *head, safetensors_visitor visit, void *v
     return cursor_check(&text, error);
 }
 
-// Returns the offset at which the tensor's data ends.
-static uint64_t write_tensor(FILE *stream, const char *key, const tilerow_tensor *tensor,
-                             uint64_t begin) {
+static size_t element_bytes(const tilerow_tensor *tensor) {
+    return element_type_of((tilerow_dtype)tensor->dtype)->size;
+}
+
+static uint64_t data_bytes(const tilerow_tensor *tensor) {
+    return (uint64_t)count_elements(tensor->rank, tensor->shape) * element_bytes(tensor);
+}
+
+uint64_t safetensors_data_offset(const tilerow_tensor *tensors, size_t count, size_t index) {
+    const size_t own = element_bytes(&tensors[index]);
+    uint64_t offset = 0;
+    for (size_t i = 0; i < count; i++)
+        if (element_bytes(&tensors[i]) > own || (element_bytes(&tensors[i]) == own && i < index))
+            offset += data_bytes(&tensors[i]);
+    return offset;
+}
+
+static void write_tensor(FILE *stream, const char *key, const tilerow_tensor *tensor,
+                         uint64_t begin) {
     const element_type *type = element_type_of((tilerow_dtype)tensor->dtype);
-    const uint64_t end = begin + (uint64_t)count_elements(tensor->rank, tensor->shape) * type->size;
+    const uint64_t end = begin + data_bytes(tensor);
     json_write_string(stream, key);
     fprintf(stream, ": {\"dtype\": \"%s\", \"shape\": ", type->safetensors_name);
     json_write_integers(stream, tensor->shape, tensor->rank);
     fprintf(stream, ", \"data_offsets\": [%" PRIu64 ", %" PRIu64 "]}", begin, end);
-    return end;
 }
 
 char *safetensors_write_header(const tilerow_result_info *const *names,
@@ -141,10 +156,10 @@ char *safetensors_write_header(const tilerow_result_info *const *names,
         return NULL;
 
     fprintf(stream, "%*s{", LENGTH_BYTES, "");
-    uint64_t offset = 0;
     for (size_t i = 0; i < count; i++) {
         fputs(i > 0 ? ", " : "", stream);
-        offset = write_tensor(stream, names[i]->name, &tensors[i], offset);
+        write_tensor(stream, names[i]->name, &tensors[i],
+                     safetensors_data_offset(tensors, count, i));
     }
     fputc('}', stream);
     fprintf(stream, "%*s", (int)(-ftell(stream) & (DATA_ALIGNMENT - 1)), "");

@@ -27,9 +27,13 @@ typedef void (*safetensors_visitor)(void *visitor, const safetensors_entry *entr
 bool safetensors_parse(const file_head *head, safetensors_visitor visit, void *visitor,
                        format_error *error);
 
-// The header for dense tensors whose data follows it in order, with no gaps. The caller frees it.
+// The header for dense tensors whose data follows it, with no gaps. The caller frees it.
 // NULL if memory ran out.
 char *safetensors_write_header(const tilerow_result_info *const *names,
                                const tilerow_tensor *tensors, size_t count, size_t *length);
+
+// Where a tensor's data starts, from the end of that header. Wider types come first, so that each
+// is aligned although the format allows no gaps.
+uint64_t safetensors_data_offset(const tilerow_tensor *tensors, size_t count, size_t index);
 
 #endif

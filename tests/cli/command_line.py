@@ -10,7 +10,6 @@ import numpy as np
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TILEROW_BUILD_DIR", REPOSITORY / "build")).resolve()
 COMMAND = BUILD / "tilerow"
-BUILTIN_NAMES = sorted(path.stem for path in (REPOSITORY / "ops").glob("*.row"))
 
 
 def tilerow(*words, status=0, **keywords):

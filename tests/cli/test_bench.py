@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
+from built_in_ops import BUILT_IN_NAMES
 
-from command_line import BUILTIN_NAMES, refuse, succeed
+from command_line import refuse, succeed
 
 
 def bench(*words):
@@ -25,7 +26,7 @@ def test_the_json_has_exactly_these_keys_and_defaults():
 def test_with_no_op_every_builtin_is_timed_and_its_bytes_counted():
     report = bench("--shape", "3,5,70", "--dtype", "bf16", "--threads", "2")
     assert (report["shape"], report["dtype"], report["threads"]) == ([3, 5, 70], "bf16", 2)
-    assert [result["op"] for result in report["results"]] == BUILTIN_NAMES
+    assert [result["op"] for result in report["results"]] == BUILT_IN_NAMES
     moved = {each["op"]: (each["baseline"], each["bytes"]) for each in report["results"]}
     full, per_row, per_column = 3 * 5 * 70 * 2, 3 * 5 * 2, 70 * 2
     assert moved["centralize"] == ("memcpy", 2 * full)
@@ -33,6 +34,13 @@ def test_with_no_op_every_builtin_is_timed_and_its_bytes_counted():
     assert moved["add_rms_norm"] == ("memcpy", 4 * full + per_column)
     assert moved["variance"] == ("read", full + per_row)
     assert moved["mean_variance"] == ("read", full + 2 * per_row)
+    assert moved["cross_entropy"] == ("read", full + per_row + 2 * per_row)
+    assert moved["quantize_int8"] == ("memcpy", full + full // 2 + 2 * per_row)
+
+
+def test_integer_inputs_give_f64_results():
+    (result,) = bench("centralize", "--dtype", "i8", "--shape", "4,10")["results"]
+    assert result["bytes"] == 40 + 8 * 40
 
 
 def test_a_users_op_gets_every_parameter_and_names_what_ran_it(monkeypatch):

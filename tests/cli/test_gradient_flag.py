@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from built_in_ops import BUILT_IN_NAMES
 from safetensors.numpy import load_file
 
 from command_line import (
-    BUILTIN_NAMES,
     random_array,
     refuse,
     result_of,
@@ -77,7 +77,7 @@ def test_bench_counts_the_incoming_gradient_and_the_weights():
 def test_bench_with_no_op_lines_up_every_builtins_gradient(monkeypatch):
     monkeypatch.setenv("TILEROW_ISA", "evaluator")
     heading, *rows = succeed("bench", "--gradient", "--shape", "2,8").splitlines()[2:]
-    assert [row.split()[0] for row in rows] == [f"{name}_gradient" for name in BUILTIN_NAMES]
+    assert [row.split()[0] for row in rows] == [f"{name}_gradient" for name in BUILT_IN_NAMES]
     assert {row.index("evaluator") for row in rows} == {heading.index("isa")}
 
 

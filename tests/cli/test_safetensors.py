@@ -85,7 +85,7 @@ def test_unknown_fields_are_passed_over():
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"dtype": "F8_E4M3", "shape": [8]}, "type is F8_E4M3"),
+        ({"dtype": "F8_E8M0", "shape": [8]}, "type is F8_E8M0"),
         ({"shape": [1] * 8 + [2]}, "9 axes"),
         ({"shape": [3]}, "needs 12 bytes, but it has 8"),
         ({"shape": [2**40, 2**40]}, "too large"),

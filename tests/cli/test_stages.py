@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from built_in_ops import BUILT_IN_NAMES
 
 from command_line import (
-    BUILTIN_NAMES,
     REPOSITORY,
     random_array,
     refuse,
@@ -189,10 +189,11 @@ def test_each_operand_is_read_in_its_format_and_a_fixed_one_is_not_read():
     assert "bias" not in text
 
 
-@pytest.mark.parametrize("name", BUILTIN_NAMES)
+@pytest.mark.parametrize("name", BUILT_IN_NAMES)
 def test_every_stage_of_a_built_in_op_names_its_input(name):
+    first = "gate" if name.endswith("glu") else "x"
     for each in STAGES:
-        assert re.search(r"\bx\b", succeed("emit", name, "--stage", each))
+        assert re.search(rf"\b{first}\b", succeed("emit", name, "--stage", each))
 
 
 @pytest.mark.parametrize("name", STAGES)

@@ -4,8 +4,9 @@ import ast
 import re
 
 import pytest
+from built_in_ops import BUILT_IN_NAMES
 
-from command_line import BUILTIN_NAMES, REPOSITORY, random_array, refuse, saved, succeed
+from command_line import REPOSITORY, random_array, refuse, saved, succeed
 
 COMMANDS = ["list", "run", "bench", "emit", "plan", "simulate", "new", "check"]
 
@@ -40,9 +41,9 @@ def test_the_manual_has_every_flag(name):
 
 def test_list_gives_each_signature_and_docstring():
     lines = succeed("list").splitlines()
-    assert [line.split("(")[0] for line in lines[::2]] == BUILTIN_NAMES
+    assert [line.split("(")[0] for line in lines[::2]] == BUILT_IN_NAMES
     assert "variance(x, *, correction=0)" in lines
-    for name, line in zip(BUILTIN_NAMES, lines[1::2], strict=True):
+    for name, line in zip(BUILT_IN_NAMES, lines[1::2], strict=True):
         definition = ast.parse((REPOSITORY / "ops" / f"{name}.row").read_text()).body[-1]
         assert line.strip() == ast.get_docstring(definition)
 

@@ -52,6 +52,24 @@ def test_any_chunks_work_along_any_axis(chunks, axis, keepdims):
     assert_computes_to(every_kind(x, 3, **options), every_kind(X, 3, **options))
 
 
+@pytest.mark.parametrize("lazy_labels", [True, False])
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_labels_need_no_axis_for_the_row(axis, lazy_labels):
+    """Also where a block's labels would fit it in another way than the whole do."""
+    x, labels = X.astype(ml_dtypes.bfloat16), X.argmin(axis)
+    given = da.from_array(labels, chunks=(4, 1)) if lazy_labels else labels
+    lazy = tr.cross_entropy(da.from_array(x, chunks=(3, 1, 3)), given, axis=axis)
+    assert_computes_to(lazy, tr.cross_entropy(x, np.expand_dims(labels, axis), axis=axis))
+
+
+def test_lazy_results_have_their_own_types():
+    x = da.from_array(X, chunks=4)
+    assert_computes_to(tr.quantize_int8(x), tr.quantize_int8(X))
+    assert_computes_to(tr.argmax(x, keepdims=False), X.argmax(-1))
+    assert_computes_to(tr.sum(x > 0, dtype=tr.uint8), (X > 0).sum(-1, np.uint8, keepdims=True))
+    assert_computes_to(tr.sum(x > 0), (X > 0).sum(-1, np.float64, keepdims=True))
+
+
 @pytest.mark.parametrize("lazy", [[0], [1], [0, 1], [0, 2], [0, 3], [0, 4], [0, 1, 2, 3, 4]])
 @pytest.mark.parametrize("gate", [X[::-1], X[0, 0], X[:, :1]], ids=["whole", "1d", "broadcast"])
 @pytest.mark.parametrize("axis", [1, 2])

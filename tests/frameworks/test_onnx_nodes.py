@@ -30,7 +30,23 @@ def rms_normalization(x, scale, axis=-1, epsilon=1e-5):
     return [tr.rms_norm(flattened(x, axis), scale.ravel(), epsilon).reshape(x.shape)]
 
 
+def softmax_cross_entropy_loss(x, labels, reduction=b"mean", ignore_index=-100):
+    """The loss, and then the log-probabilities, which only some cases ask for."""
+    loss = tr.cross_entropy(x, labels, ignore_index=ignore_index, axis=1, keepdims=False)
+    if reduction != b"none":
+        count = np.count_nonzero(labels != ignore_index) if reduction == b"mean" else 1
+        loss = np.float32(loss.sum(dtype=np.float64) / count)
+    return [loss, tr.log_softmax(x, axis=1)]
+
+
+def index_of(op):
+    return lambda x, axis=0, keepdims=1: [op(x, axis=axis, keepdims=keepdims)]
+
+
 OPERATORS = {
+    "SoftmaxCrossEntropyLoss": softmax_cross_entropy_loss,
+    "ArgMax": index_of(tr.argmax),
+    "ArgMin": index_of(tr.argmin),
     "LayerNormalization": layer_normalization,
     "RMSNormalization": rms_normalization,
     "Softmax": lambda x, axis=-1: [tr.softmax(x, axis=axis)],
@@ -55,7 +71,7 @@ def count_passes(cases):
         attributes = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
         for inputs, outputs in case.data_sets:
             results = OPERATORS[node.op_type](*inputs, **attributes)
-            for actual, expected in zip(results, outputs, strict=True):
+            for actual, expected in zip(results[: len(node.output)], outputs, strict=True):
                 np.testing.assert_allclose(
                     actual, expected, case.rtol, case.atol, err_msg=case.name, strict=True
                 )
@@ -70,6 +86,23 @@ def count_passes(cases):
 def test_onnx_node_tests_pass(single_node_cases, operator, count):
     cases = [case for case in single_node_cases if case.model.graph.node[0].op_type == operator]
     assert count_passes(case for case in cases if NEAR_ZERO not in case.name) >= count
+
+
+def has_weights_or_takes_the_last_index(node):
+    return len(node.input) > 2 or any(a.name == "select_last_index" for a in node.attribute)
+
+
+@pytest.mark.parametrize(
+    ("operator", "count"), [("SoftmaxCrossEntropyLoss", 18), ("ArgMax", 8), ("ArgMin", 8)]
+)
+def test_onnx_node_tests_of_losses_and_indices_pass(single_node_cases, operator, count):
+    nodes = [(case, case.model.graph.node[0]) for case in single_node_cases]
+    cases = [
+        case
+        for case, node in nodes
+        if node.op_type == operator and not has_weights_or_takes_the_last_index(node)
+    ]
+    assert count_passes(cases) >= count
 
 
 def test_log_probabilities_near_zero_keep_their_relative_accuracy(single_node_cases):

@@ -5,13 +5,22 @@ import math
 import pytest
 import torch
 from torch.autograd import gradcheck, gradgradcheck
+from torch.nn import functional
 from torch.testing import assert_close
 
 import tilerow as tr
-from torch_references import REFERENCES, as_tuple, every_kind, gradients, inputs_for, randoms
+from torch_references import (
+    LOSSES_AND_GATES,
+    REFERENCES,
+    as_tuple,
+    every_kind,
+    gradients,
+    inputs_for,
+    randoms,
+)
 
 
-@pytest.mark.parametrize("name", REFERENCES)
+@pytest.mark.parametrize("name", [*REFERENCES, "swiglu", "entropy"])
 def test_built_in_ops_pass_gradcheck(name):
     op, inputs = getattr(tr, name), inputs_for(name, rows=2, width=4, requires_grad=True)
     assert all(result.requires_grad for result in as_tuple(op(*inputs)))
@@ -36,6 +45,62 @@ def test_every_kind_of_parameter_passes_gradcheck(shapes, options):
     inputs = randoms(*shapes, requires_grad=True)
     assert gradcheck(function, inputs, check_forward_ad=True)
     assert gradgradcheck(function, inputs)
+
+
+@pytest.mark.parametrize("name", LOSSES_AND_GATES)
+def test_losses_and_gates_and_their_gradients_are_pytorchs(name):
+    op, inputs = getattr(tr, name), inputs_for(name, width=37)
+    assert_close(op(*inputs), LOSSES_AND_GATES[name](*inputs))
+    assert_close(gradients(op, *inputs), gradients(LOSSES_AND_GATES[name], *inputs))
+
+
+def test_cross_entropy_and_its_derivatives_are_pytorchs():
+    labels, options = torch.tensor([4, 2, 0]), {"ignore_index": 2, "label_smoothing": 0.125}
+
+    def loss(x):
+        return tr.cross_entropy(x, labels, keepdims=False, **options)
+
+    def reference(x):
+        return functional.cross_entropy(x, labels, reduction="none", **options)
+
+    (x,) = randoms((3, 5), requires_grad=True)
+    assert_close(loss(x), reference(x))
+    assert_close(gradients(loss, x), gradients(reference, x))
+    assert gradgradcheck(loss, x)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_the_languages_functions_have_pytorchs_values_and_gradients(dtype):
+    functions = [
+        (tr.round, torch.round),
+        (tr.floor, torch.floor),
+        (tr.sign, torch.sign),
+        # PyTorch's releases differ on the gradient on a bound, so no x is on one.
+        (lambda x: tr.clip(x, -0.75, 1.25), lambda x: x.clip(-0.75, 1.25)),
+        (lambda x: tr.log1p(abs(x)), lambda x: x.abs().log1p()),
+        (tr.expm1, torch.expm1),
+        (tr.silu, functional.silu),
+        (tr.gelu, functional.gelu),
+        (tr.gelu_tanh, lambda x: functional.gelu(x, approximate="tanh")),
+        (lambda x: x * tr.stop_gradient(x), lambda x: x * x.detach()),
+        (lambda x: x * tr.float16(x), lambda x: x * (x + (x.half() - x).detach())),
+        (lambda x: x * tr.int8(x), lambda x: x * x.round()),
+    ]
+
+    # Each row gets one of the functions, so that one kernel has them all.
+    @tr.op
+    def picked(x, which: tr.PerRow):
+        return sum(tr.where(which == i, own(x), 0) for i, (own, _) in enumerate(functions))
+
+    def reference(x):
+        return torch.stack([theirs(row) for row, (_, theirs) in zip(x, functions, strict=True)])
+
+    (x,) = randoms((len(functions), 37), dtype=dtype)
+    x[:, :6] = torch.tensor([-0.5, 1, 0, 2.5, 1e-10, -4])
+    which = torch.arange(len(functions))
+    assert_close(picked(x, which), reference(x.double()).to(dtype))
+    (expected,) = gradients(reference, x.double())
+    assert_close(gradients(lambda x: picked(x, which), x)[0], expected.to(dtype))
 
 
 def test_every_primitive_passes_gradcheck():

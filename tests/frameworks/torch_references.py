@@ -34,6 +34,15 @@ REFERENCES = {
     "l2_normalize": lambda x: functional.normalize(x, dim=-1),
 }
 
+LOSSES_AND_GATES = {
+    "swiglu": lambda gate, up: functional.silu(gate) * up,
+    "geglu": lambda gate, up: functional.gelu(gate, approximate="tanh") * up,
+    "entropy": lambda x: torch.distributions.Categorical(logits=x).entropy()[..., None],
+    "kl_divergence": lambda x, target: functional.kl_div(
+        x.log_softmax(-1), target.log_softmax(-1), reduction="none", log_target=True
+    ).sum(-1, keepdim=True),
+}
+
 
 @tr.op
 def every_kind(x, gate, row: tr.PerRow = 1, weight: tr.PerColumn = 1, gain: tr.Scalar = 2):
@@ -63,7 +72,7 @@ def randoms(*shapes, dtype=torch.float64, requires_grad=False):
 
 def inputs_for(name, rows=3, width=5, **options):
     """A tensor for each of a built-in op's parameters, but for its scalars."""
-    full = 2 if name.startswith("add_") else 1
+    full = sum(parameter.kind == "full" for parameter in getattr(tr, name).parameters)
     per_column = 2 if name.endswith("layer_norm") else 1 if name.endswith("rms_norm") else 0
     return randoms(*[(rows, width)] * full, *[(width,)] * per_column, **options)
 

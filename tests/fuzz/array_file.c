@@ -16,10 +16,12 @@ static void decode(const file_head *head, const stored_array *array) {
     EXPECT(count <= (head->file_length - array->offset) / array->type->size);
     if (count == 0 || head->file_length > head->length)
         return;
-    unsigned char *values =
-        malloc(count * (array->type->kind == ELEMENT_FLOAT ? array->type->size : sizeof(double)));
+    const size_t size = array->type->size;
+    const bool widens = array->type->kind != ELEMENT_NATIVE && size < sizeof(int64_t);
+    unsigned char *values = malloc(count * (widens ? 2 * size : size));
     EXPECT(values);
-    array_decode(array, head->bytes + array->offset, array->type->size, count, values);
+    array_decode(array, head->bytes + array->offset, size, count, values);
+    array_settle(array, count, values);
     free(values);
 }
 

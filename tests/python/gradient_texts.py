@@ -13,7 +13,7 @@ import reverse_mode
 import tilerow as tr
 from gradient_checks import as_matrix, gradient_quietly, incoming_names, judge, shape_with_rows_last
 from program_generator import make_program
-from support import REFERENCES, as_tuple, compile_quietly
+from support import BUILT_IN_NAMES, REFERENCES, as_tuple, compile_quietly
 
 SHAPE = (3, 7)
 
@@ -31,7 +31,7 @@ def random_ops(seeds):
 
 
 def the_text_compiles_again_to_the_same_results(rng):
-    for op in [getattr(tr, name) for name in REFERENCES] + random_ops(range(60)):
+    for op in [getattr(tr, name) for name in BUILT_IN_NAMES] + random_ops(range(60)):
         gradient = gradient_quietly(op, names_of(op))
         again = compile_quietly(gradient.text)
         assert (again.parameters, again.results) == (gradient.parameters, gradient.results)

@@ -8,6 +8,7 @@ import warnings
 
 import ml_dtypes
 import numpy as np
+import pytest
 
 import tilerow as tr
 
@@ -30,6 +31,36 @@ def logsumexp(x):
     return np.log(_rows(np.sum, np.exp(x)))
 
 
+def log_softmax(x):
+    return x - logsumexp(x)
+
+
+def sigmoid(x):
+    return np.exp(-np.logaddexp(0, -x))
+
+
+def gelu_tanh(x):
+    return x * sigmoid(2 * np.sqrt(2 / np.pi) * (x + 0.044715 * x**3))
+
+
+def cross_entropy(x, label, label_smoothing=0, z_loss=0):
+    gaps = -log_softmax(x)
+    own = np.take_along_axis(gaps, label.astype(np.int64)[..., None], -1)
+    smoothed = (1 - label_smoothing) * own + label_smoothing * _rows(np.mean, gaps)
+    return smoothed + z_loss * logsumexp(x) ** 2
+
+
+def kl_divergence(x, target):
+    return _rows(np.sum, np.exp(log_softmax(target)) * (log_softmax(target) - log_softmax(x)))
+
+
+def quantized(x, largest):
+    """The values before they are rounded, and the scale."""
+    scale = (_rows(np.max, np.abs(x)) / largest).astype(np.float32)
+    return x / scale, scale
+
+
+# The ops whose results have the type of their first argument.
 REFERENCES = {
     "sum": lambda x: _rows(np.sum, x),
     "mean": lambda x: _rows(np.mean, x),
@@ -48,10 +79,30 @@ REFERENCES = {
     "add_layer_norm": lambda x, residual, **rest: (layer_norm(x + residual, **rest), x + residual),
     "add_rms_norm": lambda x, residual, **rest: (rms_norm(x + residual, **rest), x + residual),
     "softmax": lambda x: np.exp(x) / _rows(np.sum, np.exp(x)),
-    "log_softmax": lambda x: x - logsumexp(x),
+    "log_softmax": log_softmax,
     "logsumexp": logsumexp,
     "l2_normalize": lambda x, eps=1e-12: x / np.maximum(_rows(np.linalg.norm, x), eps),
+    "swiglu": lambda gate, up: gate * sigmoid(gate) * up,
+    "geglu": lambda gate, up: gelu_tanh(gate) * up,
 }
+
+# Those whose results have types of their own.
+TYPED_REFERENCES = {
+    "cross_entropy": cross_entropy,
+    "entropy": lambda x: -_rows(np.sum, np.exp(log_softmax(x)) * log_softmax(x)),
+    "kl_divergence": kl_divergence,
+    "argmax": lambda x: _rows(np.argmax, x),
+    "argmin": lambda x: _rows(np.argmin, x),
+    "quantize_int8": lambda x: quantized(x, 127),
+    "quantize_fp8": lambda x: quantized(x, 448),
+}
+
+BUILT_IN_NAMES = [*REFERENCES, *TYPED_REFERENCES]
+
+
+def full_count(name):
+    """How many full tensors a built-in op takes."""
+    return sum(parameter.kind == "full" for parameter in getattr(tr, name).parameters)
 
 
 def as_tuple(results):
@@ -100,3 +151,15 @@ def run_python(*arguments, stdin=None, **environment):
 
 def output_of(code, **environment):
     return run_python("-c", textwrap.dedent(code), **environment).stdout.strip()
+
+
+def skip_unless_the_cpu_has(isa):
+    code = """
+        import tilerow as tr
+        try:
+            tr.sum([1])
+        except Exception as error:
+            print(error)
+    """
+    if refusal := output_of(code, TILEROW_ISA=isa):
+        pytest.skip(refusal)

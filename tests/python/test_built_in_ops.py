@@ -6,20 +6,27 @@ import numpy as np
 import pytest
 
 import tilerow as tr
-from support import FLOAT_TYPES, REFERENCES, as_tuple, assert_accurate, f64
+from support import (
+    BUILT_IN_NAMES,
+    FLOAT_TYPES,
+    REFERENCES,
+    as_tuple,
+    assert_accurate,
+    f64,
+    full_count,
+)
 
 
 def test_every_op_file_is_a_function_with_a_reference():
     files = {path.stem for path in (Path(__file__).parents[2] / "ops").glob("*.row")}
     exported = {name for name in tr.__all__ if isinstance(getattr(tr, name), tr.Op)}
-    assert files == exported == set(REFERENCES)
+    assert files == exported == set(BUILT_IN_NAMES)
 
 
 @pytest.mark.parametrize("dtype", FLOAT_TYPES)
 @pytest.mark.parametrize("name", REFERENCES)
 def test_op_matches_numpy(name, dtype, rng):
-    count = 2 if name.startswith("add_") else 1
-    inputs = [rng.standard_normal((2, 3, 77)).astype(dtype) for _ in range(count)]
+    inputs = [rng.standard_normal((2, 3, 77)).astype(dtype) for _ in range(full_count(name))]
     results = as_tuple(getattr(tr, name)(*inputs))
     floor = {"sum": 60, "mean": 0.8, "mean_variance": 0.8}.get(name, 0)  # The reduction of |x|.
     for actual, exact in zip(results, as_tuple(REFERENCES[name](*map(f64, inputs))), strict=True):

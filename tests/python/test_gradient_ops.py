@@ -10,7 +10,7 @@ import pytest
 
 import gradient_texts
 import tilerow as tr
-from support import REFERENCES, assert_same_bits, output_of, run_python
+from support import BUILT_IN_NAMES, assert_same_bits, output_of, run_python
 
 BUILT_AHEAD = [
     *["standardize", "layer_norm", "rms_norm", "add_layer_norm", "add_rms_norm"],
@@ -107,7 +107,7 @@ for name, wrt in {requests!r}:
     )
 
 
-@pytest.mark.parametrize("name", REFERENCES)
+@pytest.mark.parametrize("name", BUILT_IN_NAMES)
 def test_a_built_in_gradient_has_short_text_and_no_warning(name, recwarn):
     gradient = tr.gradient(getattr(tr, name))
     assert tr.compile(gradient.text).results == gradient.results

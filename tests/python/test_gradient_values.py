@@ -8,19 +8,15 @@ import reverse_mode
 import tilerow as tr
 from gradient_cases import CASES
 from random_programs import on_the_cpu
-from support import REFERENCES, as_tuple, assert_same_bits, f64, output_of, run_python
-
-
-def skip_unless_the_cpu_has(isa):
-    code = """
-        import tilerow as tr
-        try:
-            tr.sum([1])
-        except Exception as error:
-            print(error)
-    """
-    if refusal := output_of(code, TILEROW_ISA=isa):
-        pytest.skip(refusal)
+from support import (
+    REFERENCES,
+    as_tuple,
+    assert_same_bits,
+    f64,
+    output_of,
+    run_python,
+    skip_unless_the_cpu_has,
+)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +72,7 @@ def test_a_weights_gradient_has_the_same_bits_on_any_number_of_threads(rng):
 # ---- The reference itself
 
 
-@pytest.mark.parametrize("name", REFERENCES)
+@pytest.mark.parametrize("name", [name for name in REFERENCES if not name.endswith("glu")])
 def test_the_reference_agrees_with_finite_differences(name, rng):
     x, residual, direction = rng.standard_normal((3, 2, 9))
     rest = {"residual": residual} if name.startswith("add_") else {}

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import tilerow as tr
-from support import REFERENCES, assert_same_bits, output_of
+from support import BUILT_IN_NAMES, assert_same_bits, output_of
 
 TEXT = '''def spread(x):
     return max(x) - min(x)
@@ -46,7 +46,7 @@ def test_the_signature_is_the_ops_own_and_then_the_options():
     assert inspect.signature(tr.compile(TEXT)) == inspect.signature(expected)
 
 
-@pytest.mark.parametrize("name", REFERENCES)
+@pytest.mark.parametrize("name", BUILT_IN_NAMES)
 def test_a_docstring_comes_from_the_ops_file(name, pytestconfig):
     text = (pytestconfig.rootpath / "ops" / f"{name}.row").read_text()
     assert inspect.getdoc(getattr(tr, name)).startswith(text.split('"""')[1])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import tilerow as tr
-from support import REFERENCES, as_tuple
+from support import REFERENCES, as_tuple, full_count
 from tensix_support import CHIPS, TYPES, assert_within_bound, check
 
 pytestmark = pytest.mark.parametrize("chip", CHIPS)
@@ -85,7 +85,7 @@ def test_a_width_of_3584_is_not_misaligned(chip):
 @pytest.mark.parametrize("name", REFERENCES)
 def test_an_empty_batch_gives_an_empty_result(chip, name):
     op = getattr(tr, name)
-    arguments = [np.zeros((0, 8))] * (2 if name.startswith("add_") else 1)
+    arguments = [np.zeros((0, 8))] * full_count(name)
     results, report = tr.simulate(op, *arguments, chip=chip)
     expected = as_tuple(REFERENCES[name](*arguments))
     assert [y.shape for y in as_tuple(results)] == [y.shape for y in expected]

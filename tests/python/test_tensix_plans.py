@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tilerow as tr
-from support import REFERENCES
+from support import REFERENCES, TYPED_REFERENCES
 from tensix_support import CHIPS, TYPES, check_random
 
 ELEMENT_BYTES = {"bf16": 2, "f32": 4}
@@ -105,3 +105,12 @@ def test_more_buffers_than_the_chip_has_are_refused():
     op = tr.compile(f"def total({', '.join(names)}):\n    return {' + '.join(names)}\n")
     with pytest.raises(ValueError, match="buffers"):
         tr.plan(op, (32, 32), chip="wormhole")
+
+
+@pytest.mark.parametrize("name", TYPED_REFERENCES)
+def test_an_op_with_a_typed_result_is_refused(name):
+    op, message = getattr(tr, name), f"{name}: its result .* has a type of its own"
+    with pytest.raises(ValueError, match=message):
+        tr.plan(op, (32, 32))
+    with pytest.raises(ValueError, match=message):
+        tr.simulate(op, *[[[1.0]] for each in op.parameters if each.default is None])

@@ -67,6 +67,32 @@ def test_every_function_of_the_language_is_traced(x):
         assert_accurate(actual, exact)
 
 
+def test_pythons_round_and_floor_are_traced():
+    op = tr.op(lambda x: (round(x), math.floor(x)))
+    assert [y.tolist() for y in op([-0.25, 2.5, 3.5])] == [[0, 2, 4], [-1, 2, 3]]
+
+
+def test_a_star_import_leaves_pythons_round():
+    scope = {}
+    exec("from tilerow import *; nearest = round(2.75)", scope)
+    assert scope["nearest"] == 3
+
+
+def test_a_function_or_a_parameter_may_be_named_like_a_function_of_the_language():
+    @tr.op
+    def silu(x):
+        return 2 * x
+
+    @tr.op
+    def clip(floor, sign: tr.Scalar = 1, nan: tr.Scalar = 3, int8: tr.Scalar = tr.nan):
+        steps = tr.floor(floor) + tr.sign(sign) + silu(floor) + tr.silu(floor * 0)
+        return tr.int8(tr.clip(steps, nan, 9) + tr.isnan(int8) + tr.isnan(floor * tr.nan))
+
+    assert silu.name == "silu"
+    y = clip([0.0, 1.5, 7.0])
+    assert (y.dtype, y.tolist()) == (np.int8, [5, 7, 11])
+
+
 def test_users_ops_call_each_other_even_under_one_name():
     first = tr.compile("def inner(x): return x + 1\ndef step(x): return inner(x)")
     second = tr.compile("def inner(x): return x * 2\ndef step(x, k=3): return inner(x), k * x")

@@ -35,7 +35,7 @@ def flag_values():
     for command, flag in [
         ("run", "--device"),
         ("run", "--out-dtype"),
-        ("emit", "--dtype"),
+        ("bench", "--dtype"),
         ("emit", "--target"),
         ("emit", "--stage"),
         ("plan", "--chip"),

@@ -4,7 +4,7 @@ import inspect
 import itertools
 
 import tilerow as tr
-from source_surface import find
+from source_surface import REPOSITORY, find
 
 EXTENSION = tr._core.__file__
 
@@ -69,6 +69,7 @@ def _compiles(expression, parameters="a, b, c"):
 def language():
     # The compiler's own primitives are tried too, since they must stay out of reach.
     names = find(r'PRIMITIVE\(\w+, "(\w+)"', "src/graph/primitive_table.h")
+    names += [path.stem for path in (REPOSITORY / "src/lang/functions").glob("*.row")]
     calls = itertools.product(names, ["a", "a, b", "a, b, c"])
     expressions = [
         *(f"{name}({operands})" for name, operands in calls),

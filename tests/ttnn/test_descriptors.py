@@ -9,18 +9,18 @@ import shutil
 from pathlib import Path
 
 import pytest
+from built_in_ops import TENSIX_NAMES
 
 from launches import launch, load, zeros
 
 HERE = Path(__file__).parent
-BUILT_IN_OPS = sorted(path.stem for path in (HERE.parents[1] / "ops").glob("*.row"))
 TYPES = ["bfloat16", "float32"]
 LAYOUTS = ["ROW_MAJOR", "TILE"]
 
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("dtype", TYPES)
-@pytest.mark.parametrize("op", BUILT_IN_OPS)
+@pytest.mark.parametrize("op", TENSIX_NAMES)
 def test_ttnn_accepts_every_built_in_op(device, generate, op, dtype):
     # Each shape is row-major in one type, and tiled in the other.
     layouts = LAYOUTS if dtype == "bfloat16" else LAYOUTS[::-1]

@@ -23,6 +23,7 @@ def make_arguments(op, shape, format, mean=0):
         "x": lambda: random.normal(mean, 1, shape),
         "residual": lambda: random.normal(0, 1, shape),
         "gate": lambda: random.normal(0, 1, shape),
+        "up": lambda: random.normal(0, 1, shape),
         "weight": lambda: random.normal(1, 0.5, (1, width)),
         "bias": lambda: random.normal(0, 1, (1, width)),
         "length": lambda: random.integers(1, width, (*rows, 1)),

@@ -29,6 +29,10 @@ def _sigmoid(x):
     return 1 / (1 + np.exp(-x))
 
 
+def _gelu_tanh(x):
+    return x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2
+
+
 def _logsumexp(x):
     return np.logaddexp.reduce(x, -1, keepdims=True)
 
@@ -73,6 +77,7 @@ FORMULAS = {
     "centralize": lambda x: x - _mean(x),
     "every_primitive": _every_primitive,
     "gated_norm": lambda x, gate, weight: _rms_norm(x * gate * _sigmoid(gate), weight),
+    "geglu": lambda gate, up: _gelu_tanh(gate) * up,
     "l2_normalize": lambda x: x / np.sqrt(_sum(x * x)),
     "layer_norm": _layer_norm,
     "log_softmax": lambda x: x - _logsumexp(x),
@@ -87,6 +92,7 @@ FORMULAS = {
     "standardize": _standardize,
     "std": lambda x: np.sqrt(_variance(x)),
     "sum": _sum,
+    "swiglu": lambda gate, up: gate * _sigmoid(gate) * up,
     "variance": _variance,
 }
 

@@ -11,7 +11,6 @@ ROOT = HERE.parents[1]
 BUILD = Path(os.environ.get("TILEROW_BUILD_DIR", ROOT / "build")).resolve()
 TILEROW = BUILD / "tilerow"
 
-BUILT_IN_OPS = sorted(path.stem for path in (ROOT / "ops").glob("*.row"))
 USERS_OPS = {
     "gated_norm": HERE / "gated_norm.row",
     "prefix_softmax": HERE / "prefix_softmax.row",

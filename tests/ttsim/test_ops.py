@@ -1,15 +1,16 @@
 """Every op against NumPy, on batches that are ragged in height and in width, in every mode."""
 
 import pytest
+from built_in_ops import TENSIX_NAMES
 
 from arguments import make_arguments
 from errors import assert_close, error_of_largest
 from formulas import exact_results
-from packages import BUILT_IN_OPS, USERS_OPS
+from packages import USERS_OPS
 from targets import BF16_ERROR_TARGET, MEANS
 from widths import FORMATS, LAYOUTS, NARROW, first_wide, mode_of
 
-OPS = [*BUILT_IN_OPS, *USERS_OPS]
+OPS = [*TENSIX_NAMES, *USERS_OPS]
 
 
 def _narrow_cases():
@@ -30,12 +31,12 @@ def _wide_cases():
 
 
 def _check(run, op, shape, format, layout, weights_layout=None, means=MEANS):
-    for mean in means if op in BUILT_IN_OPS else [0]:
+    for mean in means if op in TENSIX_NAMES else [0]:
         arguments = make_arguments(op, shape, format, mean)
         results = run.ours(op, arguments, format, layout, weights_layout).results
         exact = exact_results(op, arguments)
         assert_close(results, exact, format)
-        if format == "bf16" and op in BUILT_IN_OPS:
+        if format == "bf16" and op in TENSIX_NAMES:
             assert error_of_largest(results, exact) < BF16_ERROR_TARGET, f"at a mean of {mean}"
 
 

@@ -1,4 +1,4 @@
-"""Every built-in op, the reference ops and some new ones pass every stage, for both chips."""
+"""The built-in ops, the reference ops and some new ones pass every stage, for both chips."""
 
 import json
 import os
@@ -8,11 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from built_in_ops import TENSIX_NAMES
 
-from command_line import BUILTIN_NAMES, COMMAND, REPOSITORY
+from command_line import COMMAND, REPOSITORY
 
 OP_FILES = [REPOSITORY / "examples" / "reference_ops.row", Path(__file__).with_name("new_ops.row")]
-OPS = {name: name for name in BUILTIN_NAMES} | {
+OPS = {name: name for name in TENSIX_NAMES} | {
     name: f"{path}:{name}"
     for path in OP_FILES
     for name in re.findall(r"^def (\w+)", path.read_text(), re.MULTILINE)
