@@ -15,6 +15,7 @@ import tilerow as tr
 
 from . import cells, faces, host, page, precompile, studies
 from .cases import BEYOND_CACHE, DTYPES, OPS, SHAPES, USER_OP, Case, Shape, for_training, make_case
+from .model_ops import page as model_ops_page
 from .peers import PEERS
 from .results import Cell, Figure, Results
 from .training import cells as training_cells
@@ -69,7 +70,15 @@ TRAINING_PARTS = {
         TRAINED_OPS, list(DTYPES), [BEYOND_CACHE], "backward's peak over its gradients' size"
     ),
 }
-PARTS = FORWARD_PARTS | TRAINING_PARTS
+MODEL_PARTS = {
+    name: Part(ops, list(DTYPES), shapes, f"{passes}, the faster peer's time over tilerow's")
+    for name, ops, shapes, passes in [
+        ("losses", ["cross_entropy"], [(512, 49152), (64, 151936)], "forward plus backward"),
+        ("gates", ["swiglu"], [(128, 1536), (1024, 1536), (512, 11008)], "forward plus backward"),
+        ("quantization", ["norm_int8", "norm_fp8"], [(32, 4096), (2048, 4096)], "forward"),
+    ]
+}
+PARTS = FORWARD_PARTS | TRAINING_PARTS | MODEL_PARTS
 FILTERS = ["parts", "ops", "dtypes", "shapes", "threads", "peers"]
 
 
@@ -89,6 +98,9 @@ SECTIONS = {
         [name for name, peer in PEERS.items() if peer.trains],
         host.WORK / "training.json",
         training_page.write,
+    ),
+    "model-ops": Section(
+        list(MODEL_PARTS), ["eager", "compile"], host.WORK / "model_ops.json", model_ops_page.write
     ),
 }
 
@@ -183,6 +195,15 @@ def run_training(options: argparse.Namespace, peers: list[str]) -> Iterator[Cell
             yield cell
 
 
+def run_model_ops(name: str, options: argparse.Namespace, peers: list[str]) -> Iterator[Cell]:
+    from .model_ops.cells import measure  # which loads PyTorch
+
+    for (size, dtype, op), threads in itertools.product(selection(name, options), options.threads):
+        cell = measure(op, dtype, size, threads, peers)
+        print(model_ops_page.line(cell), flush=True)
+        yield cell
+
+
 def run_cells(name: str, options: argparse.Namespace) -> Iterator[Cell]:
     peers = [peer for peer in options.peers if name == "cells" or peer in ("eager", "numpy")]
     print(cells.heading(peers))
@@ -213,7 +234,7 @@ def run(section: Section, options: argparse.Namespace) -> Results:
     peers = [peer for peer in options.peers if peer in section.peers]
     results = Results(describe_machine(peers), host.last_level_cache_bytes(), 0, [], [], {})
     print(results.machine)
-    if options.is_full:
+    if options.is_full and section.parts[0] not in MODEL_PARTS:
         warm(section.parts[0], options)
     start, others = time.monotonic(), host.cpu_seconds_of_others()
     for name in filter(section.parts.__contains__, options.parts):
@@ -222,6 +243,8 @@ def run(section: Section, options: argparse.Namespace) -> Results:
             setattr(results, name, list(run_cells(name, options)))
         elif name == "training":
             results.cells = list(run_training(options, peers))
+        elif name in MODEL_PARTS:
+            results.cells += run_model_ops(name, options, peers)
         else:
             results.studies[name] = list(run_study(name, options))
     results.busy_cores = max(0, host.cpu_seconds_of_others() - others) / (time.monotonic() - start)

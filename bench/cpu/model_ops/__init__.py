@@ -1,0 +1,1 @@
+"""The losses, gates and quantization, beside PyTorch."""
