@@ -13,7 +13,7 @@
 
 #include "cpu/kernel/group.h"
 
-enum { INPUT_LEAD_BYTES = 2048, OUTPUT_LEAD_BYTES = 1024 };
+enum { INPUT_LEAD_BYTES = 2048, OUTPUT_LEAD_BYTES = 1024, LARGEST_FETCHED_ROW_BYTES = 1 << 20 };
 
 // The block at column i fetches `size` bytes from its row + rows * row_step + start + i * pace.
 struct lead {
@@ -51,7 +51,7 @@ KERNEL_INLINE struct fetching plan_fetching(const struct group *group, int64_t e
     struct fetching plan = {.is_wide = splits || call->width > GROUP_ELEMENTS / 2,
                             .streams = call->stream,
                             .keeps = call->kept.column_mask != 0,
-                            .second = call->width > SEGMENT_WIDTH ? just_ahead : next_group,
+                            .second = call->width * element_bytes > LARGEST_FETCHED_ROW_BYTES ? just_ahead : next_group,
                             .output = {0, OUTPUT_LEAD_BYTES, element_bytes, size}};
     plan.alone = plan.first = plan.is_wide ? just_ahead : next_group;
     if (splits) {
