@@ -190,6 +190,12 @@ extern PyType_Spec callable_spec;
 // ---- internals.c
 
 PyObject *kernel_derive(PyObject *self, PyObject *arguments);
+PyObject *kernel_handover(PyObject *self, PyObject *unused);
+
+// On a narrower row, handing statistics over costs more in Python than it saves in the kernel.
+enum { LEAST_HANDOVER_WIDTH = 16384 };
+
+bool kernel_may_hand_over(const struct kernel_object *kernel);
 PyObject *kernel_result_values(PyObject *self, PyObject *unused);
 PyObject *kernel_has_plain_sums(PyObject *self, PyObject *unused);
 PyObject *export_unary_functions(PyObject *module, PyObject *unused);

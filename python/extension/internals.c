@@ -42,6 +42,26 @@ PyObject *kernel_derive(PyObject *self, PyObject *arguments) {
     return kernel_wrap(Py_TYPE(self), status, gradient, false);
 }
 
+bool kernel_may_hand_over(const struct kernel_object *kernel) {
+    return kernel->op->may_hand_over;
+}
+
+PyObject *kernel_handover(PyObject *self, PyObject *unused) {
+    (void)unused;
+    const tilerow_op *op = ((struct kernel_object *)self)->op;
+    tilerow_op *made = NULL;
+    tilerow_status status =
+        op->may_hand_over ? op_hand_over(op, HANDOVER_BACKWARD, &made) : TILEROW_ERROR_UNSUPPORTED;
+    if (status == TILEROW_ERROR_UNSUPPORTED)
+        return Py_NewRef(Py_None);
+    PyObject *backward = kernel_wrap(Py_TYPE(self), status, made, false);
+    if (!backward)
+        return NULL;
+    made = NULL;
+    status = op_hand_over(op, HANDOVER_FORWARD, &made);
+    return Py_BuildValue("(NN)", kernel_wrap(Py_TYPE(self), status, made, false), backward);
+}
+
 PyObject *kernel_result_values(PyObject *self, PyObject *unused) {
     (void)unused;
     const struct graph *graph = ((struct kernel_object *)self)->op->graph;

@@ -266,6 +266,7 @@ PyMethodDef kernel_methods[] = {
     {"describe", kernel_describe, METH_NOARGS, NULL},
     {"gradient", kernel_gradient, METH_VARARGS, NULL},
     {"derive", kernel_derive, METH_VARARGS, NULL},
+    {"handover", kernel_handover, METH_NOARGS, NULL},
     {"result_values", kernel_result_values, METH_NOARGS, NULL},
     {"has_plain_sums", kernel_has_plain_sums, METH_NOARGS, NULL},
     {"run", (PyCFunction)(void (*)(void))kernel_run, METH_FASTCALL, NULL},

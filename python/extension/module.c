@@ -67,12 +67,14 @@ PyMODINIT_FUNC PyInit__core(void);
 PyMODINIT_FUNC PyInit__core(void) {
     PyObject *module =
         numpy_import() && torch_watch_for_fork() ? PyModule_Create(&definition) : NULL;
-    if (module && (!add_type(module, "Kernel", &kernel_spec) ||
-                   !add_type(module, "Callable", &callable_spec) ||
-                   PyModule_AddIntConstant(module, "max_parameters", MAX_PARAMETERS) < 0 ||
-                   PyModule_AddIntConstant(module, "max_rank", TILEROW_MAX_RANK) < 0 ||
-                   PyModule_AddIntConstant(module, "max_results", MAX_RESULTS) < 0 ||
-                   PyModule_AddStringConstant(module, "version", tilerow_version()) < 0))
+    if (module &&
+        (!add_type(module, "Kernel", &kernel_spec) ||
+         !add_type(module, "Callable", &callable_spec) ||
+         PyModule_AddIntConstant(module, "max_parameters", MAX_PARAMETERS) < 0 ||
+         PyModule_AddIntConstant(module, "max_rank", TILEROW_MAX_RANK) < 0 ||
+         PyModule_AddIntConstant(module, "least_handover_width", LEAST_HANDOVER_WIDTH) < 0 ||
+         PyModule_AddIntConstant(module, "max_results", MAX_RESULTS) < 0 ||
+         PyModule_AddStringConstant(module, "version", tilerow_version()) < 0))
         Py_CLEAR(module);
     return module;
 }

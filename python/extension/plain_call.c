@@ -123,9 +123,11 @@ PyObject *call_plain(PyObject *op, const struct kernel_object *kernel, PyObject 
         !view_inputs(&call, values, options[OPTION_OUT] != NULL) ||
         !resolve_axis(call.views.inputs[0], &axis))
         return Py_NewRef(Py_None);
+    if (call.needs_gradient && call.views.inputs[0]->shape[axis] >= LEAST_HANDOVER_WIDTH &&
+        kernel_may_hand_over(kernel))
+        return Py_NewRef(Py_None);
 
     PyObject *out = options[OPTION_OUT];
-
     PyObject *results = out ? Py_NewRef(out) : new_results(&call, values[0], axis);
     if (results && !view_outputs(&call, results, !out)) {
         Py_DECREF(results);

@@ -5,6 +5,7 @@ version: str
 max_parameters: int
 max_rank: int
 max_results: int
+least_handover_width: int
 
 def builtin_names() -> list[str]: ...
 def unary_functions() -> list[tuple[str, str, int]]:
@@ -46,6 +47,9 @@ class Kernel:
 
     def has_plain_sums(self) -> bool:
         """Whether each column sum is a result as it stands, so that those of blocks add up."""
+
+    def handover(self) -> tuple[Kernel, Kernel] | None:
+        """The two ops of src/derive/handover.h, if it has them. They must not outlive this one."""
 
     def gradient(self, wrt: tuple[str, ...], /) -> Kernel:
         """As the C API derives it."""

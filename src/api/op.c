@@ -2,6 +2,7 @@
 
 #include "base/name_table.h"
 #include "cpu/run/kernels.h"
+#include "derive/handover.h"
 #include "gpu/run/kernels.h"
 #include "graph/wholes.h"
 #include "lang/library.h"
@@ -19,7 +20,8 @@ struct op_request {
     const char *op_name;
     // In place of text, for a gradient:
     const tilerow_op *forward;
-    const struct gradient_request *gradient;
+    const struct gradient_request *gradient; // NULL for a part of a handover
+    enum handover_part part;
 };
 
 // A pass computes again what earlier ones did, so a chain of reductions gives every target code
@@ -39,7 +41,19 @@ static void check_size_of_passes(struct arena *arena, const struct op_request *r
                    MAX_PASS_VALUES);
 }
 
+static const struct graph *make_handover(struct arena *arena, const struct graph *op,
+                                         enum handover_part part) {
+    const struct graph *graph =
+        (part == HANDOVER_FORWARD ? handover_forward : handover_backward)(arena, op);
+    if (!graph)
+        arena_fail(arena, TILEROW_ERROR_UNSUPPORTED,
+                   "%s: its gradient needs a reduction of its own", op->info->name);
+    return graph;
+}
+
 static const struct graph *make_graph(struct arena *arena, const struct op_request *request) {
+    if (request->forward && !request->gradient)
+        return make_handover(arena, request->forward->graph, request->part);
     if (request->forward)
         return derive_gradient(arena, request->forward->graph, request->gradient);
     if (request->builtin != NOT_BUILT_IN)
@@ -65,7 +79,11 @@ static void build_op(struct arena *arena, void *argument) {
     op->single_evaluator = evaluator_create(arena, rows, ARITHMETIC(PRECISION_SINGLE));
     op->double_evaluator = evaluator_create(arena, rows, ARITHMETIC(PRECISION_DOUBLE));
     op->cpu_kernels = cpu_kernels_create(arena, rows, request->builtin);
-    if (request->forward)
+    op->may_hand_over = !request->forward && handover_is_possible(arena, op->graph);
+    if (request->forward && !request->gradient)
+        op->cpu_kernels->position =
+            handover_position(request->forward->cpu_kernels->builtin, request->part);
+    else if (request->forward)
         op->cpu_kernels->cover =
             cover_find(request->forward->cpu_kernels->builtin,
                        graph_parameter_count(request->forward->graph), request->gradient);
@@ -106,6 +124,11 @@ tilerow_status op_derive(const tilerow_op *op, const struct gradient_request *re
                          tilerow_op **gradient) {
     return create_op(
         (struct op_request){.builtin = NOT_BUILT_IN, .forward = op, .gradient = request}, gradient);
+}
+
+tilerow_status op_hand_over(const tilerow_op *op, enum handover_part part, tilerow_op **made) {
+    return create_op((struct op_request){.builtin = NOT_BUILT_IN, .forward = op, .part = part},
+                     made);
 }
 
 void tilerow_op_free(tilerow_op *op) {

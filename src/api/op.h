@@ -11,6 +11,7 @@ struct tilerow_op {
     struct arena arena; // not touched once the op is made
     const struct graph *graph;
     struct totals totals;
+    bool may_hand_over; // see handover_is_possible
     const bool *counts; // see graph_find_counting_parameters
     // These run `totals.finish`, if there is one.
     struct evaluator finish_evaluator;
@@ -30,6 +31,10 @@ tilerow_status op_find_builtin(int builtin, tilerow_op **op);
 // tilerow_op_gradient, with more choices.
 tilerow_status op_derive(const tilerow_op *op, const struct gradient_request *request,
                          tilerow_op **gradient);
+
+// One of the two ops of derive/handover.h, for an op that `may_hand_over`. It is
+// TILEROW_ERROR_UNSUPPORTED if there is no backward one.
+tilerow_status op_hand_over(const tilerow_op *op, enum handover_part part, tilerow_op **made);
 
 // The body of each built-in op's function.
 tilerow_status run_builtin(const tilerow_context *context, int builtin,

@@ -21,4 +21,14 @@ struct built_gradient {
 // Written by the generator. An op's smaller kernels come first, and the last entry has no results.
 extern const struct built_gradient built_gradients[];
 
+enum handover_part { HANDOVER_FORWARD, HANDOVER_BACKWARD };
+
+// The kernels of derive/handover.h for one op, which lie side by side.
+struct built_handover {
+    int builtin;
+    int kernel; // of the forward part; 0 in the last entry
+};
+
+extern const struct built_handover built_handovers[];
+
 #endif

@@ -3,6 +3,7 @@
 //     generator functions FILE    the public function of each op, and the table of gradients
 //     generator VARIANT FILE      one variant's kernels, for any instruction set
 #include "cpu/emit/emit.h"
+#include "derive/handover.h"
 #include "generator/gradients.h"
 #include "lang/library.h"
 #include "lang/lower.h"
@@ -33,6 +34,21 @@ static const char *print_kernel(struct text *out, const struct graph *graph, enu
     return variant_canonical(graph, variant) == variant ? emit_kernel(out, graph, &types) : "{0}";
 }
 
+// These also get the two kernels of a handover, after those of the gradients.
+static const char *const handover_ops[] = {"cross_entropy", "logsumexp"};
+
+static const char *print_handover(struct text *out, int index, enum variant variant) {
+    struct arena *arena = out->arena;
+    const struct graph *op =
+        lower_builtin(arena, embedded_find(builtin_ops, handover_ops[index / 2]));
+    struct graph graph =
+        *(index % 2 == HANDOVER_FORWARD ? handover_forward : handover_backward)(arena, op);
+    tilerow_op_info info = *graph.info;
+    info.name = arena_print(arena, "%s_with_statistics", info.name);
+    graph.info = &info;
+    return builds_gradients(variant) ? print_kernel(out, &graph, variant) : "{0}";
+}
+
 static void print_kernels(struct text *out, enum variant variant) {
     struct text table = {.arena = out->arena, .depth = 1};
     text_line(out, "#include \"cpu/kernel/driver.h\"\n");
@@ -46,6 +62,8 @@ static void print_kernels(struct text *out, enum variant variant) {
         text_line(&table, "%s,",
                   builds_gradients(variant) ? print_kernel(out, gradients.list[i].graph, variant)
                                             : "{0}");
+    for (int i = 0; i < 2 * COUNT_OF(handover_ops); i++)
+        text_line(&table, "%s,", print_handover(out, i, variant));
     text_line(out, "// The build names this table for the instruction set.");
     text_line(out, "extern const struct kernel BUILTIN_KERNELS[];");
     text_line(out, "const struct kernel BUILTIN_KERNELS[] = {");
@@ -103,6 +121,12 @@ static void print_functions(struct text *out) {
     text_line(out, "const struct built_gradient built_gradients[] = {");
     for (int i = 0; i < gradients.count; i++)
         print_gradient(out, &gradients.list[i]);
+    text_line(out, "{0},");
+    text_line(out, "};\n");
+    text_line(out, "const struct built_handover built_handovers[] = {");
+    for (int i = 0; i < COUNT_OF(handover_ops); i++)
+        text_line(out, "{%d, %d}, // %s", embedded_find(builtin_ops, handover_ops[i]),
+                  count + gradients.count + 2 * i, handover_ops[i]);
     text_line(out, "{0},");
     text_line(out, "};");
 }

@@ -73,6 +73,10 @@ static double narrow(double a) {
     return (double)(float)a;
 }
 
+static double unless_nan(double a, double b) {
+    return isnan(a) ? b : a;
+}
+
 static double exp_below(double a, double b) {
     return exp(a - b);
 }

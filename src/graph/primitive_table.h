@@ -147,6 +147,8 @@ PRIMITIVE(PRIMITIVE_EXP_BELOW, "exp_below", CLASS_ARITHMETIC, 2, .of_two = exp_b
 // rsqrt, which need only be within 2^-40.
 PRIMITIVE(PRIMITIVE_QUICK_RSQRT, "quick_rsqrt", CLASS_ARITHMETIC, 1, .of_one = inverse_root,
           .costly = true)
+// a, or b where that is NaN. b is rarely needed, and a target may put off computing it.
+PRIMITIVE(PRIMITIVE_UNLESS_NAN, "unless_nan", CLASS_ARITHMETIC, 2, .of_two = unless_nan)
 // Its operand, until a recentering replaces it.
 PRIMITIVE(PRIMITIVE_SHIFT, "shift", CLASS_ARITHMETIC, 1, .of_one = identity, .is_single = true)
 // sum(a * b)

@@ -3,7 +3,8 @@
 // The two differ only where a 0 meets an infinity or a NaN, so a product needs a test of each
 // factor for 0 only if the other one may not be finite. A guarded kernel mostly knows that it is:
 // else a sum or a per-row value would not be finite either, and the row would be redone, with all
-// the tests.
+// the tests. An op with no reduction has no guard. It takes the plain products first, and needs the
+// tests only for a result that is NaN.
 #include "numerics/rewriter.h"
 
 #include <math.h>
@@ -149,7 +150,7 @@ static int reciprocal_side(const struct analysis *analysis, node_id id) {
 
 // A chain as a product or a quotient, with the tests that it needs.
 static node_id copy_chain(const struct analysis *analysis, struct graph *graph, node_id id,
-                          const node_id *map) {
+                          const node_id *map, unsigned tests) {
     const node_id *operands = analysis->graph->nodes[id].operands;
     node_id counts[] = {map[operands[0]], map[operands[1]]}; // where each is not 0
     const int side = reciprocal_side(analysis, id);
@@ -164,27 +165,74 @@ static node_id copy_chain(const struct analysis *analysis, struct graph *graph, 
                          graph_constant(graph, HUGE_VAL));
     }
     for (int i = 0; i < 2; i++)
-        if (analysis->tests[id] >> i & 1)
+        if (tests >> i & 1)
             value = graph_where(graph, counts[i], value, graph_constant(graph, 0));
     return graph_inherit(graph, value, &analysis->graph->nodes[id]);
 }
 
+// Whether there is no reduction, and a NaN from any chain of elements would show in a result.
+static bool shows_every_nan(const struct analysis *analysis) {
+    const struct graph *graph = analysis->graph;
+    bool *follows_chain = ARENA_NEW(graph->arena, bool, graph->count);
+    for (node_id id = 0; id < graph->count; id++) {
+        const struct node *node = &graph->nodes[id];
+        if (!analysis->uses[id])
+            continue;
+        follows_chain[id] = node->primitive == PRIMITIVE_CHAIN && node_is_element(node);
+        bool hides = node_is_reduction(node);
+        for (int i = 0; i < node_arity(node); i++) {
+            follows_chain[id] |= follows_chain[node->operands[i]];
+            hides |= follows_chain[node->operands[i]] &&
+                     (node_is_comparison(node) || node->primitive == PRIMITIVE_POWER ||
+                      primitives[node->primitive].cast ||
+                      (node->primitive == PRIMITIVE_WHERE && i == 0));
+        }
+        if (hides)
+            return false;
+    }
+    return true;
+}
+
+// Puts each result's plain form before the one that `map` has.
+static void prefer_plain_products(const struct analysis *analysis, struct graph *graph,
+                                  const node_id *map) {
+    const struct graph *source = analysis->graph;
+    node_id *plain = ARENA_NEW(graph->arena, node_id, source->count);
+    for (node_id id = 0; id < source->count; id++) {
+        if (!analysis->uses[id] || !node_is_element(&source->nodes[id]))
+            plain[id] = map[id];
+        else if (graph_is(source, id, PRIMITIVE_CHAIN))
+            plain[id] = copy_chain(analysis, graph, id, plain, 0);
+        else
+            plain[id] = graph_copy_node(graph, &source->nodes[id], plain);
+    }
+    for (int i = 0; i < graph_result_count(source); i++) {
+        const node_id id = source->results[i];
+        if (plain[id] != map[id])
+            graph->results[i] =
+                graph_inherit(graph, graph_binary(graph, PRIMITIVE_UNLESS_NAN, plain[id], map[id]),
+                              &source->nodes[id]);
+    }
+}
+
 static struct unchained copy_with_products(const struct analysis *analysis, struct arena *arena,
-                                           struct node_list guarded) {
+                                           struct node_list guarded, bool prefers_plain) {
     const struct graph *source = analysis->graph;
     struct graph *graph = graph_create(arena, source->info);
     node_id *map = ARENA_NEW(arena, node_id, source->count);
     for (node_id id = 0; id < source->count; id++)
         if (analysis->uses[id])
             map[id] = graph_is(source, id, PRIMITIVE_CHAIN)
-                          ? copy_chain(analysis, graph, id, map)
+                          ? copy_chain(analysis, graph, id, map, analysis->tests[id])
                           : graph_copy_node(graph, &source->nodes[id], map);
+    for (int i = 0; i < graph_result_count(source); i++)
+        graph->results[i] = map[source->results[i]];
+    if (prefers_plain)
+        prefer_plain_products(analysis, graph, map);
     bool *is_chain = ARENA_NEW(arena, bool, graph->count);
     for (node_id id = 0; id < source->count; id++)
         is_chain[map[id]] |=
             graph_is(source, id, PRIMITIVE_CHAIN) && graph_is(graph, map[id], PRIMITIVE_MULTIPLY);
-    for (int i = 0; i < graph_result_count(source); i++)
-        graph->results[i] = map[source->results[i]];
     for (int i = 0; i < guarded.count; i++)
         guarded.ids[i] = map[guarded.ids[i]];
     return (struct unchained){graph, is_chain, guarded};
@@ -206,10 +254,11 @@ struct unchained replace_chains(struct arena *arena, const struct graph *source,
     if (!has_chain)
         return (struct unchained){source, ARENA_NEW(arena, bool, count), {0}};
     struct node_list guarded = {0};
-    if (has_guard) {
+    const bool prefers_plain = has_guard && shows_every_nan(&analysis);
+    if (has_guard && !prefers_plain) {
         watch_summed_elements(&analysis);
         find_tame(&analysis);
         guarded = drop_tests(&analysis);
     }
-    return copy_with_products(&analysis, arena, guarded);
+    return copy_with_products(&analysis, arena, guarded, prefers_plain);
 }

@@ -12,6 +12,17 @@ node_id rewrite_odds(struct rewriter *rewriter, node_id id) {
                         rewriter->map[operands[1]]);
 }
 
+// A handover has them in its formula. In f64 the difference may be rounded.
+node_id rewrite_given_odds(struct rewriter *rewriter, node_id id) {
+    const struct node *node = source_node(rewriter, id);
+    if (node->primitive != PRIMITIVE_EXP_BELOW)
+        return NO_NODE;
+    const node_id difference =
+        graph_binary(rewriter->graph, PRIMITIVE_SUBTRACT, rewriter->map[node->operands[0]],
+                     rewriter->map[node->operands[1]]);
+    return graph_unary(rewriter->graph, PRIMITIVE_EXP, difference);
+}
+
 // log(sum(exp(v - max(v)))). Where the peak's own 1 is most of the sum, the rest is summed apart
 // from it, so that the log-probability of a near-certain class is small and not simply 0.
 node_id rewrite_log_of_odds(struct rewriter *rewriter, node_id id) {

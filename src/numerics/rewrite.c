@@ -36,6 +36,7 @@ static const struct {
              {"summed about the shift", rewrite_centered_dot, FAST},
              {"summed in f64", rewrite_careful_sum, FAST},
              {"exp of an unrounded difference", rewrite_odds, FAST},
+             {"exp of a difference", rewrite_given_odds, PLAIN},
              {"the peak's odds kept apart", rewrite_log_of_odds, FAST | PLAIN},
              {"from its mirror image", rewrite_mirrored_sigmoid, FAST},
              {"condition as a comparison", rewrite_condition, TILES},

@@ -69,6 +69,7 @@ rewrite_rule rewrite_careful_sum;
 // ---- odds.c
 
 rewrite_rule rewrite_odds;
+rewrite_rule rewrite_given_odds;
 rewrite_rule rewrite_log_of_odds;
 
 // ---- widening.c

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from tilerow._compiled import Compiled
-from tilerow._torch import batches, derivatives, eager, groups
+from tilerow._torch import batches, derivatives, eager, groups, handover
 from tilerow._torch.values import has_derivative, type_names
 
 PLAIN_CLASSES = (Tensor, torch.nn.Parameter)
@@ -59,6 +59,9 @@ def run(
     if needs_custom_op(inputs) and not is_transformed():
         return run_as_custom_op(op, inputs, dtypes, axis)
     function: Any = OpFunction
+    if not is_transformed() and (pair := handover.find_pair(op, inputs, axis)):
+        function = HandoverFunction
+        return [function.apply(op, pair, dtypes[0], axis, *inputs)]
     return list(function.apply(op, tuple(dtypes), axis, *inputs))
 
 
@@ -111,3 +114,27 @@ class OpFunction(torch.autograd.Function):
         op, dtypes, axis, *inputs = arguments
         results = batches.run_batch(op, inputs, in_dims[3:], dtypes, axis, run)
         return tuple(results), (0,) * len(results)
+
+
+class HandoverFunction(torch.autograd.Function):
+    """The same, with the op's pair from `handover` after it, and the type of its one result."""
+
+    @staticmethod
+    def forward(ctx: Any, *arguments: Any) -> Tensor:
+        ctx.op, (forward, ctx.backward_op), dtype, ctx.axis, *inputs = arguments
+        result, *statistics = handover.run_forward(forward, inputs, dtype, ctx.axis)
+        ctx.save_for_backward(*inputs, *statistics)
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, *incoming: Tensor) -> tuple[Tensor | None, ...]:
+        saved, count = ctx.saved_tensors, len(ctx.op.parameters)
+        inputs, statistics = saved[:count], saved[count:]
+        # The statistics have no derivative, so any gradient that needs one is found without them.
+        if not _is_unseen([*inputs, *incoming]):
+            return (None,) * 4 + tuple(
+                gradients(ctx.op, inputs, ctx.needs_input_grad[4:], incoming, ctx.axis)
+            )
+        arguments = [*inputs, *incoming, *statistics]
+        [found] = eager.run(ctx.backward_op, arguments, [inputs[0].dtype], ctx.axis)
+        return (None,) * 4 + (found,) + (None,) * (count - 1)

@@ -25,7 +25,7 @@ static const char *element_expression(const struct emitter *emitter, node_id id)
         return spell_operation(emitter, PLACE_STEP, id);
     return emitter->shape.deals
                ? "deal_columns(i, lane, dealt)"
-               : arena_print(emitter->arena, "%s_column(i + lane)", emitter->vector);
+               : arena_print(emitter->arena, "%s_column(i, lane)", emitter->vector);
 }
 
 static void emit_elements(const struct emitter *emitter, const struct node_list *elements) {

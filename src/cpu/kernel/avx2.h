@@ -37,6 +37,10 @@ KERNEL_INLINE vd vd_minimum(vd a, vd b) {
     return _mm256_or_pd(_mm256_min_pd(a, b), _mm256_cmp_pd(a, a, _CMP_UNORD_Q));
 }
 
+KERNEL_INLINE bool vf_any(vf_mask mask) {
+    return _mm256_movemask_ps((vf)mask) != 0;
+}
+
 KERNEL_INLINE unsigned vd_mask_bits(vd_mask mask) {
     return (unsigned)_mm256_movemask_pd((vd)mask);
 }

@@ -27,6 +27,10 @@ KERNEL_INLINE vf_mask vf_first_lanes(int count) {
     return (vf_mask)_bzhi_u32(~0U, (unsigned)count);
 }
 
+KERNEL_INLINE bool vf_any(vf_mask mask) {
+    return mask != 0;
+}
+
 KERNEL_INLINE vf vf_where(vf_mask mask, vf a, vf b) {
     return _mm512_mask_blend_ps(mask, b, a);
 }

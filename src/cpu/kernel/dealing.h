@@ -33,8 +33,8 @@ KERNEL_INLINE vf deal_f32(const float *block, int lane, int count, bool dealt) {
 
 KERNEL_INLINE vf deal_columns(int64_t block, int lane, bool dealt) {
     if (!dealt)
-        return vf_column(block + lane);
-    return 2 * vf_column(0) + (float)(block + pair_start(lane) + takes_odd(lane));
+        return vf_column(block, lane);
+    return (2 * vf_column(0, 0) + (float)(pair_start(lane) + takes_odd(lane))) + (float)block;
 }
 
 KERNEL_INLINE vf vf_quiet(vf value) {

@@ -41,6 +41,12 @@ KERNEL_INLINE vf_mask vf_truth(vf value) {
     return vf_not_equal(value, vf_splat(0));
 }
 
+// The C compiler moves what only `otherwise` needs into the branch.
+KERNEL_INLINE vf vf_unless_nan(vf value, vf otherwise) {
+    const vf_mask is_nan = vf_not_equal(value, value);
+    return __builtin_expect(vf_any(is_nan), 0) ? vf_where(is_nan, otherwise, value) : value;
+}
+
 // `updated` in the first `count` lanes, and `old` in the rest.
 KERNEL_INLINE vf vf_update(vf old, vf updated, int count) {
     if (__builtin_constant_p(count) && count == VF_LANES)
@@ -48,11 +54,13 @@ KERNEL_INLINE vf vf_update(vf old, vf updated, int count) {
     return vf_where(vf_first_lanes(count), updated, old);
 }
 
-KERNEL_INLINE vf vf_column(int64_t first) {
+// The vectors of a block share its conversion.
+KERNEL_INLINE vf vf_column(int64_t block, int first) {
     vf lanes = {0};
+#pragma GCC unroll 16
     for (int lane = 0; lane < VF_LANES; lane++)
-        lanes[lane] = (float)lane;
-    return lanes + (float)first;
+        lanes[lane] = (float)(first + lane);
+    return lanes + (float)block;
 }
 
 KERNEL_INLINE vf vf_abs(vf x) {

@@ -51,11 +51,11 @@ KERNEL_INLINE vd vd_update(vd old, vd updated, int count) {
     return vd_where(vd_first_lanes(count), updated, old);
 }
 
-KERNEL_INLINE vd vd_column(int64_t first) {
+KERNEL_INLINE vd vd_column(int64_t block, int first) {
     vd lanes = {0};
     for (int lane = 0; lane < VD_LANES; lane++)
-        lanes[lane] = (double)lane;
-    return lanes + (double)first;
+        lanes[lane] = (double)(first + lane);
+    return lanes + (double)block;
 }
 
 KERNEL_INLINE vd vd_abs(vd x) {

@@ -37,6 +37,10 @@ KERNEL_INLINE vd vd_minimum(vd a, vd b) {
     return vminq_f64(a, b);
 }
 
+KERNEL_INLINE bool vf_any(vf_mask mask) {
+    return vmaxvq_u32((uint32x4_t)mask) != 0;
+}
+
 KERNEL_INLINE unsigned vd_mask_bits(vd_mask mask) {
     return (unsigned)vaddvq_s64(mask & (vd_mask){1, 2});
 }

@@ -41,6 +41,10 @@ KERNEL_INLINE vd vd_minimum(vd a, vd b) {
     return vd_where(vd_less(a, b) | vd_not_equal(a, a), a, b);
 }
 
+KERNEL_INLINE bool vf_any(vf_mask mask) {
+    return (((vd_mask)mask)[0] | ((vd_mask)mask)[1]) != 0;
+}
+
 KERNEL_INLINE unsigned vd_mask_bits(vd_mask mask) {
     return (unsigned)((mask[0] & 1) | (mask[1] & 2));
 }

@@ -95,11 +95,18 @@ struct cpu_kernels *cpu_kernels_create(struct arena *arena, const struct graph *
                                        int builtin) {
     struct cpu_kernels *kernels = ARENA_NEW(arena, struct cpu_kernels, 1);
     kernels->graph = graph;
-    kernels->builtin = builtin;
+    kernels->builtin = kernels->position = builtin;
     for (enum variant variant = 0; variant < VARIANT_COUNT; variant++)
         kernels->canonical_variants[variant] = variant_canonical(graph, variant);
     kernels->built_arithmetic = variant_built_types(arena, graph, VARIANT_F32).arithmetic;
     return kernels;
+}
+
+int handover_position(int builtin, enum handover_part part) {
+    for (const struct built_handover *built = built_handovers; built->kernel > 0; built++)
+        if (built->builtin == builtin)
+            return built->kernel + (int)part;
+    return NOT_BUILT_IN;
 }
 
 void cpu_kernels_release(struct cpu_kernels *kernels) {
@@ -155,9 +162,9 @@ tilerow_status cpu_find_kernel(struct cpu_kernels *kernels, tilerow_isa isa,
                                const char **warning) {
     const enum variant variant = kernels->canonical_variants[choose_variant(layout)];
     isa = isa_canonical(isa, variant);
-    *kernel = kernels->builtin == NOT_BUILT_IN
+    *kernel = kernels->position == NOT_BUILT_IN
                   ? NULL
-                  : find_built(kernels, isa, variant, kernels->builtin, layout);
+                  : find_built(kernels, isa, variant, kernels->position, layout);
     if (*kernel)
         return TILEROW_OK;
     const struct kernel_types types = choose_types(kernels->graph, layout, variant);

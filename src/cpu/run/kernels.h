@@ -11,6 +11,7 @@ enum { NOT_BUILT_IN = -1 };
 struct cpu_kernels {
     const struct graph *graph;
     int builtin;        // the op's position in the library
+    int position;       // of its kernel among those built ahead of time, or NOT_BUILT_IN
     struct cover cover; // of a built-in op's gradient
     enum variant canonical_variants[VARIANT_COUNT];
     struct arithmetic built_arithmetic; // of the kernels that were built ahead of time
@@ -19,6 +20,9 @@ struct cpu_kernels {
 };
 
 struct cpu_kernels *cpu_kernels_create(struct arena *arena, const struct graph *graph, int builtin);
+
+// The `position` of that part of a built-in op's handover.
+int handover_position(int builtin, enum handover_part part);
 
 // Takes NULL.
 void cpu_kernels_release(struct cpu_kernels *kernels);

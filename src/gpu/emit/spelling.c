@@ -73,6 +73,7 @@ static const char *function_of(struct arena *arena, const struct node *node) {
                                                          [PRIMITIVE_RSQRT] = "rsqrt_$0",
                                                          [PRIMITIVE_QUICK_RSQRT] = "rsqrt_$0",
                                                          [PRIMITIVE_SIGMOID] = "sigmoid_$0",
+                                                         [PRIMITIVE_UNLESS_NAN] = "unless_nan_$0",
                                                          [PRIMITIVE_EXP_BELOW] = "exp_below_$0"};
     const char *type = type_name(node->type);
     const char *name = renamed[node->primitive];

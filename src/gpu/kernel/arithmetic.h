@@ -38,6 +38,10 @@ INLINE double sigmoid_f64(double x) {
     return (x < 0 ? small : 1) / (1 + small);
 }
 
+INLINE float unless_nan_f32(float value, float otherwise) {
+    return value == value ? value : otherwise;
+}
+
 // What the subtraction rounds away is found exactly, and exp(lost) is 1 + lost.
 INLINE float exp_below_f32(float x, float peak) {
     const float gap = x - peak;
