@@ -7,6 +7,8 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TILEROW_BUILD_DIR", REPOSITORY / "build")).resolve()
+# Each keyword of these has an entry of its own, so that the function's stays as it was released.
+GAINED_KEYWORDS = {"patch"}
 
 
 def find(pattern, *paths):
@@ -38,8 +40,16 @@ def _tree(module):
     )
 
 
+def _gained_keywords(name, arguments):
+    for keyword, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True):
+        yield f"{name} also takes {keyword.arg}={ast.unparse(default)}"
+    arguments.kwonlyargs, arguments.kw_defaults = [], []
+
+
 def _describe(name, node):
     if isinstance(node, ast.FunctionDef):
+        if name in GAINED_KEYWORDS:
+            yield from _gained_keywords(name, node.args)
         for argument in ast.walk(node.args):
             if isinstance(argument, ast.arg):
                 argument.annotation = None
@@ -67,6 +77,6 @@ def pytorch():
         if isinstance(node, ast.ClassDef):
             yield f"pickles name {homes[name]}.{name}"
     for name, schema in find(
-        r'library\.define\(\s*"(.*)",\s*"(.*)"', "python/tilerow/_torch/custom_op.py"
+        r'library\.define\(\s*"(.*)",((?:\s*".*")+)', "python/tilerow/*torch/*.py"
     ):
-        yield f"exported programs call {name}{schema}"
+        yield f"exported programs call {name}{ast.literal_eval(f'({schema})')}"

@@ -4,19 +4,13 @@ import torch
 from torch import Tensor, nn
 
 import tilerow as tr
-
-FLOAT_TYPES = (torch.float32, torch.bfloat16, torch.float16, torch.float64)
-_MAX_RANK = 8
+from tilerow.torch._inputs import holds_rows
 
 
 def suits_kernels(x: Tensor, normalized_shape: tuple[int, ...]) -> bool:
-    """Whether tilerow takes this input. PyTorch gets the rest, and raises its own errors."""
     return (
         x.is_cpu
-        and x.dtype in FLOAT_TYPES
-        and x.layout is torch.strided
-        and not x.is_nested
-        and 0 < x.ndim <= _MAX_RANK
+        and holds_rows(x)
         and x.shape[-len(normalized_shape) :] == normalized_shape
         and 0 not in normalized_shape
     )

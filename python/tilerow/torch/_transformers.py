@@ -1,8 +1,7 @@
-"""The RMS norms of transformers. Its kinds share a formula, and differ in the result's type."""
+"""The RMS norms of transformers. Its kinds differ in the result's type and in their scale."""
 
 import torch
-from torch import Tensor
-from torch.nn import functional
+from torch import Tensor, nn
 
 import tilerow as tr
 from tilerow.torch._modules import RMSNorm, suits_kernels
@@ -19,13 +18,18 @@ class _TransformersRMSNorm(RMSNorm):
     def result_type(self, input_type: torch.dtype, weight_type: torch.dtype) -> torch.dtype:
         raise NotImplementedError
 
+    def _scale(self) -> Tensor:
+        return self.weight
+
     def forward(self, hidden_states: Tensor) -> Tensor:
-        x, weight = hidden_states, self.weight
+        x, weight = hidden_states, self._scale()
         dtype = self.result_type(x.dtype, weight.dtype)
         result: Tensor
         if not suits_kernels(x, self.normalized_shape):
             wide = x.to(torch.promote_types(x.dtype, torch.float32))
-            result = (functional.rms_norm(wide, x.shape[-1:], eps=self.eps) * weight).to(dtype)
+            # Spelled out, since the TorchScript exporter to ONNX has no rms_norm.
+            normalized = wide * torch.rsqrt(wide.pow(2).mean(-1, keepdim=True) + self.eps)
+            result = (normalized * weight).to(dtype)
         elif dtype == x.dtype:
             # A call without options is the quickest, which counts when decoding one token.
             result = tr.rms_norm(x, weight, self.eps)
@@ -57,4 +61,15 @@ class OlmoRMSNorm(_TransformersRMSNorm):
         return input_type
 
 
-KINDS = (LlamaRMSNorm, T5RMSNorm, OlmoRMSNorm)
+class GemmaRMSNorm(OlmoRMSNorm):
+    """As OLMo's, but the scale is 1 + weight."""
+
+    def reset_parameters(self) -> None:
+        nn.init.zeros_(self.weight)
+
+    def _scale(self) -> Tensor:
+        # A 16-bit sum would lose most of a small weight.
+        return 1 + self.weight.to(torch.promote_types(self.weight.dtype, torch.float32))
+
+
+KINDS = (LlamaRMSNorm, T5RMSNorm, OlmoRMSNorm, GemmaRMSNorm)

@@ -1,21 +1,20 @@
-"""Choosing the module that can stand in for a norm."""
+"""Choosing the module that can stand in for a norm, and going back to the norm."""
 
-import inspect
 import re
 
 from torch import nn
 from torch.nn.utils import parametrize
 
 from tilerow.torch import _transformers
-from tilerow.torch._modules import FLOAT_TYPES, LayerNorm, RMSNorm
-from tilerow.torch._probe import find_difference
+from tilerow.torch._comparison import HOOK_TABLES, NoReplacementError, is_wrapped, takes_one_input
+from tilerow.torch._inputs import FLOAT_TYPES
+from tilerow.torch._modules import LayerNorm, RMSNorm
+from tilerow.torch._norm_probe import find_difference
 
 _NORM_NAME = re.compile("(layer|rms)_?norm", re.IGNORECASE)
-_HOOK_TABLES = tuple(name for name in vars(nn.Module()) if name.endswith("_hooks"))
-
-
-class NoReplacementError(Exception):
-    """A norm has to stay. The message is the reason."""
+_ORIGINAL = "_tilerow_original"
+# What a replacement has for its own use, and may spell otherwise than the norm does.
+_OWN_ATTRIBUTES = (_ORIGINAL, "normalized_shape", "elementwise_affine", "eps")
 
 
 def is_foreign_norm(module: nn.Module) -> bool:
@@ -36,26 +35,51 @@ def replacement_for(norm: nn.Module) -> nn.Module:
         _adopt_state(candidate, norm)
         difference = find_difference(norm, candidate)
         if difference is None:
+            # With one table for both, the norm never keeps a parameter that has been replaced.
+            candidate._parameters = norm._parameters
+            # Not as a child, which would add its keys to the state dict.
+            vars(candidate)[_ORIGINAL] = norm
             return candidate
         differences.append(difference)
     raise NoReplacementError(differences[0])
+
+
+def is_replacement(module: nn.Module) -> bool:
+    return _ORIGINAL in vars(module)
+
+
+def original_of(replacement: nn.Module) -> nn.Module:
+    """The norm that was replaced, with the parameters, hooks and mode that its place has now."""
+    if parametrize.is_parametrized(replacement):
+        raise NoReplacementError("it has a parametrization")
+    if is_wrapped(replacement):
+        raise NoReplacementError("its forward has been wrapped or compiled")
+    state = vars(replacement)
+    norm: nn.Module = state[_ORIGINAL]
+    vars(norm).update({name: state[name] for name in state if name not in _OWN_ATTRIBUTES})
+    if getattr(norm, _eps_name(norm)) != state["eps"]:
+        setattr(norm, _eps_name(norm), state["eps"])
+    return norm
+
+
+def _eps_name(norm: nn.Module) -> str:
+    return "variance_epsilon" if hasattr(norm, "variance_epsilon") else "eps"
 
 
 def _find_obstacle(norm: nn.Module) -> str | None:
     """What a swap would lose that no probe can show."""
     if parametrize.is_parametrized(norm):
         return "it has a parametrization"
-    if any(getattr(norm, table) for table in _HOOK_TABLES):
+    if any(getattr(norm, table) for table in HOOK_TABLES):
         return "it has hooks"
-    if "forward" in vars(norm) or norm._compiled_call_impl is not None:
+    if is_wrapped(norm):
         return "its forward has been wrapped or compiled"
     if type(norm).__call__ is not nn.Module.__call__:
         return "it has its own __call__"
     for base in (nn.LayerNorm, nn.RMSNorm):
         if isinstance(norm, base) and type(norm).forward is not base.forward:
             return f"it is a subclass of nn.{base.__name__} with its own forward"
-    arguments = list(inspect.signature(norm.forward).parameters.values())
-    if len(arguments) != 1 or arguments[0].kind is inspect.Parameter.VAR_POSITIONAL:
+    if not takes_one_input(norm):
         return "its forward takes more than the input"
     for name, parameter in norm.named_parameters():
         if not parameter.is_cpu:
@@ -76,7 +100,7 @@ def _candidates(norm: nn.Module) -> list[LayerNorm | RMSNorm]:
     weight = getattr(norm, "weight", None)
     if not isinstance(weight, nn.Parameter) or weight.ndim != 1:
         raise NoReplacementError("it has no weight of one dimension")
-    eps = getattr(norm, "variance_epsilon", getattr(norm, "eps", None))
+    eps = getattr(norm, _eps_name(norm), None)
     if not isinstance(eps, (int, float)):
         raise NoReplacementError("it has no number called variance_epsilon or eps")
     return [kind(len(weight), float(eps), device="meta") for kind in _transformers.KINDS]

@@ -3,46 +3,19 @@
 import copy
 import itertools
 import math
-import warnings
 
 import torch
 from torch import Tensor, nn
 
-from tilerow.torch._modules import FLOAT_TYPES, LayerNorm, RMSNorm
-
-# Above PyTorch's own f32 noise, and below the effect of dividing by 16,383 in place of 16,384.
-_F32_TOLERANCE = 1e-5
-# A gradient is a difference of like terms, so it is noisier.
-_GRADIENT_TOLERANCE = 1e-3
-# Norms written in Python round to a 16-bit type more than once.
-_ROUNDINGS = 4
+from tilerow.torch._comparison import compare_rounded, compare_with_gradients, probing
+from tilerow.torch._inputs import FLOAT_TYPES
+from tilerow.torch._modules import LayerNorm, RMSNorm
 
 
 def find_difference(original: nn.Module, replacement: LayerNorm | RMSNorm) -> str | None:
     """How the two behave differently, or None. Only copies of them run."""
-    with (
-        torch.random.fork_rng(devices=[]),
-        torch.inference_mode(False),
-        torch.autocast("cpu", enabled=False),
-        torch.device("cpu"),
-        warnings.catch_warnings(action="ignore"),
-    ):
-        try:
-            return _Probe(original, replacement).find_difference()
-        except Exception as error:
-            # The original is anybody's code, and may raise anything.
-            summary = str(error).partition("\n")[0]
-            return f"it could not be checked ({type(error).__name__}: {summary})"
-
-
-def _close(expected: Tensor, actual: Tensor, tolerance: float) -> bool:
-    return expected.shape == actual.shape and torch.allclose(
-        actual.double(), expected.double(), rtol=tolerance, atol=tolerance, equal_nan=True
-    )
-
-
-def _rounding(dtype: torch.dtype) -> float:
-    return max(_ROUNDINGS * torch.finfo(dtype).eps, _F32_TOLERANCE)
+    with probing():
+        return _Probe(original, replacement).find_difference()
 
 
 class _Probe:
@@ -84,18 +57,8 @@ class _Probe:
         # Calling forward keeps the probes from global hooks.
         expected = self.original.forward((rows * self.scales).float())
         actual = self.replacement.forward((rows * self.scales).float())
-        if not _close(expected, actual, _F32_TOLERANCE):
-            return "it computes another formula"
         leaves = [rows, *self.replacement.parameters()]
-        upstream = self.random(rows.shape)
-        for wanted, found in zip(
-            torch.autograd.grad(expected, leaves, upstream, materialize_grads=True),
-            torch.autograd.grad(actual, leaves, upstream),
-            strict=True,
-        ):
-            if not _close(wanted, found, _GRADIENT_TOLERANCE):
-                return "it has other gradients"
-        return None
+        return compare_with_gradients(expected, actual, leaves, self.random(rows.shape))
 
     @torch.no_grad()
     def compare_in(self, input_type: torch.dtype, weight_type: torch.dtype) -> str | None:
@@ -108,8 +71,4 @@ class _Probe:
             return None
         actual = self.replacement.forward(x)
         case = f"for {input_type} input and {weight_type} weights"
-        if expected.dtype != actual.dtype:
-            return f"it returns {expected.dtype} {case}"
-        if not _close(expected, actual, max(_rounding(input_type), _rounding(weight_type))):
-            return f"it gives other values {case}"
-        return None
+        return compare_rounded(expected, actual, (input_type, weight_type), case)

@@ -1,0 +1,95 @@
+"""Finding causal language models, and checking that tilerow's loss is theirs."""
+
+import inspect
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tilerow.torch import _causal_loss, _comparison
+from tilerow.torch._causal_loss import ADJUSTMENTS, DeferredHead, ModelView
+from tilerow.torch._comparison import NoReplacementError
+from tilerow.torch._subclass import Recipe
+
+_TOKENS = (2, 4)
+_PROBE_WIDTH = 4
+
+
+def is_language_model(module: nn.Module) -> bool:
+    # Not by hasattr on the module, since a wrapper may lend its model's attributes.
+    return "lm_head" in module._modules and hasattr(type(module), "loss_function")
+
+
+def recipe_for(model: nn.Module) -> Recipe:
+    """For a subclass that gives the loss and the gradients of the model's own class."""
+    if _comparison.is_wrapped(model):
+        raise NoReplacementError("its forward has been wrapped or compiled")
+    if "labels" not in inspect.signature(model.forward).parameters:
+        raise NoReplacementError("its forward takes no labels")
+    if obstacle := _causal_loss.find_obstacle(model):
+        raise NoReplacementError(obstacle)
+    differences = []
+    for name, read in ADJUSTMENTS.items():
+        try:
+            adjustment = read(model)
+        except (AttributeError, TypeError):
+            continue  # The model has no such setting.
+        with _comparison.probing():
+            differences.append((_Probe(model).find_difference(adjustment), name))
+    # The last that fits, so that a setting which is neutral for now is still followed.
+    for difference, name in reversed(differences):
+        if difference is None:
+            return Recipe(type(model), _causal_loss.make_forward, (name,))
+    raise NoReplacementError(differences[0][0])
+
+
+class _Probe:
+    """Runs a copy of the model with a small random head, whose logits are large enough to cap."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = _comparison.scratch_copy(model)
+        classes = len(model.lm_head.weight)
+        generator = torch.Generator().manual_seed(0)
+        self.labels = torch.randint(classes, _TOKENS, generator=generator)
+        self.hidden, self.weight = (
+            (3 * torch.randn(shape, generator=generator, dtype=torch.float32)).requires_grad_()
+            for shape in ((*_TOKENS, _PROBE_WIDTH), (classes, _PROBE_WIDTH))
+        )
+
+    def find_difference(self, adjustment: dict[str, Any]) -> str | None:
+        masked = self.labels.clone()
+        masked[0, 2] = -100
+        accumulating = {"num_items_in_batch": torch.tensor(11), "shift_labels": masked.flip(0)}
+        for training, keywords in ((False, {}), (True, accumulating)):
+            self.model.train(training)
+            if difference := self.compare(adjustment, {"labels": masked, **keywords}):
+                return difference
+        return None
+
+    def compare(self, adjustment: dict[str, Any], keywords: dict[str, Any]) -> str | None:
+        calls = []
+
+        def own_loss(*args: Any, **kwargs: Any) -> Any:
+            calls.append(args)
+            return self.model.loss_function(*args, **kwargs)  # type: ignore[operator]
+
+        expected = self.run(lambda x: functional.linear(x, self.weight), own_loss, keywords)
+        if len(calls) != 1:
+            return "it does not compute its loss with loss_function"
+        head = DeferredHead(self.weight, None, adjustment)
+        actual = self.run(head, head.loss, keywords)
+        leaves = [self.hidden, self.weight]
+        return _comparison.compare_with_gradients(expected, actual, leaves, torch.ones_like(actual))
+
+    def run(self, head: Any, loss_function: Any, keywords: dict[str, Any]) -> Any:
+        def lm_head(hidden: Tensor) -> Any:
+            # Cut as the model has cut its own, so that a model which drops a token shows it.
+            return head(self.hidden[:, : hidden.shape[1]])
+
+        vars(lm_head)["weight"] = self.weight
+        view = ModelView(self.model, lm_head=lm_head, loss_function=loss_function)
+        # Both runs have to drop out alike, since a router's loss depends on it.
+        torch.default_generator.manual_seed(0)
+        forward: Any = type(self.model).forward
+        return forward(view, input_ids=self.labels % 2, use_cache=False, **keywords)[0]

@@ -1,0 +1,109 @@
+"""Finding gated MLPs, and the gate that computes what each one does."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from tilerow.torch import _comparison, _mlp
+from tilerow.torch._comparison import HOOK_TABLES, NoReplacementError
+from tilerow.torch._inputs import FLOAT_TYPES
+from tilerow.torch._mlp import Projections
+from tilerow.torch._subclass import Forward, Recipe
+
+_KNOWN_PROJECTIONS = (
+    Projections("gate_proj", "up_proj", "down_proj"),
+    Projections("gate_up_proj", None, "down_proj"),
+    Projections("w1", "w3", "w2"),
+)
+_GATE_OPS = ("swiglu", "geglu")
+_PROBE_WIDTH = 64
+
+
+def projections_of(module: nn.Module) -> Projections | None:
+    held = {None, *module._modules, *module._parameters}
+    return next((names for names in _KNOWN_PROJECTIONS if held.issuperset(names)), None)
+
+
+def recipe_for(mlp: nn.Module) -> Recipe:
+    """For a subclass that behaves as the MLP's own class does."""
+    projections = projections_of(mlp)
+    assert projections is not None
+    if obstacle := _find_obstacle(mlp, projections):
+        raise NoReplacementError(obstacle)
+    differences = []
+    for gate_op in _GATE_OPS:
+        forward = _mlp.make_forward(type(mlp).forward, projections, gate_op)
+        with _comparison.probing():
+            difference = _find_difference(_with_stand_ins(mlp, projections), forward)
+        if difference is None:
+            return Recipe(type(mlp), _mlp.make_forward, (projections, gate_op))
+        differences.append(difference)
+    # The wrong gate fails on the formula, so any other reason is the right gate's.
+    raise NoReplacementError(min(differences, key=lambda reason: "formula" in reason))
+
+
+def _find_obstacle(mlp: nn.Module, projections: Projections) -> str | None:
+    """What a swap would lose that no probe can show."""
+    if any(name in mlp._parameters for name in projections):
+        return "its projections are not modules"
+    if _comparison.is_wrapped(mlp):
+        return "its forward has been wrapped or compiled"
+    if not _comparison.takes_one_input(mlp):
+        return "its forward takes more than the input"
+    for name, tensor in (*mlp.named_parameters(), *mlp.named_buffers()):
+        if name.partition(".")[0] not in projections:
+            return f"it holds {name} beside its projections"
+        if not tensor.is_cpu:
+            return f"its {name} is on {tensor.device}, not the CPU"
+    for name, part in mlp.named_modules():
+        is_skipped = name and name.partition(".")[0] not in projections
+        if is_skipped and any(getattr(part, table) for table in HOOK_TABLES):
+            return f"its {name} has hooks"
+    return None
+
+
+class _StandIn(nn.Module):
+    """Acts on each element alone, since a projection's sums would average a difference away."""
+
+    def __init__(self, function: Callable[[Tensor], Tensor]) -> None:
+        super().__init__()
+        self.function = function
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.function(x)
+
+
+def _with_stand_ins(mlp: nn.Module, projections: Projections) -> nn.Module:
+    def gate(x: Tensor) -> Tensor:
+        return 0.75 * x
+
+    def up(x: Tensor) -> Tensor:
+        return x * x.new_tensor([0.5, -1.0]).repeat(_PROBE_WIDTH // 2)
+
+    functions = {projections.down: lambda x: -0.5 * x}
+    if projections.up is None:
+        functions[projections.gate] = lambda x: torch.cat([gate(x), up(x)], dim=-1)
+    else:
+        functions |= {projections.gate: gate, projections.up: up}
+    copy = _comparison.scratch_copy(mlp)
+    copy._modules |= {name: _StandIn(function) for name, function in functions.items()}
+    return copy
+
+
+def _find_difference(mlp: nn.Module, forward: Forward) -> str | None:
+    generator = torch.Generator().manual_seed(0)
+    noise = torch.rand((2, 2, 3, _PROBE_WIDTH), generator=generator, dtype=torch.float32) * 4 - 2
+    # The two forms of GELU differ most near 2.7. Large rows show clamps.
+    rows, upstream = noise[0] * noise.new_tensor([[1], [4], [100]]), noise[1]
+    for training in (False, True):
+        mlp.train(training)
+        x = rows.clone().requires_grad_()
+        results = mlp.forward(x.clone()), forward(mlp, x)
+        if difference := _comparison.compare_with_gradients(*results, [x], upstream):
+            return difference
+    for dtype in FLOAT_TYPES:
+        results = mlp.forward(rows.to(dtype, copy=True)), forward(mlp, rows.to(dtype))
+        if difference := _comparison.compare_rounded(*results, [dtype], f"for {dtype} input"):
+            return difference
+    return None

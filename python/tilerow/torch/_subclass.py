@@ -1,0 +1,63 @@
+"""Giving a module another forward, by moving it to a subclass that is made for the purpose.
+
+The module stays the object that it was, with its hooks and children. A forward set on the instance
+would instead tie it in a reference cycle, and be shared by DataParallel's replicas.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from torch import nn
+
+from tilerow.torch._comparison import NoReplacementError, is_wrapped
+
+Forward = Callable[..., Any]
+_RECIPE = "_tilerow_recipe"
+
+
+class Recipe(NamedTuple):
+    """The subclass of `base` has the forward `make_forward(base.forward, *options)`."""
+
+    base: Any
+    make_forward: Callable[..., Forward]
+    options: tuple[Any, ...]
+
+
+@functools.cache
+def _subclass(recipe: Recipe) -> type[nn.Module]:
+    base = recipe.base
+    forward = recipe.make_forward(base.forward, *recipe.options)
+    members = {
+        # transformers reads the signature, saves the class's name, and looks into its module.
+        "forward": functools.wraps(base.forward)(forward),
+        "__module__": base.__module__,
+        "__qualname__": base.__qualname__,
+        "__doc__": base.__doc__,
+        "__reduce_ex__": lambda self, protocol: (new_module, (recipe,), self.__getstate__()),
+        _RECIPE: recipe,
+    }
+    return type(base.__name__, (base,), members)
+
+
+def new_module(recipe: Recipe) -> nn.Module:
+    """Pickles call this, since no name leads to the subclass."""
+    return object.__new__(_subclass(recipe))
+
+
+def recipe_of(module: nn.Module) -> Recipe | None:
+    return getattr(type(module), _RECIPE, None)
+
+
+def enter(module: nn.Module, recipe: Recipe) -> nn.Module:
+    module.__class__ = _subclass(recipe)
+    return module
+
+
+def leave(module: nn.Module) -> nn.Module:
+    if _RECIPE not in vars(type(module)):
+        raise NoReplacementError("its class has been changed again")
+    if is_wrapped(module):
+        raise NoReplacementError("its forward has been wrapped or compiled")
+    module.__class__ = vars(type(module))[_RECIPE].base
+    return module
