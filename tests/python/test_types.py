@@ -154,10 +154,15 @@ def test_a_per_row_argument_lacks_its_axis_only_if_it_does_not_fit(call, rng, sh
     assert_same_bits(call(shifted, x, shift, axis=axis), x + shift.reshape(meant))
 
 
+def test_a_built_in_op_says_when_its_types_need_a_missing_compiler(tmp_path):
+    code = "import numpy as np, tilerow as tr; tr.cross_entropy(np.ones(2, 'f4'), np.ones(1, 'f4'))"
+    child = run_python("-c", code, TILEROW_CC="false", TILEROW_CACHE_DIR=str(tmp_path))
+    assert "RuntimeWarning: cross_entropy runs on the slow evaluator" in child.stderr
+
+
 def test_a_chip_takes_integers_and_per_row_arguments_without_their_axis():
     masked = tr.compile("def masked(x, mask, shift: PerRow): return x * mask + shift")
     x, mask = np.int8([[1, 2, 3], [4, 5, 6]]), np.array([True, False, True])
-    assert tr.simulate(masked, x, mask, np.array([10, 20])).results.tolist() == [
-        [11, 10, 13],
-        [24, 20, 26],
-    ]
+    y, _ = tr.simulate(masked, x, mask, np.array([10, 20]))
+    assert y.tolist() == [[11, 10, 13], [24, 20, 26]]
+    assert tr.simulate(masked, x, np.int8(-1), np.int64(7)).results.tolist() == (7 - x).tolist()

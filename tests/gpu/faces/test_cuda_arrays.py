@@ -38,6 +38,16 @@ def test_cupy_arrays_take_every_option(x):
     np.testing.assert_allclose(out.host, x.var(0, dtype=float), rtol=1e-6)
 
 
+@pytest.mark.usefixtures("cupy")
+def test_cupy_arrays_may_be_labels_and_indices(x):
+    labels = CupyArray(x.argmin(-1).astype(np.uint16))
+    loss = tr.cross_entropy(CupyArray(x), labels, ignore_index=np.int8(-1), keepdims=False)
+    exact = np.log(np.exp(x, dtype=float).sum(-1)) - x.min(-1)
+    np.testing.assert_allclose(loss.host, exact.astype(np.float32), rtol=1e-6, strict=True)
+    index = tr.argmax(CupyArray(x))
+    np.testing.assert_array_equal(index.host, x.argmax(-1, keepdims=True), strict=True)
+
+
 def test_cupy_is_asked_for_its_nvrtc_before_the_launch_and_may_have_none(cupy, driver, x):
     streams_when_asked = []
 
@@ -182,8 +192,8 @@ def test_a_plain_call_runs_on_pytorchs_current_stream(driver, x):
         return Tensor(np.empty_like(tensor.host))
 
     forward_ad = SimpleNamespace(level=-1)
-    functions = (no, no, empty_like, no, no, no, no)
-    _core.lend_torch(Tensor, Tensor, (no,), forward_ad, *functions, "level", "requires_grad")
+    parts = (no, no, empty_like, no, (), no, no, no)
+    _core.lend_torch(Tensor, Tensor, (no,), forward_ad, *parts, "level", "requires_grad")
     y = tr.softmax(Tensor(x))
     assert driver.cuda_double_last_stream() == STREAM + 16 * 2 + 2
     odds = np.exp(x.astype(float))
