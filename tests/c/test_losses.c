@@ -1,4 +1,4 @@
-// The losses on the rows that the accuracy table lacks: ignored, mislabelled and masked ones.
+// The losses and the gates on rows that the accuracy table lacks, such as ignored and masked ones.
 #include "support/gradients.h"
 
 #include <math.h>
@@ -77,6 +77,23 @@ static void a_near_certain_label_has_a_tiny_loss_and_not_zero(tilerow_context *c
     CHECK_VALUES(out, 1e-23, VALUES(2 * exp(-40)));
 }
 
+// Wide enough that some vectors have such an element, and some have none.
+static void a_zero_factor_hides_what_a_gate_holds(tilerow_context *context) {
+    op_call call =
+        new_call(gradient_of(builtin("swiglu")), matrix_of(TILEROW_F32, 1, 200, VALUES(0)));
+    call.arguments[1] = matrix_of(TILEROW_F32, 1, 200, VALUES(4));
+    call.arguments[2] = matrix_of(TILEROW_F32, 1, 200, VALUES(1, 0));
+    set_value(&call.arguments[0], 1, NAN);
+    set_value(&call.arguments[0], 71, INFINITY);
+    set_value(&call.arguments[1], 199, INFINITY);
+    CHECK_OK(run(context, &call));
+    CHECK_VALUES(call.outputs[0], 0, VALUES(2, 0));
+    CHECK_VALUES(call.outputs[1], 0, VALUES(0));
+    set_value(&call.arguments[2], 1, 1);
+    CHECK_OK(run(context, &call));
+    CHECK_VALUES(slice(call.outputs[0], 1, 0, 3, 1), 0, VALUES(2, NAN, 2));
+}
+
 int main(int argc, char **argv) {
     const test tests[] = {
         TEST_ON_EACH_ISA(an_ignored_row_gives_zeros_whatever_it_holds),
@@ -84,6 +101,7 @@ int main(int argc, char **argv) {
         TEST_ON_EACH_ISA(a_masked_class_adds_nothing),
         TEST_ON_EACH_ISA(odds_that_underflow_count_beside_a_huge_gap),
         TEST_ON_EACH_ISA(a_near_certain_label_has_a_tiny_loss_and_not_zero),
+        TEST_ON_EACH_ISA(a_zero_factor_hides_what_a_gate_holds),
     };
     return run_tests(tests, COUNT(tests), argc, argv);
 }

@@ -1,4 +1,4 @@
-"""Autograd on the norms and the softmaxes needs no C compiler. The test runs this as a script."""
+"""Autograd on the usual layers of a model needs no C compiler. The test runs this as a script."""
 
 import itertools
 import os
@@ -8,6 +8,7 @@ import warnings
 
 import pytest
 import torch
+import torch.nn.functional as F
 from torch.testing import assert_close
 
 import tilerow as tr
@@ -56,7 +57,27 @@ def check_every_request(name, inputs):
                 assert_close(got, want.to(got.dtype))
 
 
+def check_losses_and_gates(dtype, width):
+    x, up, incoming = randoms(*[(3, width)] * 3, dtype=dtype)
+    labels = torch.tensor([0, width - 1, 5])
+    for ours, theirs in [
+        (tr.swiglu, lambda a, b: F.silu(a) * b),
+        (tr.geglu, lambda a, b: F.gelu(a, approximate="tanh") * b),
+        (lambda a, _: tr.logsumexp(a), lambda a, _: a.logsumexp(-1, keepdim=True)),
+        (
+            lambda a, _: tr.cross_entropy(a, labels),
+            lambda a, _: F.cross_entropy(a, labels, reduction="none")[:, None],
+        ),
+    ]:
+        given = {0: incoming[:, : ours(x, up).shape[1]]}
+        [want] = backward(theirs, [x.double(), up.double()], [0], given)
+        assert_close(backward(ours, [x, up], [0], given)[0], want.to(dtype))
+
+
 def check_all():
+    # A wide row's loss hands its statistics to the backward pass.
+    for dtype, width in itertools.product([torch.float32, torch.bfloat16], [21, 20000]):
+        check_losses_and_gates(dtype, width)
     for name, (of_rows, of_weights) in itertools.product(NAMES, TYPES):
         inputs = [x.to(of_rows if x.ndim > 1 else of_weights) for x in inputs_for(name, 3, 21)]
         for count in range(sum(x.ndim > 1 for x in inputs), len(inputs) + 1):

@@ -7,7 +7,7 @@
 //   writes at once, so both passes fetch both the next row and the outputs: the first pass, which
 //   is the shorter, one line for each block, and the store pass the rest.
 // - Otherwise a row is fetched just ahead of the first pass, and the next one, unless it is too
-//   large for L2, during a later pass.
+//   large for the cache, during a later pass.
 #ifndef TILEROW_CPU_KERNEL_PREFETCH_H
 #define TILEROW_CPU_KERNEL_PREFETCH_H
 
@@ -48,11 +48,12 @@ KERNEL_INLINE struct fetching plan_fetching(const struct group *group, int64_t e
     const int64_t size = block * element_bytes;
     const struct lead just_ahead = {0, INPUT_LEAD_BYTES, element_bytes, size};
     const struct lead next_group = {group->count, 0, element_bytes, size};
-    struct fetching plan = {.is_wide = splits || call->width > GROUP_ELEMENTS / 2,
-                            .streams = call->stream,
-                            .keeps = call->kept.column_mask != 0,
-                            .second = call->width * element_bytes > LARGEST_FETCHED_ROW_BYTES ? just_ahead : next_group,
-                            .output = {0, OUTPUT_LEAD_BYTES, element_bytes, size}};
+    struct fetching plan = {
+        .is_wide = splits || call->width > GROUP_ELEMENTS / 2,
+        .streams = call->stream,
+        .keeps = call->kept.column_mask != 0,
+        .second = call->width * element_bytes > LARGEST_FETCHED_ROW_BYTES ? just_ahead : next_group,
+        .output = {0, OUTPUT_LEAD_BYTES, element_bytes, size}};
     plan.alone = plan.first = plan.is_wide ? just_ahead : next_group;
     if (splits) {
         const int64_t pace = CACHE_LINE / block;
