@@ -49,8 +49,8 @@ struct primitive_info {
     int arity;
     const char *symbol; // NULL for what is written as a call
     enum precedence precedence;
-    const char *doc;    // NULL unless op text can call it by its name
     tilerow_dtype cast; // the type that it rounds to, or 0
+    const char *doc;    // NULL unless op text can call it by its name
     // Its value in f64. Leaves, reductions and casts have none.
     double (*of_one)(double a);
     double (*of_two)(double a, double b);
