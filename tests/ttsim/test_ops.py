@@ -11,6 +11,8 @@ from targets import BF16_ERROR_TARGET, MEANS
 from widths import FORMATS, LAYOUTS, NARROW, first_wide, mode_of
 
 OPS = [*TENSIX_NAMES, *USERS_OPS]
+# They hold no row, and so are resident at any width.
+ONE_PASS_OPS = ["geglu", "max", "mean", "min", "sum", "swiglu"]
 
 
 def _narrow_cases():
@@ -22,8 +24,9 @@ def _narrow_cases():
 
 def _wide_cases():
     for i, op in enumerate(OPS):
-        yield op, "bf16", LAYOUTS[i % 2], "streamed"
-        yield op, "f32", LAYOUTS[1 - i % 2], "streamed"
+        mode = "resident" if op in ONE_PASS_OPS else "streamed"
+        yield op, "bf16", LAYOUTS[i % 2], mode
+        yield op, "f32", LAYOUTS[1 - i % 2], mode
         for format, layout in [("bf16", LAYOUTS[1 - i % 2]), ("f32", LAYOUTS[i % 2])]:
             # Only some ops have a value that is worth keeping.
             if first_wide(op, "recomputing", format, layout, "wormhole"):

@@ -34,6 +34,9 @@ static int step_instructions(const struct program *program, const struct lane_fu
         (step->operation == LANE_REAL_OR && variables &&
          quantity_value(function->arguments[step->argument].value, variables) >= TILE_SIDE))
         return 0;
+    // Wormhole idles after an addition only if its result is needed next, and a total's is not.
+    if (step->operation == LANE_ADD && step->updates)
+        return 1;
     return lane_operations[step->operation].instructions[program->chip->number];
 }
 
