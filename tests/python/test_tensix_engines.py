@@ -123,6 +123,12 @@ def test_the_estimate_is_below_the_count_of_ttnns_own_op(name, shape, layout, of
     assert 0 < tr.plan(op, shape, layout=layout)["instructions"]["total"] <= share * of_ttnn
 
 
+@pytest.mark.parametrize("fixed", [{"bias": 0}, {"weight": 1, "bias": 0}], ids=str)
+def test_a_norm_costs_no_more_for_having_no_bias(fixed):
+    plan = tr.plan(tr.layer_norm, (32, 1024), layout="tile", fixed=fixed)
+    assert plan["instructions"]["total"] <= 0.85 * 13_902
+
+
 def test_the_busiest_core_has_the_largest_share_of_the_work():
     one, uneven = (tr.plan(tr.softmax, (rows, 64))["instructions"] for rows in [32, 32 * 65])
     assert one["total"] == one["busiest_core"]

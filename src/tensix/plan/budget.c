@@ -74,8 +74,10 @@ static bool fits_bf16(const struct node *node, const bool *fits) {
            (only_picks(node) && all_operands(node, fits));
 }
 
+// One that was left out is a 0, which the graph still adds, since that changes a -0.
 static bool is_bias(const struct graph *graph, node_id id) {
-    return graph_is(graph, id, PRIMITIVE_PARAMETER) && graph->nodes[id].kind == TILEROW_PER_COLUMN;
+    return graph_is_constant(graph, id, 0) || (graph_is(graph, id, PRIMITIVE_PARAMETER) &&
+                                               graph->nodes[id].kind == TILEROW_PER_COLUMN);
 }
 
 // A bias or a correction may cancel some elements of a row, but not the row as a whole.
