@@ -46,6 +46,15 @@ def test_nothing_is_approximated_before_a_difference_or_a_comparison(rng, formul
     assert_within_bound(result, exact(x, rounded(y, "bf16")), "bf16")
 
 
+def test_a_subtracted_offset_may_cancel_a_whole_row(rng):
+    op = tr.compile("def f(x, weight: PerColumn, offset: PerColumn): return x * weight - offset")
+    x = rounded(normal(rng, (32, 200), mean=100), "bf16")
+    weight = rounded(rng.uniform(0.8, 1.2, 200), "bf16")
+    offset = rounded(100 * weight, "bf16")
+    result, _ = tr.simulate(op, x, weight, offset)
+    np.testing.assert_allclose(result, x * weight - offset, rtol=2**-8)
+
+
 def test_a_long_product_stops_using_the_fpu_when_the_budget_is_spent(rng):
     op = tr.compile("def f(x, y): return x" + " * y * x" * 12)
     x, y = (rounded(rng.uniform(0.9, 1.1, (32, 64)), "bf16") for _ in range(2))
