@@ -77,6 +77,7 @@ def details_of(op):
         ("softmax(x) + y", "contains softmax; adds add"),
         ("x - mean(x)", "contains centralize; adds nothing"),
         ("exp(x * y)", "contains no other built-in op; adds multiply, exp"),
+        ("exp(x * y) * y", "contains no other built-in op; adds multiply, exp"),
     ],
 )
 def test_the_log_names_what_the_analysis_matched(formula, found):

@@ -59,8 +59,7 @@ static const char *describe_plan(const struct program *program) {
 }
 
 static const char *describe_design(const struct program *program) {
-    return arena_print(program->arena,
-                       "%s, with %d tiles of DEST; at most %" PRId64 " bytes of code",
+    return arena_print(program->arena, "%s, with %d tiles of DEST; about %" PRId64 " bytes of code",
                        counted(program->arena, list_phases(program).count, "phase", "phases"),
                        program_dest_tiles(program), estimate_all_code_bytes(program, NULL));
 }

@@ -109,11 +109,14 @@ struct analysis print_analysis(const struct package *package) {
                   value_text(arena, graph, match.bound[0]), value_text(arena, graph, id),
                   match.pattern->info->doc);
     }
+    bool is_named[PRIMITIVE_COUNT] = {false};
     for (node_id id = 0; id < graph->count; id++) {
         const struct node *node = &graph->nodes[id];
         if (!uses[id] || covered[id] || node_arity(node) == 0)
             continue;
-        text_item(&addition_names, ", ", "%s", primitives[node->primitive].name);
+        if (!is_named[node->primitive])
+            text_item(&addition_names, ", ", "%s", primitives[node->primitive].name);
+        is_named[node->primitive] = true;
         text_line(&additions, "| %s | %s | `%s` |", primitives[node->primitive].name,
                   kind_name(node->kind), formula_of(arena, graph, id));
     }

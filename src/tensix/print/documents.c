@@ -33,7 +33,9 @@ static void print_modes(struct text *out, const struct package *package) {
         "streamed: inputs are read for each pass"};
     const struct program *bf16 = package->programs[TILE_BF16][LAYOUT_TILE];
     const struct program *f32 = package->programs[TILE_F32][LAYOUT_TILE];
-    text_line(out, "## Modes\n\nThe first mode whose buffers fit L1 is taken. On %s, for tiles:\n",
+    text_line(out,
+              "## Modes\n\nThe first mode whose buffers fit L1 is taken. These widths are for "
+              "tiles on %s, rounded down to whole blocks:\n",
               bf16->chip->name);
     text_line(out, "| mode | widest row, bf16 | widest row, f32 |\n|---|--:|--:|");
     for (int mode = 0; mode < MODE_COUNT; mode++)
