@@ -16,6 +16,8 @@ static mode_set keeping_modes(const struct planner *planner, node_id id) {
 static void plan_visits(struct planner *planner, struct stage *stage, mode_set *is_there) {
     const int count = planner->graph->count;
     mode_set *read = ARENA_NEW(planner->arena, mode_set, count);
+    // A stage may visit nothing, and not even 0 can be added to a null pointer.
+    stage->visits = ARENA_NEW(planner->arena, struct visit, 1);
     for (int position = stage->section_count - 1; position >= 0; position--) {
         const struct section *section = &stage->sections[position];
         const node_id root = section->roots.ids[0];
