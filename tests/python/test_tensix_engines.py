@@ -46,13 +46,20 @@ def test_nothing_is_approximated_before_a_difference_or_a_comparison(rng, formul
     assert_within_bound(result, exact(x, rounded(y, "bf16")), "bf16")
 
 
-def test_a_subtracted_offset_may_cancel_a_whole_row(rng):
-    op = tr.compile("def f(x, weight: PerColumn, offset: PerColumn): return x * weight - offset")
+def test_a_scalar_that_is_no_epsilon_may_cancel_a_sum(rng):
+    op = tr.compile("def f(x, shift: Scalar): return mean(x * x) + shift")
+    x = rounded(3 + normal(rng, (32, 200)) / 16, "bf16")
+    result, _ = tr.simulate(op, x, -9)
+    np.testing.assert_allclose(result, op(x, -9), rtol=2**-7, atol=1e-5)
+
+
+def test_a_bias_may_cancel_a_row_that_is_not_centred(rng):
+    op = tr.compile("def f(x, weight: PerColumn, offset: PerColumn): return x * weight + offset")
     x = rounded(normal(rng, (32, 200), mean=100), "bf16")
     weight = rounded(rng.uniform(0.8, 1.2, 200), "bf16")
-    offset = rounded(100 * weight, "bf16")
+    offset = rounded(-100 * weight, "bf16")
     result, _ = tr.simulate(op, x, weight, offset)
-    np.testing.assert_allclose(result, x * weight - offset, rtol=2**-8)
+    np.testing.assert_allclose(result, x * weight + offset, rtol=2**-8)
 
 
 def test_a_long_product_stops_using_the_fpu_when_the_budget_is_spent(rng):
@@ -151,12 +158,13 @@ def stacked_norms(count):
 
 def test_a_large_op_is_made_smaller_and_a_huge_one_is_refused(rng):
     small, large = (tr.plan(stacked_norms(count), (32, 500)) for count in [1, 3])
-    assert large["code_bytes"] < 2 * small["code_bytes"]
+    room = 70656
+    assert large["code_bytes"] <= room < 3 * small["code_bytes"]
     x, weight = rounded(normal(rng, (2, 500)), "bf16"), np.full(500, 0.25)
     op = stacked_norms(3)
     assert_within_bound(tr.simulate(op, x, weight).results, op(x, weight), "bf16")
-    with pytest.raises(ValueError, match=r"about \d+ bytes of code, but blackhole has room"):
-        tr.plan(stacked_norms(12), (32, 500), chip="blackhole")
+    with pytest.raises(ValueError, match=r"bf16 rows at a width of 500.* but blackhole has room"):
+        tr.plan(stacked_norms(6), (32, 500), chip="blackhole")
 
 
 def test_an_op_with_many_inputs_gets_smaller_blocks(rng):

@@ -14,6 +14,7 @@ struct facts {
     const struct graph *graph;
     bool *is_positive;   // or 0
     bool *is_correction; // the offset of a centred row from its shift, or a multiple of that
+    bool *is_centered;   // a row less its mean, or a multiple of that
     // Whether its error need be small only beside the rest of its row, and not beside itself.
     bool *takes_row_error;
 };
@@ -42,16 +43,28 @@ static bool only_picks(const struct node *node) {
            (node_is_reduction(node) && primitive != PRIMITIVE_SUM);
 }
 
+// Whether a Scalar is taken not to be negative: its default is above 0, or it is added under a
+// root.
+static bool is_epsilon(const struct graph *graph, node_id scalar) {
+    const tilerow_parameter_info *info = graph->info->parameters[scalar];
+    bool is_under_root = false;
+    for (node_id id = 0; id < graph->count; id++) {
+        const struct node *sum = &graph->nodes[graph_operand(graph, id, 0)];
+        is_under_root |=
+            (graph_is(graph, id, PRIMITIVE_SQRT) || graph_is(graph, id, PRIMITIVE_RSQRT)) &&
+            sum->primitive == PRIMITIVE_ADD &&
+            (sum->operands[0] == scalar || sum->operands[1] == scalar);
+    }
+    return info->has_default && info->default_value != 0 ? info->default_value > 0 : is_under_root;
+}
+
 static bool is_positive(const struct facts *facts, const struct node *node) {
     if (node->primitive == PRIMITIVE_CONSTANT)
         return node->number >= 0;
     if (primitives[node->primitive].never_negative || is_square(node))
         return true;
-    // Such as eps.
-    if (node->primitive == PRIMITIVE_PARAMETER) {
-        const tilerow_parameter_info *info = facts->graph->info->parameters[node->parameter];
-        return node->kind == TILEROW_SCALAR && (!info->has_default || info->default_value >= 0);
-    }
+    if (node->primitive == PRIMITIVE_PARAMETER)
+        return node->kind == TILEROW_SCALAR && is_epsilon(facts->graph, node->parameter);
     return node->primitive != PRIMITIVE_SUBTRACT && node->primitive != PRIMITIVE_NEGATE &&
            node->primitive != PRIMITIVE_LOG && all_operands(node, facts->is_positive);
 }
@@ -65,6 +78,19 @@ static bool is_correction(const struct facts *facts, const struct node *node) {
            is_shifted(graph, graph_operand(graph, node->operands[0], 0));
 }
 
+static bool is_centered(const struct facts *facts, node_id id) {
+    const struct graph *graph = facts->graph;
+    const struct node *node = &graph->nodes[id];
+    if (node->primitive == PRIMITIVE_SUBTRACT)
+        return facts->is_correction[node->operands[1]];
+    for (int side = 0; side < 2 && node->primitive == PRIMITIVE_MULTIPLY; side++) {
+        const struct node *factor = &graph->nodes[node->operands[!side]];
+        if (facts->is_centered[node->operands[side]] && factor->kind != TILEROW_FULL)
+            return true;
+    }
+    return false;
+}
+
 static bool fits_bf16(const struct node *node, const bool *fits) {
     if (node->primitive == PRIMITIVE_CONSTANT)
         return (double)f32_from_bf16(bf16_from_f32((float)node->number)) == node->number;
@@ -75,17 +101,20 @@ static bool fits_bf16(const struct node *node, const bool *fits) {
 }
 
 // One that was left out is a 0, which the graph still adds, since that changes a -0.
-static bool is_bias(const struct graph *graph, node_id id) {
-    return graph_is_constant(graph, id, 0) || (graph_is(graph, id, PRIMITIVE_PARAMETER) &&
-                                               graph->nodes[id].kind == TILEROW_PER_COLUMN);
+static bool adds_bias(const struct facts *facts, node_id row, node_id bias) {
+    const struct graph *graph = facts->graph;
+    return graph_is_constant(graph, bias, 0) ||
+           (facts->is_centered[row] && graph_is(graph, bias, PRIMITIVE_PARAMETER) &&
+            graph->nodes[bias].kind == TILEROW_PER_COLUMN);
 }
 
-// A bias or a correction may cancel some elements of a row, but not the row as a whole.
+// A correction, or the bias of a centred row, may cancel some elements, but not the row as a whole.
 static bool shifts_a_row(const struct facts *facts, const struct node *node) {
     if (node->primitive == PRIMITIVE_SUBTRACT)
         return facts->is_correction[node->operands[1]];
     return node->primitive == PRIMITIVE_ADD && node->kind == TILEROW_FULL &&
-           (is_bias(facts->graph, node->operands[0]) || is_bias(facts->graph, node->operands[1]));
+           (adds_bias(facts, node->operands[0], node->operands[1]) ||
+            adds_bias(facts, node->operands[1], node->operands[0]));
 }
 
 // The node's relative error, for one of 1 in this operand.
@@ -148,11 +177,13 @@ void find_sensitivities(struct planner *planner) {
     bool *fits = ARENA_NEW(planner->arena, bool, graph->count);
     const struct facts facts = {graph, ARENA_NEW(planner->arena, bool, graph->count),
                                 ARENA_NEW(planner->arena, bool, graph->count),
+                                ARENA_NEW(planner->arena, bool, graph->count),
                                 ARENA_NEW(planner->arena, bool, graph->count)};
     for (node_id id = 0; id < graph->count; id++) {
         planner->values[id].fits_bf16 = fits[id] = is_bf16 && fits_bf16(&graph->nodes[id], fits);
         facts.is_positive[id] = is_positive(&facts, &graph->nodes[id]);
         facts.is_correction[id] = is_correction(&facts, &graph->nodes[id]);
+        facts.is_centered[id] = is_centered(&facts, id);
         facts.takes_row_error[id] = true;
     }
     for (int i = 0; i < graph_result_count(graph); i++)

@@ -153,20 +153,22 @@ int64_t estimate_all_code_bytes(const struct program *program, const int64_t *va
     return bytes;
 }
 
-static void require_room(const struct program *program, const char *what, int64_t bytes,
+static void require_room(const struct launch *launch, const char *what, int64_t bytes,
                          int64_t room) {
+    const struct program *program = launch->program;
     if (bytes > room)
         arena_fail(program->arena, TILEROW_ERROR_UNSUPPORTED,
-                   "%s: %s would take about %" PRId64 " bytes of code, but %s has room for %" PRId64
-                   "; split it into smaller ops",
-                   program->graph->info->name, what, bytes, program->chip->name, room);
+                   "%s: for %s %s at a width of %" PRId64 ", %s would take about %" PRId64
+                   " bytes of code, but %s has room for %" PRId64 "; split it into smaller ops",
+                   program->graph->info->name, program->format == TILE_BF16 ? "bf16" : "f32",
+                   program->layout == LAYOUT_TILE ? "tiles" : "rows",
+                   launch->variables[VARIABLE_WIDTH], what, bytes, program->chip->name, room);
 }
 
 void require_code_to_fit(const struct launch *launch) {
     const struct program *program = launch->program;
-    require_room(program, "its kernels", estimate_all_code_bytes(program, launch->variables),
+    require_room(launch, "its kernels", estimate_all_code_bytes(program, launch->variables),
                  KERNEL_CODE_BYTES);
-    require_room(program, "its reader",
-                 estimate_code_bytes(program, ROLE_READER, launch->variables),
+    require_room(launch, "its reader", estimate_code_bytes(program, ROLE_READER, launch->variables),
                  program->chip->reader_code_bytes);
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import numbers
 import struct
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -121,7 +122,7 @@ def _as_operand(label: str, kind: str, value: Any, first: Any) -> Any:
             raise TypeError(
                 f"{label} must be a number that float32 can hold, not {value!r}"
             ) from None
-    if isinstance(value, (int, float)):
+    if isinstance(value, numbers.Real):
         layout = ttnn.ROW_MAJOR_LAYOUT if kind == "PerColumn" else first.layout
         return ttnn.full(shape, float(value), first.dtype, layout, first.device())
     _check_tensor(label, value, 1)
