@@ -89,7 +89,7 @@ quantity mode_condition(const struct builder *builder, mode_set modes) {
         if (!(modes >> best & 1))
             continue;
         int worst = best;
-        while (modes >> (worst + 1) & 1)
+        while (worst < MODE_STREAMED && modes >> (worst + 1) & 1)
             worst++;
         quantity range = flag_of(builder, worst);
         if (best > 0) {

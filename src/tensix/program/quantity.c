@@ -143,8 +143,9 @@ const char *quantity_text(struct arena *arena, quantity expression, enum dialect
                            expression->number);
 
     // Compilers ask for brackets around an "and" within an "or".
-    const int binding = expression->kind == QUANTITY_OR ? notations[QUANTITY_LESS].binding
-                                                        : notation->binding + (operands[2] != NULL);
+    const int binding = expression->kind == QUANTITY_OR
+                            ? notations[QUANTITY_LESS].binding
+                            : notation->binding + (expression->kind == QUANTITY_CHOOSE);
     const char *a = operand_text(arena, operands[0], dialect, binding);
     if (expression->kind == QUANTITY_NOT)
         return arena_print(arena, dialect == DIALECT_CPP ? "!%s" : "(not %s)",
