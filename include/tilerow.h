@@ -194,10 +194,9 @@ TILEROW_API tilerow_status tilerow_convert(const tilerow_context *context,
 // x has rank 1 to 8 and shape [..., W], with W at least 1. It sets the arithmetic: f64 for f64,
 // integers and bool, and at least f32 for the rest. Every other tensor, outputs too, has a type of
 // its own. Inputs broadcast, as in NumPy: `residual` to x's shape, `weight` and `bias` to [W], and
-// `label` to
-// [..., 1] or else to [...]. NULL gives a weight of 1 or a bias of 0. An output has x's shape, or
-// [..., 1] where it is called "per row". It may be exactly one of the inputs; any other overlap is
-// refused.
+// `label` to [..., 1] or else to [...]. NULL gives a weight of 1 or a bias of 0. An output has x's
+// shape, or [..., 1] where it is called "per row". It may be exactly one of the inputs; any other
+// overlap is refused.
 
 // Per row.
 TILEROW_API tilerow_status tilerow_sum(const tilerow_context *context, const tilerow_tensor *x,

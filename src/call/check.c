@@ -227,13 +227,29 @@ static inline bool line_up(const struct checker *checker, int index, const int64
     return true;
 }
 
-// A number is f64 whatever it was meant as, so it goes by its value.
-static bool holds_long_wholes(const struct view *view) {
-    if (!view->is_number || view->is_on_device || view->format != FORMAT_F64 ||
-        view->kind != TILEROW_PER_ROW)
-        return format_is_long(view->format);
+// A number is f64 whatever it was meant as, so it goes by its value. One that stands for elements
+// is read as f32.
+static bool is_whole_number(const struct view *view) {
+    if (!view->is_number || view->is_on_device || view->format != FORMAT_F64)
+        return false;
     const double number = format_load(FORMAT_F64, view->data);
-    return number == rint(number);
+    return number == rint(number) && (view->kind == TILEROW_PER_ROW || fabs(number) <= 0x1p24);
+}
+
+static bool holds_long_wholes(const struct view *view) {
+    return format_is_long(view->format) || (view->kind == TILEROW_PER_ROW && is_whole_number(view));
+}
+
+// Bytes and small numbers lose nothing in f32, so they need to count as whole only beside an int32
+// or an int64, whose sum with them has to be exact.
+static void mark_short_wholes(const bool *counts, struct layout *layout) {
+    bool has_long = false;
+    for (int i = 1; i < layout->input_count; i++)
+        has_long |= layout->views[i].is_whole && format_is_long(layout->views[i].format);
+    for (int i = 1; has_long && i < layout->input_count; i++) {
+        struct view *view = &layout->views[i];
+        view->is_whole = counts[i] && (format_is_whole(view->format) || is_whole_number(view));
+    }
 }
 
 // A per-row input may leave out the row's axis, but only where it does not fit as it is.
@@ -374,6 +390,8 @@ tilerow_status check_call(const struct call *call, struct layout *layout) {
     for (int i = 0; i < checked && status == TILEROW_OK; i++)
         if (i >= layout->input_count && has_elements(&checker, i))
             status = check_overlaps(&checker, i);
+    if (status == TILEROW_OK)
+        mark_short_wholes(call->counts, layout);
     if (status == TILEROW_OK && layout->rows > 0)
         layout_simplify(layout);
     return status;

@@ -5,6 +5,7 @@
 // f32 holds every whole number up to this.
 #define LAST_SINGLE_WHOLE 0x1p24
 
+// The condition of a where() is none of its values.
 static int first_value(const struct node *node) {
     return node->primitive == PRIMITIVE_WHERE;
 }
@@ -77,16 +78,38 @@ static bool *find_exact(struct arena *arena, const struct graph *graph, const bo
     return is_exact;
 }
 
+static bool adds_or_multiplies(const struct node *node) {
+    return primitives[node->primitive].precedence == PRECEDENCE_SUM ||
+           node->primitive == PRIMITIVE_MULTIPLY;
+}
+
+// As `column(x) + start` in `column(x) + start == label`, which comes from no whole parameter.
+static void add_partners(const struct graph *graph, const bool *needs_digits, bool *is_exact) {
+    for (node_id id = graph->count - 1; id >= 0; id--) {
+        const struct node *node = &graph->nodes[id];
+        bool meets_exact = is_exact[id];
+        for (int i = 0; node_is_comparison(node) && i < node_arity(node); i++)
+            meets_exact |= is_exact[node->operands[i]];
+        for (int i = first_value(node); meets_exact && i < node_arity(node); i++) {
+            const node_id operand = node->operands[i];
+            is_exact[operand] |=
+                needs_digits[operand] && adds_or_multiplies(&graph->nodes[operand]);
+        }
+    }
+}
+
 const bool *graph_find_exact_wholes(struct arena *arena, const struct graph *graph,
                                     const bool *is_whole) {
-    bool *is_exact = find_exact(arena, graph, find_wholes(arena, graph, is_whole));
+    const bool *needs_digits = find_exact(arena, graph, find_wholes(arena, graph, is_whole));
+    bool *is_exact = ARENA_NEW(arena, bool, graph->count);
     for (node_id id = 0; id < graph->count; id++) {
         const struct node *node = &graph->nodes[id];
         bool follows = node->primitive == PRIMITIVE_PARAMETER && is_whole[id];
         for (int i = first_value(node); carries_digits(node) && i < node_arity(node); i++)
             follows |= is_exact[node->operands[i]];
-        is_exact[id] &= follows;
+        is_exact[id] = needs_digits[id] && follows;
     }
+    add_partners(graph, needs_digits, is_exact);
     return is_exact;
 }
 

@@ -6,7 +6,8 @@
 
 // For each node, whether it is a whole number that comes from one of the parameters in `is_whole`,
 // and whose last digit matters: it is compared with another, added to one, cast to an integer or
-// returned. The first parameter is never one, since its type sets the arithmetic.
+// returned. A sum or a product of whole numbers that meets such a number is one too. The first
+// parameter is never one, since its type sets the arithmetic.
 const bool *graph_find_exact_wholes(struct arena *arena, const struct graph *graph,
                                     const bool *is_whole);
 

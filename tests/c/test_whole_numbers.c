@@ -29,6 +29,32 @@ static void integers_meet_each_other_exactly(tilerow_context *context) {
         VALUES(BEYOND_F32 + 1, BEYOND_F32 + 2, 6, BEYOND_F32 + 0x1p24, 2 * BEYOND_F32, 0x1p40 + 4));
 }
 
+static void an_integer_stays_exact_beside_a_mask_or_a_default(tilerow_context *context) {
+    const tilerow_op *op =
+        compile("def f(x, ids, mask, step: PerColumn, pad=1, start: PerRow = 2):\n"
+                "    return int64(ids * mask + step + pad - start)");
+    op_call call = new_call(op, matrix_of(TILEROW_F32, 1, 2, VALUES(0)));
+    call.arguments[1] = matrix_of(TILEROW_I64, 1, 2, VALUES(BEYOND_F32, BEYOND_F32));
+    call.arguments[2] = matrix_of(TILEROW_BOOL, 1, 2, VALUES(1, 0));
+    call.arguments[3] = matrix_of(TILEROW_U8, 1, 2, VALUES(5, 7));
+    call.outputs[0] = new_matrix(TILEROW_I64, 1, 2);
+    const tilerow_tensor *given[] = {&call.arguments[0], &call.arguments[1], &call.arguments[2],
+                                     &call.arguments[3]};
+    const tilerow_tensor *out = &call.outputs[0];
+    CHECK_OK(tilerow_op_run(context, op, given, COUNT(given), &out, 1));
+    CHECK_VALUES(*out, 0, VALUES(BEYOND_F32 + 4, 6));
+}
+
+static void a_label_meets_the_columns_of_a_shard_exactly(tilerow_context *context) {
+    const tilerow_op *op =
+        compile("def f(x, label: PerRow, start: Scalar): return column(x) + start == label");
+    op_call call = new_call(op, matrix_of(TILEROW_F32, 2, 3, VALUES(0)));
+    call.arguments[1] = matrix_of(TILEROW_I64, 2, 1, VALUES(BEYOND_F32, BEYOND_F32 + 2));
+    call.arguments[2] = new_number(BEYOND_F32);
+    CHECK_OK(run(context, &call));
+    CHECK_VALUES(call.outputs[0], 0, VALUES(1, 0, 0, 0, 0, 1));
+}
+
 static void a_label_beyond_f32_picks_its_own_column(void) {
     if (skip_if_brief("a row of 2^24 columns"))
         return;
@@ -107,6 +133,8 @@ static void a_per_row_argument_may_leave_out_the_axis_of_the_row(void) {
 int main(int argc, char **argv) {
     const test tests[] = {
         TEST_ON_EACH_ISA(integers_meet_each_other_exactly),
+        TEST_ON_EACH_ISA(an_integer_stays_exact_beside_a_mask_or_a_default),
+        TEST_ON_EACH_ISA(a_label_meets_the_columns_of_a_shard_exactly),
         TEST(a_label_beyond_f32_picks_its_own_column),
         TEST(an_index_is_refused_a_type_that_lacks_a_column),
         TEST(only_a_choice_among_columns_is_an_index),

@@ -64,9 +64,8 @@ struct kernel_types choose_types(const struct graph *graph, const struct layout 
     struct kernel_types types = variant_types(graph, variant);
     for (int i = 0; variant == VARIANT_F32 && i < layout->count; i++) {
         const struct view *view = &layout->views[i];
-        if ((view->kind == TILEROW_FULL && !view->is_number && !view->cast &&
-             view->format != FORMAT_F64) ||
-            (view->is_whole && has_columns(view)))
+        const bool is_full = view->kind == TILEROW_FULL && !view->is_number && !view->cast;
+        if (view->format != FORMAT_F64 && (is_full || (view->is_whole && has_columns(view))))
             types.formats[i] = (uint8_t)view->format;
     }
     for (int i = 0; variant != VARIANT_F64 && i < layout->input_count; i++)
