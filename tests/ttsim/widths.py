@@ -8,6 +8,8 @@ LAYOUTS = ["tile", "row_major"]
 NARROW = 587
 # These end within a tile's second face.
 WIDE = [1024 * k + 21 for k in (2, 3, 4, 5, 6, 8, 10, 12, 16, 24)]
+# For a mode whose widths all lie between two of those.
+WIDE += [width + 512 for width in WIDE]
 
 
 def mode_of(plan):
