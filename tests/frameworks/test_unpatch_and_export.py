@@ -92,12 +92,20 @@ def test_a_shared_norm_comes_back_everywhere_and_a_users_own_module_stays():
     assert list(model) == [norm, own, norm]
 
 
+def test_unpatch_reaches_through_a_wrapper_of_forward():
+    (plain, model), inputs = plain_and_patched(), batch()
+    model.forward = torch.autocast("cpu", enabled=False)(model.forward)
+    assert model(**inputs).logits is None
+    assert unpatch(model).left == {}
+    assert torch.equal(model(**inputs).logits, plain(**inputs).logits)
+
+
 def test_unpatch_says_what_it_cannot_take_back():
     _, model = plain_and_patched()
-    model.forward = model.forward
+    model.__class__ = type("Sharded", (type(model),), {})
     parametrize.register_parametrization(model.model.norm, "weight", nn.Tanh())
     assert unpatch(model).left == {
-        "": "its forward has been wrapped or compiled",
+        "": "its class has been changed again",
         "model.norm": "it has a parametrization",
     }
 

@@ -55,6 +55,5 @@ def cross_entropy(
         ignore_index=ignore_index,
         label_smoothing=label_smoothing,
         axis=axis,
-        dtype=torch.promote_types(input.dtype, torch.float32),
     )
     return _labels.reduce(losses.squeeze(axis), target, ignore_index, reduction)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from torch import nn
 
-from tilerow.torch._comparison import NoReplacementError, is_wrapped
+from tilerow.torch._comparison import NoReplacementError
 
 Forward = Callable[..., Any]
 _RECIPE = "_tilerow_recipe"
@@ -27,7 +27,12 @@ class Recipe(NamedTuple):
 @functools.cache
 def _subclass(recipe: Recipe) -> type[nn.Module]:
     base = recipe.base
-    forward = recipe.make_forward(base.forward, *recipe.options)
+    new_forward = recipe.make_forward(base.forward, *recipe.options)
+
+    def forward(self: nn.Module, *args: Any, **kwargs: Any) -> Any:
+        # A wrapper, such as accelerate's for autocast, may hold this after the module has left.
+        return (new_forward if isinstance(self, subclass) else base.forward)(self, *args, **kwargs)
+
     members = {
         # transformers reads the signature, saves the class's name, and looks into its module.
         "forward": functools.wraps(base.forward)(forward),
@@ -37,7 +42,8 @@ def _subclass(recipe: Recipe) -> type[nn.Module]:
         "__reduce_ex__": lambda self, protocol: (new_module, (recipe,), self.__getstate__()),
         _RECIPE: recipe,
     }
-    return type(base.__name__, (base,), members)
+    subclass = type(base.__name__, (base,), members)
+    return subclass
 
 
 def new_module(recipe: Recipe) -> nn.Module:
@@ -57,7 +63,5 @@ def enter(module: nn.Module, recipe: Recipe) -> nn.Module:
 def leave(module: nn.Module) -> nn.Module:
     if _RECIPE not in vars(type(module)):
         raise NoReplacementError("its class has been changed again")
-    if is_wrapped(module):
-        raise NoReplacementError("its forward has been wrapped or compiled")
     module.__class__ = vars(type(module))[_RECIPE].base
     return module
