@@ -23,6 +23,7 @@ KINDS = {"python", "c", "cmake", "sh", "text"}
 PRINTED = {
     "README.md": "Verified",
     "docs/gpu.md": "torch.Size([8, 4096])",
+    "docs/patching.md": "swapped 3 norms, 1 MLP, 1 loss, left 0",
     "docs/python.md": "rms_norm",
     "docs/pytorch.md": "swapped 1 norm",
 }
