@@ -60,9 +60,8 @@ static void emit_opening_comment(struct text *out, const struct graph *graph,
             "// The sums across rows need a workspace of this many bytes, aligned as by malloc:");
         text_line(out, "//\n//     %s;\n//", wrapper->workspace_size);
     }
-    text_line(
-        out,
-        "// An output may be exactly one of the inputs, and may not otherwise overlap anything.");
+    text_line(out, "// An output may be exactly an input of its type, and may not otherwise "
+                   "overlap anything.");
     text_line(out,
               "// Call it in the default floating-point mode. It runs on the calling thread.\n//");
     text_line(

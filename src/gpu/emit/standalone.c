@@ -244,9 +244,8 @@ static void emit_opening_comment(struct text *out, const struct wrapper *wrapper
     text_line(out, "//\n//     %s;\n//", declaration);
     text_line(out, "// Arrays are dense, row-major, and on the device:\n//\n%s//",
               text_string(&wrapper->shapes));
-    text_line(
-        out,
-        "// An output may be exactly one of the inputs, and may not otherwise overlap anything.");
+    text_line(out, "// An output may be exactly an input of its type, and may not otherwise "
+                   "overlap anything.");
     if (wrapper->sums > 0)
         text_line(out, "// The width is at most %d.", GPU_WIDEST_SUMS);
     (target == TILEROW_TARGET_CUDA ? emit_cuda_usage : emit_opencl_usage)(out, wrapper);
