@@ -413,8 +413,9 @@ typedef enum tilerow_target {
 } tilerow_target;
 
 // Writes an op's kernel as one self-contained file, for inputs of type `dtype`, which is f32,
-// bf16, f16 or f64. Each result has the type that tilerow_result_dtype gives. Where `fixed[i]`
-// is not NULL, parameter i is built in as that number. Release the text with tilerow_free.
+// bf16, f16 or f64. A per-row input that the formula casts to int32 or int64 has that type instead.
+// Each result has the type that tilerow_result_dtype gives. Where `fixed[i]` is not NULL, parameter
+// i is built in as that number. Release the text with tilerow_free.
 TILEROW_API tilerow_status tilerow_op_emit(const tilerow_op *op, tilerow_target target,
                                            tilerow_dtype dtype, const double *const *fixed,
                                            size_t fixed_count, char **text);

@@ -119,3 +119,14 @@ const bool *graph_find_counting_parameters(struct arena *arena, const struct gra
         is_whole[id] = graph->nodes[id].kind != TILEROW_SCALAR;
     return graph_find_exact_wholes(arena, graph, is_whole);
 }
+
+tilerow_dtype graph_emitted_dtype(const struct graph *graph, node_id parameter,
+                                  tilerow_dtype usual) {
+    for (node_id id = 0; graph->nodes[parameter].kind == TILEROW_PER_ROW && id < graph->count;
+         id++) {
+        const tilerow_dtype cast = primitives[graph->nodes[id].primitive].cast;
+        if (format_is_long((int)cast) && graph_operand(graph, id, 0) == parameter)
+            return cast;
+    }
+    return usual;
+}

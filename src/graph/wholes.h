@@ -14,4 +14,9 @@ const bool *graph_find_exact_wholes(struct arena *arena, const struct graph *gra
 // For each parameter, whether it would be such a number if all were whole.
 const bool *graph_find_counting_parameters(struct arena *arena, const struct graph *graph);
 
+// The type in which an emitted function takes a parameter: `usual`, but for a per-row one that the
+// formula casts to int32 or int64.
+tilerow_dtype graph_emitted_dtype(const struct graph *graph, node_id parameter,
+                                  tilerow_dtype usual);
+
 #endif

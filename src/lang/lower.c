@@ -82,10 +82,19 @@ static void pop_arguments(struct lowering *lowering, const struct term *call, st
 static bool gives_index(const struct graph *graph, enum primitive primitive,
                         const struct value *operands) {
     const struct primitive_info *info = &primitives[primitive];
+    const node_id first = operands[0].node;
+    // Such a sum is taken to pick one column, as sum(where(x == max(x), column(x), 0)) does.
+    if (primitive == PRIMITIVE_SUM)
+        return operands[0].is_index && graph_is(graph, first, PRIMITIVE_WHERE) &&
+               graph_is(graph, graph_operand(graph, first, 0), PRIMITIVE_EQUAL);
     if (!info->is_exact && info->precedence != PRECEDENCE_SUM &&
         !format_is_whole((int)info->cast) && primitive != PRIMITIVE_STOP_GRADIENT &&
         primitive != PRIMITIVE_AT_LEAST_FLOAT32)
         return false;
+    // minimum(column(x), 8) has a bound of its own, whatever the width.
+    for (int i = 0; primitive == PRIMITIVE_MINIMUM && i < 2; i++)
+        if (graph_is(graph, operands[i].node, PRIMITIVE_CONSTANT))
+            return false;
     bool has_index = false;
     for (int i = primitive == PRIMITIVE_WHERE; i < info->arity; i++) {
         const struct node *node = &graph->nodes[operands[i].node];

@@ -97,12 +97,14 @@ static void an_index_is_refused_a_type_that_lacks_a_column(void) {
 }
 
 static void only_a_choice_among_columns_is_an_index(void) {
-    const op_call call = new_call(compile("def f(x):\n    at = argmax(x)\n"
-                                          "    return at, at + 1, int32(at), float32(at), at / 2, "
-                                          "where(x > 0, column(x), x), sum(column(x) * x)"),
-                                  new_matrix(TILEROW_F32, 1, 1));
+    const op_call call =
+        new_call(compile("def f(x):\n    at = argmax(x)\n"
+                         "    return at, at + 1, int32(at), sum(where(x == max(x), column(x), 0)), "
+                         "minimum(column(x), 8), float32(at), at / 2, "
+                         "where(x > 0, column(x), x), sum(column(x) * x)"),
+                 new_matrix(TILEROW_F32, 1, 1));
     for (size_t i = 0; i < call.info->result_count; i++)
-        CHECK_EQUAL(call.info->results[i]->is_index, i < 3);
+        CHECK_EQUAL(call.info->results[i]->is_index, i < 4);
 }
 
 static void ties_and_nan_give_the_first_column(tilerow_context *context) {

@@ -2,6 +2,7 @@
 #include "base/embedded.h"
 #include "cpu/emit/emitter.h"
 #include "graph/formula.h"
+#include "graph/wholes.h"
 
 // The headers in cpu/kernel/, under the names by which they include each other.
 extern const struct embedded_file cpu_kernel_headers[];
@@ -109,7 +110,7 @@ const char *emit_standalone_file(struct arena *arena, const struct graph *graph,
                       identifier_of(arena, graph, id));
         else
             add_operand(&wrapper, &operands, identifier_of(arena, graph, id), graph->nodes[id].kind,
-                        dtype, true);
+                        graph_emitted_dtype(graph, id, dtype), true);
     }
     for (int i = 0; i < graph_result_count(graph); i++)
         add_operand(&wrapper, &operands,
@@ -131,7 +132,9 @@ const char *emit_standalone_file(struct arena *arena, const struct graph *graph,
     emit_opening_comment(&out, graph, &wrapper, declaration);
     embedded_amalgamate(&out, cpu_kernel_headers, "cpu/kernel/standalone.h");
     text_blank_line(&out);
-    const struct kernel_types types = variant_types(graph, variant_of_dtype(dtype));
+    struct kernel_types types = variant_types(graph, variant_of_dtype(dtype));
+    for (node_id id = 0; id < graph_parameter_count(graph); id++)
+        types.arithmetic.is_whole[id] = graph_emitted_dtype(graph, id, dtype) != dtype;
     const char *kernel =
         emit_kernel(&out, graph_fix_parameters(arena, graph, fixed, fixed_count), &types);
     if (wrapper.workspace_size)

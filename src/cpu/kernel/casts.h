@@ -93,6 +93,13 @@ KERNEL_INLINE vf vf_cast(int format, vf value) {
 KERNEL_INLINE vd vd_cast(int format, vd value) {
     if (format == FORMAT_F32)
         return vd_widen(vd_to_single(value));
+    if (format_is_whole(format)) {
+        const struct format_limits limits = format_limits(format);
+        const vd number = vd_where(vd_equal(value, value), value, vd_splat(0));
+        return vd_round(vd_minimum(vd_splat(limits.largest),
+                                   vd_maximum(vd_splat(limits.lowest), number))) +
+               0;
+    }
     for (int lane = 0; lane < VD_LANES; lane++)
         value[lane] = format_cast(format, value[lane]);
     return value;

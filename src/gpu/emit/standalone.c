@@ -3,6 +3,7 @@
 #include "gpu/kernel/geometry.h"
 #include "gpu/kernel/totals_layout.h"
 #include "graph/formula.h"
+#include "graph/wholes.h"
 
 // The plain parameters, and what is made of them.
 struct wrapper {
@@ -86,7 +87,8 @@ static void add_operands(struct wrapper *wrapper, const double *const *fixed, si
             wrapper->dense.is_uniform[wrapper->count++] = true;
             text_line(&wrapper->tensors, "{0, GPU_NUMBER, 0, {0}}, // %s is built in", name);
         } else {
-            add_operand(wrapper, name, graph->nodes[id].kind, wrapper->dtype, true);
+            add_operand(wrapper, name, graph->nodes[id].kind,
+                        graph_emitted_dtype(graph, id, wrapper->dtype), true);
         }
     }
     for (int i = 0; i < graph_result_count(graph); i++) {
@@ -256,7 +258,9 @@ const char *gpu_emit_standalone_file(struct arena *arena, const struct graph *gr
                                      tilerow_target target, tilerow_dtype dtype,
                                      const double *const *fixed, size_t fixed_count) {
     const bool is_cuda = target == TILEROW_TARGET_CUDA;
-    const struct gpu_variant general = gpu_general_variant(dtype);
+    struct gpu_variant general = gpu_general_variant(dtype);
+    for (node_id id = 0; id < graph_parameter_count(graph); id++)
+        general.arithmetic.is_whole[id] = graph_emitted_dtype(graph, id, dtype) != dtype;
     const struct gpu_variant join = gpu_join_variant();
     const char *entry =
         arena_print(arena, "tilerow_%s_%s", graph->info->name, tilerow_dtype_name(dtype));
