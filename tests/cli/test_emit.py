@@ -98,7 +98,7 @@ def test_the_first_parameter_cannot_be_fixed():
     assert re.search(r"\bx\b", refuse("emit", "softmax", "--target", "c", "x=1", "-o", "kernel.c"))
 
 
-def test_labels_are_int64_and_typed_results_have_their_type():
+def test_labels_are_int64():
     x = random_array(3, 1000, dtype=ml_dtypes.bfloat16)
     labels, loss = np.array([777, -100, 999]), np.ones(3, np.float32)
     call(build_kernel("cross_entropy", "--dtype", "bf16"), x, labels, -100, 0, 0, loss)
@@ -106,6 +106,9 @@ def test_labels_are_int64_and_typed_results_have_their_type():
     exact = np.log(np.exp(wide).sum(-1)) - wide[range(3), [777, 0, 999]]
     np.testing.assert_allclose(loss, exact * [1, 0, 1], rtol=1e-6)
 
-    values, scale = np.zeros(x.shape, np.int8), np.zeros((3, 1), np.float32)
+
+def test_typed_results_have_their_type():
+    wide = random_array(3, 1000, dtype=np.float64)
+    values, scale = np.zeros(wide.shape, np.int8), np.zeros((3, 1), np.float32)
     call(build_kernel("quantize_int8", "--dtype", "f64"), wide, values, scale)
     np.testing.assert_array_equal(values, np.rint(wide / scale))

@@ -306,3 +306,21 @@ def test_an_mlp_is_left_if_a_swap_would_lose_something(alter, reason):
     mlp = FormulaMLP()
     alter(mlp)
     assert reason in reason_for_leaving(mlp, mlp=True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda mlp: setattr(mlp, "act_fn", nn.ReLU()),
+        lambda mlp: mlp.act_fn.register_forward_hook(lambda module, inputs, result: 9 * result),
+    ],
+)
+def test_a_later_change_to_the_activation_takes_effect(change):
+    plain = tiny_model()
+    patched = copy.deepcopy(plain)
+    assert patch(patched, mlp=True).mlps
+    x = torch.randn(3, WIDTH, generator=torch.Generator().manual_seed(0))
+    mlps = [model.model.layers[0].mlp for model in (plain, patched)]
+    for mlp in mlps:
+        change(mlp)
+    assert torch.equal(mlps[0](x), mlps[1](x))

@@ -13,14 +13,22 @@ def is_traced() -> bool:
     return torch.compiler.is_compiling() or torch._C._is_tracing()
 
 
+def has_hooks(module: nn.Module) -> bool:
+    return bool(
+        module._forward_hooks
+        or module._forward_pre_hooks
+        or module._backward_hooks
+        or module._backward_pre_hooks
+    )
+
+
 def is_plain_linear(module: nn.Module) -> bool:
     """Whether its weight and bias say all that a call of it does."""
     return (
         type(module) is nn.Linear
         and "forward" not in vars(module)
         and type(module.weight) in PLAIN_CLASSES
-        and not (module._forward_hooks or module._forward_pre_hooks)
-        and not (module._backward_hooks or module._backward_pre_hooks)
+        and not has_hooks(module)
     )
 
 

@@ -9,8 +9,11 @@ from torch.utils.checkpoint import checkpoint
 
 import tilerow as tr
 from tilerow._torch.function import is_transformed
-from tilerow.torch._inputs import holds_rows, is_plain_linear, is_traced
+from tilerow.torch._inputs import has_hooks, holds_rows, is_plain_linear, is_traced
 from tilerow.torch._subclass import Forward
+
+# The members that the kernel stands for: a name, and then a module's class or a function.
+Skipped = tuple[tuple[str, Any], ...]
 
 
 class Projections(NamedTuple):
@@ -37,13 +40,26 @@ def _would_save_its_input(down: Any) -> bool:
     )
 
 
-def make_forward(own_forward: Forward, projections: Projections, gate_op: str) -> Forward:
+def _is_as_checked(mlp: nn.Module, skipped: Skipped) -> bool:
+    """An activation that has since been replaced, or has got a hook, has to be called."""
+    for name, kind in skipped:
+        part = getattr(mlp, name, None)
+        if part is not kind and (type(part) is not kind or has_hooks(getattr(mlp, name))):
+            return False
+    return True
+
+
+def make_forward(
+    own_forward: Forward, projections: Projections, gate_op: str, skipped: Skipped = ()
+) -> Forward:
     gate_name, up_name, down_name = projections
     op = getattr(tr, gate_op)
 
     def forward(self: nn.Module, *args: Any, **kwargs: Any) -> Any:
         inputs = (*args, *kwargs.values())
-        if len(inputs) != 1 or not (inputs[0].is_cpu and holds_rows(inputs[0])):
+        if len(inputs) != 1 or not (
+            inputs[0].is_cpu and holds_rows(inputs[0]) and _is_as_checked(self, skipped)
+        ):
             return own_forward(self, *args, **kwargs)
         gate: Tensor = getattr(self, gate_name)(*inputs)
         if up_name is None:

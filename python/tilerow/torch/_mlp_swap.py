@@ -1,6 +1,7 @@
 """Finding gated MLPs, and the gate that computes what each one does."""
 
 from collections.abc import Callable
+from types import BuiltinFunctionType, FunctionType
 
 import torch
 from torch import Tensor, nn
@@ -37,10 +38,24 @@ def recipe_for(mlp: nn.Module) -> Recipe:
         with _comparison.probing():
             difference = _find_difference(_with_stand_ins(mlp, projections), forward)
         if difference is None:
-            return Recipe(type(mlp), _mlp.make_forward, (projections, gate_op))
+            return Recipe(
+                type(mlp), _mlp.make_forward, (projections, gate_op, _skipped(mlp, projections))
+            )
         differences.append(difference)
     # The wrong gate fails on the formula, so any other reason is the right gate's.
     raise NoReplacementError(min(differences, key=lambda reason: "formula" in reason))
+
+
+def _skipped(mlp: nn.Module, projections: Projections) -> _mlp.Skipped:
+    children = [
+        (name, type(part)) for name, part in mlp._modules.items() if name not in projections
+    ]
+    functions = [
+        (name, value)
+        for name, value in vars(mlp).items()
+        if isinstance(value, FunctionType | BuiltinFunctionType)
+    ]
+    return (*children, *functions)
 
 
 def _find_obstacle(mlp: nn.Module, projections: Projections) -> str | None:
