@@ -5,7 +5,8 @@
 #include "schedule/pipeline.h"
 
 // A store rounds as the cast to its own format does, so that cast is left out. The cast of a long
-// integer stays, since it says that the digits matter.
+// integer stays, since it says that the digits matter. So does any in a widened kernel, which
+// rounds to f32 first.
 static const struct graph *without_last_casts(struct arena *arena, const struct graph *source,
                                               const struct kernel_types *types) {
     struct graph *graph = ARENA_NEW(arena, struct graph, 1);
@@ -23,7 +24,9 @@ static const struct graph *without_last_casts(struct arena *arena, const struct 
 static struct loop_program *compile(struct arena *arena, const struct graph *source, enum form form,
                                     const struct loops_target *target) {
     const struct graph *graph =
-        form == FORM_FAST ? without_last_casts(arena, source, &target->types) : source;
+        form == FORM_FAST && target->types.arithmetic.precision != PRECISION_WIDENED
+            ? without_last_casts(arena, source, &target->types)
+            : source;
     const struct schedule *schedule =
         run_pipeline(arena, graph, form, &target->types.arithmetic).schedule;
     struct loop_program *program = ARENA_NEW(arena, struct loop_program, 1);

@@ -122,13 +122,13 @@ static void a_bad_conversion_is_refused(void) {
 }
 
 static void types_have_their_sizes_and_names(void) {
-    for (tilerow_dtype type = FIRST_TYPE; type <= LAST_TYPE; type++) {
+    for (tilerow_dtype type = FIRST_TYPE; type <= TILEROW_BOOL; type++) {
         CHECK_EQUAL(tilerow_dtype_size(type), format_of(type)->size);
         CHECK_TEXT(tilerow_dtype_name(type), format_of(type)->name);
     }
     CHECK_EQUAL(tilerow_dtype_size((tilerow_dtype)0), 0);
     CHECK(tilerow_dtype_name((tilerow_dtype)0) == NULL);
-    CHECK_THAT(!tilerow_dtype_name((tilerow_dtype)(LAST_TYPE + 1)), "a type is not being tested");
+    CHECK_THAT(!tilerow_dtype_name((tilerow_dtype)(TILEROW_BOOL + 1)), "a type is not being tested");
 }
 
 int main(int argc, char **argv) {

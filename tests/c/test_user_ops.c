@@ -106,7 +106,7 @@ static void a_per_row_argument_must_have_one_value_for_each_row(void) {
     op_call call = sample_call(compile(kinds_text), TILEROW_F32, 3, 8);
     *argument(&call, "label") = new_matrix(TILEROW_F32, 3, 8);
     CHECK_ERROR(run(NULL, &call), TILEROW_ERROR_VALUE, "label");
-    *argument(&call, "label") = new_vector(TILEROW_F32, 3);
+    *argument(&call, "label") = new_vector(TILEROW_F32, 8);
     CHECK_ERROR(run(NULL, &call), TILEROW_ERROR_VALUE, "label");
     CHECK_UNTOUCHED(call.outputs[0]);
 }

@@ -46,7 +46,8 @@ enum variant choose_variant(const struct layout *layout) {
     bool columns_fit = true;
     for (int i = 1; i < layout->count; i++) {
         const struct view *view = &layout->views[i];
-        if (i >= layout->input_count && view->kind == TILEROW_FULL && view->format == FORMAT_F64)
+        if (i >= layout->input_count && view->kind == TILEROW_FULL && view->format == FORMAT_F64 &&
+            !view->cast)
             return VARIANT_F64_WIDENED;
         if (has_columns(view) && !is_summed(layout, i) && format != FORMAT_F32 && !view->cast &&
             !fits(view, format))
