@@ -62,7 +62,7 @@ class Runner:
         results, instructions, mode = self.simulator.ask(
             "call_package", self.package(op), op, *details
         )
-        shape = arguments["x"].shape
+        shape = next(iter(arguments.values())).shape
         plan = self.plan(op, shape, format, layout)
         assert mode == (plan["mode"] == "resident", plan["keeps_values"])
         if instructions is not None:
