@@ -16,12 +16,11 @@
 struct value {
     node_id node;
     tilerow_kind kind;
-    bool is_total;   // it is made from a column_sum, and so is known only after the last row
-    bool reads_rows; // it is made from a full or PerRow parameter, as sum(weight) is not
-    // As in tilerow_result_info:
-    tilerow_dtype cast;
+    tilerow_dtype cast; // this and the next two are as in tilerow_result_info
     bool at_least_f32;
     bool is_index;
+    bool is_total;   // it is made from a column_sum, and so is known only after the last row
+    bool reads_rows; // it is made from a full or PerRow parameter, as sum(weight) is not
 };
 
 struct lowering {

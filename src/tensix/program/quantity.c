@@ -154,7 +154,8 @@ const char *quantity_text(struct arena *arena, quantity expression, enum dialect
         return arena_print(arena, "bits_of(float(%s))", a);
     if (expression->kind == QUANTITY_BITS_OF_INVERSE)
         return arena_print(arena, "bits_of(1.0f / float(%s))", a);
-    const char *b = operand_text(arena, operands[1], dialect, binding + (operands[2] == NULL));
+    const char *b =
+        operand_text(arena, operands[1], dialect, binding + (expression->kind != QUANTITY_CHOOSE));
     if (expression->kind == QUANTITY_MINIMUM)
         return arena_print(arena, "%s(%s, %s)", dialect == DIALECT_CPP ? "smaller" : "min", a, b);
     if (expression->kind != QUANTITY_CHOOSE)
