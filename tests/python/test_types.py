@@ -155,7 +155,7 @@ def test_a_per_row_argument_lacks_its_axis_only_if_it_does_not_fit(call, rng, sh
 
 
 def test_a_built_in_op_says_when_its_types_need_a_missing_compiler(tmp_path):
-    code = "import numpy as np, tilerow as tr; tr.cross_entropy(np.ones(2, 'f4'), np.ones(1, 'f4'))"
+    code = "import numpy as np, tilerow as tr; tr.cross_entropy(np.ones(2, 'f2'), np.ones(1, 'i8'))"
     child = run_python("-c", code, TILEROW_CC="false", TILEROW_CACHE_DIR=str(tmp_path))
     assert "RuntimeWarning: cross_entropy runs on the slow evaluator" in child.stderr
 

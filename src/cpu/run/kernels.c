@@ -138,13 +138,17 @@ static const struct loaded_kernel *add_loaded(struct cpu_kernels *kernels,
     }
 }
 
-// NULL if it was not built, or was built for other whole numbers than the call has.
+// NULL if it was not built, or would round an argument differently. One that was built for integers
+// rounds nothing, which suits every type but f64.
 static const struct kernel *find_built(const struct cpu_kernels *kernels, tilerow_isa isa,
                                        enum variant variant, int index,
                                        const struct layout *layout) {
-    for (int i = 1; i < layout->input_count; i++)
-        if (layout->views[i].is_whole != kernels->built_arithmetic.is_whole[i])
+    for (int i = 1; i < layout->input_count; i++) {
+        const struct view *view = &layout->views[i];
+        const bool is_built_whole = kernels->built_arithmetic.is_whole[i];
+        if (view->is_whole ? !is_built_whole : is_built_whole && view->format == TILEROW_F64)
             return NULL;
+    }
     return isa_builtin_kernel(isa, variant, index);
 }
 
