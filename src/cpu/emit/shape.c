@@ -102,3 +102,25 @@ struct kernel_shape plan_shape(const struct loop_program *program) {
     choose_functions(program, shape.sweeps);
     return shape;
 }
+
+node_id shape_label_of(const struct graph *graph, node_id id) {
+    const struct node *test = &graph->nodes[graph_operand(graph, id, 0)];
+    if (!graph_is(graph, id, PRIMITIVE_WHERE) || graph->nodes[id].type != TYPE_F32 ||
+        test->primitive != PRIMITIVE_EQUAL)
+        return NO_NODE;
+    for (int side = 0; side < 2; side++)
+        if (graph_is(graph, test->operands[side], PRIMITIVE_COLUMN) &&
+            graph->nodes[test->operands[!side]].kind == TILEROW_PER_ROW)
+            return test->operands[!side];
+    return NO_NODE;
+}
+
+bool shape_is_masked_sum(const struct loop_program *program, const struct sweep *sweep,
+                         node_id id) {
+    const struct graph *graph = program->graph;
+    const node_id term = graph_operand(graph, id, 0);
+    return graph_is(graph, id, PRIMITIVE_SUM) && graph_is(graph, term, PRIMITIVE_WHERE) &&
+           graph->nodes[term].type == TYPE_F32 && node_list_has(&sweep->elements, term) &&
+           graph_is_constant(graph, graph_operand(graph, term, 2), 0) &&
+           shape_label_of(graph, term) == NO_NODE;
+}

@@ -29,4 +29,12 @@ struct kernel_shape {
 
 struct kernel_shape plan_shape(const struct loop_program *program);
 
+// For f32 elements that are where(column(x) == label, a, b): that per-row label. A block that lies
+// far from it needs only b. Else NO_NODE.
+node_id shape_label_of(const struct graph *graph, node_id id);
+
+// Whether a reduction is sum(where(mask, v, 0)) of f32, and is best taken as an addition under a
+// mask.
+bool shape_is_masked_sum(const struct loop_program *program, const struct sweep *sweep, node_id id);
+
 #endif

@@ -21,6 +21,12 @@ static const char *element_expression(const struct emitter *emitter, node_id id)
     enum primitive primitive = emitter->graph->nodes[id].primitive;
     if (primitive == PRIMITIVE_PARAMETER)
         return load_expression(emitter, id);
+    const node_id label = shape_label_of(emitter->graph, id);
+    if (label != NO_NODE)
+        return arena_print(emitter->arena, "vf_may_have(%s, i) ? %s : %s",
+                           spell_value(emitter, PLACE_STEP, label),
+                           spell_operation(emitter, PLACE_STEP, id),
+                           spell_value(emitter, PLACE_STEP, graph_operand(emitter->graph, id, 2)));
     if (primitive != PRIMITIVE_COLUMN)
         return spell_operation(emitter, PLACE_STEP, id);
     return emitter->shape.deals
@@ -74,18 +80,25 @@ static void emit_restores(const struct emitter *emitter, const struct sweep *swe
     }
 }
 
-static void emit_accumulation(const struct emitter *emitter, node_id id) {
+static void emit_accumulation(const struct emitter *emitter, const struct sweep *sweep,
+                              node_id id) {
     const struct node *node = &emitter->graph->nodes[id];
+    const bool is_masked = shape_is_masked_sum(emitter->program, sweep, id);
+    const node_id *operands =
+        is_masked ? emitter->graph->nodes[node->operands[0]].operands : node->operands;
     const char *const parts[] = {
-        spell_name(emitter, id), emitter->vector,
-        spell_value(emitter, PLACE_STEP, node->operands[0]),
-        spell_value(emitter, PLACE_STEP, node->operands[node_arity(node) - 1]),
+        spell_name(emitter, id), emitter->vector, spell_value(emitter, PLACE_STEP, operands[0]),
+        spell_value(emitter, PLACE_STEP, operands[is_masked || node_arity(node) == 2]),
         spell_combine(node)};
     const char *pattern = "$1_update(partial->$0, $1_combine($4, $2, partial->$0), count)";
-    if (node->primitive == PRIMITIVE_DOT)
+    if (is_masked) {
+        text_line(emitter->out, "(void)%s;", spell_name(emitter, node->operands[0]));
+        pattern = "vf_update(partial->$0, vf_add_where($2, $3, partial->$0), count)";
+    } else if (node->primitive == PRIMITIVE_DOT) {
         pattern = "$1_update(partial->$0, $1_fma($2, $3, partial->$0), count)";
-    else if (node->primitive == PRIMITIVE_WIDE_DOT)
+    } else if (node->primitive == PRIMITIVE_WIDE_DOT) {
         pattern = "vf_wide_dot($2, $3, partial->$0, count)";
+    }
     text_line(emitter->out, "partial->%s = %s;", parts[0],
               fill_pattern(emitter->arena, pattern, parts));
 }
@@ -164,7 +177,7 @@ void emit_step(const struct emitter *emitter, const struct sweep *sweep) {
                   tilerow_dtype_name(emitter->arithmetic), kept_place(emitter, sweep->saves.ids[i]),
                   spell_name(emitter, sweep->saves.ids[i]));
     for (int i = 0; i < sweep->reductions.count; i++)
-        emit_accumulation(emitter, sweep->reductions.ids[i]);
+        emit_accumulation(emitter, sweep, sweep->reductions.ids[i]);
     if (sweep->kind == PASS_STORE)
         emit_results(emitter, sweep);
     text_line(out, "}\n");

@@ -62,6 +62,17 @@ KERNEL_INLINE vd vd_widen_pair(enum combine how, vd a, vd b) {
     return vd_combine(how, a, b);
 }
 
+// With mask registers this is one instruction.
+KERNEL_INLINE vf vf_add_where(vf_mask mask, vf term, vf partial) {
+    return VECTOR_BYTES == 64 ? vf_where(mask, partial + term, partial)
+                              : partial + vf_where(mask, term, vf_splat(0));
+}
+
+// Whether the block from column `first` on may have the column that is in each lane of `label`.
+KERNEL_INLINE bool vf_may_have(vf label, int64_t first) {
+    return __builtin_expect(fabsf(label[0] - (float)first) < (float)VF_BLOCK, 0);
+}
+
 // Adds the first `count` products of a and b to an f64 partial sum. f64 holds each one exactly.
 KERNEL_INLINE vd vf_wide_dot(vf a, vf b, vd partial, int count) {
     a = vf_update(vf_splat(0), a, count);
