@@ -119,7 +119,7 @@ KERNEL_INLINE vf vf_exp_near_zero(vf r) {
 KERNEL_INLINE vf vf_exp(vf x) {
     vf rounded;
     vf r = vf_split_exponent(vf_minimum(vf_splat(VF_EXP_IS_INFINITE), x), VF_EXP_ROUNDER, &rounded);
-    return vf_exp_of_parts(rounded - VF_EXP_ROUNDER, rounded, r, x, VF_EXP_IS_ZERO);
+    return vf_exp_of_parts(rounded - VF_EXP_ROUNDER, vf_splat(1), rounded, r, x, VF_EXP_IS_ZERO);
 }
 
 KERNEL_INLINE vf vf_exp_nonpositive(vf x) {
@@ -130,9 +130,10 @@ KERNEL_INLINE vf vf_exp_nonpositive(vf x) {
 
 #define VF_EXP_ROUNDER VF_ROUNDER
 
-// exp(n ln 2 + r) where that is a normal number, or 0 where x is below `least`.
-KERNEL_INLINE vf vf_exp_of_parts(vf n, vf rounded, vf r, vf x, float least) {
-    (void)n;
+// exp(n ln 2 + r) where that is a normal number, or 0 where x is below `least`. n comes twice: in
+// `rounded`, and as `exponent` with a power of two, such that 2^n is scale * 2^exponent.
+KERNEL_INLINE vf vf_exp_of_parts(vf exponent, vf scale, vf rounded, vf r, vf x, float least) {
+    (void)exponent, (void)scale;
     vf result = vf_exp_near_zero(r) * VF_POWER_OF_TWO(rounded);
     return vf_where(vf_less(x, vf_splat((double)least)), vf_splat(0), result);
 }
@@ -162,8 +163,27 @@ KERNEL_INLINE vf vf_exp_nonpositive(vf x) {
 #endif
 
 // x - peak only chooses n, and r is found with no rounding that counts. A large peak is subtracted
-// exactly from any x that is near enough to matter. A small one is cut in two, of which the first
-// part has so few bits that it adds exactly to n ln 2. All that concerns the peak alone is hoisted.
+// exactly from any x that is near enough to matter. All that concerns the peak alone is hoisted.
+#if !defined(VF_FMA_ROUNDS_TWICE)
+
+// A small peak is m ln 2 + rest, with a whole m. So r is x - (n + m) ln 2 - rest, of which the
+// first difference is small, and is rounded once. f32's ln 2 is off by 2e-9, which counts n times.
+KERNEL_INLINE vf vf_exp_below(vf x, vf peak) {
+    const vf ln2 = vf_splat(VF_LN2_HIGH + VF_LN2_LOW);
+    const vf large = vf_where(vf_less(vf_abs(peak), vf_splat(64)), vf_splat(0), peak);
+    const vf m = vf_fma(peak - large, vf_splat(VF_LOG2_E), VF_ROUNDER) - VF_ROUNDER;
+    const vf rest = vf_fma(m, -ln2, peak - large);
+    vf rounded = vf_fma(x - peak, vf_splat(VF_LOG2_E), VF_EXP_ROUNDER);
+    vf n_and_m = rounded - (VF_EXP_ROUNDER - m);
+    vf r = vf_fma(n_and_m, -ln2, x - large) - rest;
+    return vf_exp_of_parts(n_and_m, VF_POWER_OF_TWO(VF_ROUNDER - m), rounded, r, x - peak,
+                           (float)VF_EXP_LAST_NORMAL);
+}
+
+#else
+
+// A small peak is cut in two, of which the first part has so few bits that it adds exactly to n
+// ln 2.
 KERNEL_INLINE vf vf_exp_below(vf x, vf peak) {
     const vf large = vf_where(vf_less(vf_abs(peak), vf_splat(256)), vf_splat(0), peak);
     const vf coarse = (peak - large + vf_splat(0x1.8p9)) - vf_splat(0x1.8p9);
@@ -172,8 +192,10 @@ KERNEL_INLINE vf vf_exp_below(vf x, vf peak) {
     vf n = rounded - VF_EXP_ROUNDER;
     vf r = (x - large - vf_fma(n, vf_splat(VF_LN2_HIGH), coarse)) -
            vf_fma(n, vf_splat(VF_LN2_LOW), fine);
-    return vf_exp_of_parts(n, rounded, r, x - peak, (float)VF_EXP_LAST_NORMAL);
+    return vf_exp_of_parts(n, vf_splat(1), rounded, r, x - peak, (float)VF_EXP_LAST_NORMAL);
 }
+
+#endif
 
 KERNEL_INLINE vf vf_sigmoid(vf x) {
     vf small = vf_exp_nonpositive(-vf_abs(x));

@@ -5,6 +5,7 @@
 #include "base/formats.h"
 
 // Not fused: without the instruction, that would be a slow library call for each lane.
+#define VF_FMA_ROUNDS_TWICE
 KERNEL_INLINE vf vf_fma(vf a, vf b, vf c) {
     return a * b + c;
 }
