@@ -121,6 +121,5 @@ bool shape_is_masked_sum(const struct loop_program *program, const struct sweep 
     const node_id term = graph_operand(graph, id, 0);
     return graph_is(graph, id, PRIMITIVE_SUM) && graph_is(graph, term, PRIMITIVE_WHERE) &&
            graph->nodes[term].type == TYPE_F32 && node_list_has(&sweep->elements, term) &&
-           graph_is_constant(graph, graph_operand(graph, term, 2), 0) &&
-           shape_label_of(graph, term) == NO_NODE;
+           graph_is_constant(graph, graph_operand(graph, term, 2), 0);
 }

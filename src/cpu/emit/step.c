@@ -99,8 +99,15 @@ static void emit_accumulation(const struct emitter *emitter, const struct sweep 
     } else if (node->primitive == PRIMITIVE_WIDE_DOT) {
         pattern = "vf_wide_dot($2, $3, partial->$0, count)";
     }
-    text_line(emitter->out, "partial->%s = %s;", parts[0],
-              fill_pattern(emitter->arena, pattern, parts));
+    // Most blocks would only add zeros.
+    const node_id label = is_masked ? shape_label_of(emitter->graph, node->operands[0]) : NO_NODE;
+    const bool is_uniform = is_masked && !node_is_element(&emitter->graph->nodes[operands[0]]);
+    if (label != NO_NODE)
+        text_line(emitter->out, "if (vf_may_have(%s, i))", spell_value(emitter, PLACE_STEP, label));
+    else if (is_uniform)
+        text_line(emitter->out, "if (vf_any(%s))", parts[2]);
+    text_line(emitter->out, "%spartial->%s = %s;", label != NO_NODE || is_uniform ? "    " : "",
+              parts[0], fill_pattern(emitter->arena, pattern, parts));
 }
 
 // Whether an f32 weight's signalling NaN could reach the value unchanged. Arithmetic quiets one,
