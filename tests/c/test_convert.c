@@ -128,7 +128,8 @@ static void types_have_their_sizes_and_names(void) {
     }
     CHECK_EQUAL(tilerow_dtype_size((tilerow_dtype)0), 0);
     CHECK(tilerow_dtype_name((tilerow_dtype)0) == NULL);
-    CHECK_THAT(!tilerow_dtype_name((tilerow_dtype)(TILEROW_BOOL + 1)), "a type is not being tested");
+    CHECK_THAT(!tilerow_dtype_name((tilerow_dtype)(TILEROW_BOOL + 1)),
+               "a type is not being tested");
 }
 
 int main(int argc, char **argv) {

@@ -327,7 +327,9 @@ static void give_out_slots(struct lowering *lowering) {
 static struct lowering start_lowering(const struct planner *planner, struct builder *builder,
                                       quantity first_column) {
     *builder = builder_start(planner->program, NULL);
+    // A chain may have no leaves, and not even 0 can be added to a null pointer.
     return (struct lowering){.planner = planner,
+                             .chain = {.leaves = ARENA_NEW(planner->arena, struct leaf, 1)},
                              .builder = builder,
                              .first_column = first_column ? first_column : NUMBER(0),
                              .function = ARENA_NEW(planner->arena, struct lane_function, 1)};
