@@ -96,7 +96,8 @@ add_c_test(types)
 add_c_test(whole_numbers)
 
 # These look inside the library, so they are linked with its objects.
-foreach(name loops_broken model_faults model_numbers model_traffic tensix_broken)
+foreach(name loops_broken model_bfloat8 model_cores model_faults model_numbers model_traffic
+        tensix_broken)
     add_executable(test_${name} test_${name}.c support/model_rig.c ${tilerow_objects})
     target_link_libraries(test_${name} PRIVATE test_support tilerow_internal ${CMAKE_DL_LIBS})
     register_test(${name} test_${name})

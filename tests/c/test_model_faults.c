@@ -337,7 +337,7 @@ static void buffers_must_fit_the_chip(void) {
     for (size_t i = 0; i < COUNT(cases); i++) {
         create_core(cases[i].chip, true, false);
         model_add_buffer(model, &(struct model_buffer){"extra", cases[i].index, TILE_BF16, false,
-                                                       cases[i].offset, cases[i].bytes});
+                                                       cases[i].offset, cases[i].bytes, NULL});
         run_alone(ROLE_READER, NULL);
         if (cases[i].message)
             check_fault(cases[i].message);

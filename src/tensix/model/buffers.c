@@ -1,7 +1,8 @@
 // Circular buffers, and the L1 that they cover.
 #include "tensix/model/state.h"
 
-enum { L1_ALIGNMENT = 16 };
+#include <stdio.h>
+#include <string.h>
 
 static bool ranges_overlap(uint32_t start, uint32_t bytes, uint32_t other, uint32_t other_bytes) {
     return start < other + other_bytes && other < start + bytes;
@@ -24,15 +25,15 @@ static bool buffer_is_possible(struct model *model, const struct model_buffer *b
     if (buffer->index >= (uint32_t)chip->buffer_count)
         model_fail(model, "'%s' has index %u, but %s has %d circular buffers", buffer->name,
                    buffer->index, chip->name, chip->buffer_count);
-    else if (model->ring_by_index[buffer->index])
+    else if (model->core->ring_by_index[buffer->index])
         model_fail(model, "'%s' has index %u, which '%s' has already", buffer->name, buffer->index,
-                   model->ring_by_index[buffer->index]->buffer.name);
+                   model->core->ring_by_index[buffer->index]->buffer.name);
     else if (buffer->bytes == 0 || buffer->bytes % tile_bytes(buffer->format) != 0)
         model_fail(model, "'%s' has %u bytes, but needs one or more whole pages of %u",
                    buffer->name, buffer->bytes, tile_bytes(buffer->format));
-    else if (buffer->offset % L1_ALIGNMENT != 0)
+    else if (buffer->offset % MODEL_L1_ALIGNMENT != 0)
         model_fail(model, "'%s' is at offset %u, which is no multiple of %d", buffer->name,
-                   buffer->offset, L1_ALIGNMENT);
+                   buffer->offset, MODEL_L1_ALIGNMENT);
     else if (end > chip->l1_bytes - L1_RESERVED_BYTES)
         model_fail(model, "'%s' ends at offset %llu, but L1 on %s has %u bytes for buffers",
                    buffer->name, (unsigned long long)end, chip->name,
@@ -43,35 +44,44 @@ static bool buffer_is_possible(struct model *model, const struct model_buffer *b
 void model_add_buffer(struct model *model, const struct model_buffer *buffer) {
     if (!buffer_is_possible(model, buffer))
         return;
-    int place = model->ring_count++;
-    struct model_ring *ring = &model->rings[place];
-    ring->buffer = *buffer;
+    int place = model->core->ring_count++;
+    struct model_ring *ring = &model->core->rings[place];
+    *ring = (struct model_ring){.buffer = *buffer};
     ring->page_bytes = tile_bytes(buffer->format);
     ring->capacity = buffer->bytes / ring->page_bytes;
-    model->ring_by_index[buffer->index] = ring;
+    model->core->ring_by_index[buffer->index] = ring;
     for (int i = 0; i < place; i++) {
-        const struct model_buffer *other = &model->rings[i].buffer;
+        const struct model_buffer *other = &model->core->rings[i].buffer;
         if (ranges_overlap(buffer->offset, buffer->bytes, other->offset, other->bytes)) {
             ring->aliases |= (uint64_t)1 << i;
-            model->rings[i].aliases |= (uint64_t)1 << place;
+            model->core->rings[i].aliases |= (uint64_t)1 << place;
         }
     }
 }
 
 void model_reset_buffers(struct model *model) {
-    for (int i = 0; i < model->ring_count; i++) {
-        struct model_ring *ring = &model->rings[i];
+    for (int i = 0; i < model->core->ring_count; i++) {
+        struct model_ring *ring = &model->core->rings[i];
         ring->front = ring->held = ring->waited = ring->reserved = ring->packed = 0;
         ring->stamp = 0;
         ring->pusher = ring->popper = ROLE_COUNT;
-        model_poison(model->l1 + page_position(ring, 0), ring->buffer.bytes);
+        model_poison(model->core->l1 + page_position(ring, 0), ring->buffer.bytes);
+    }
+    for (int i = 0; i < model->core->ring_count; i++) {
+        const struct model_ring *ring = &model->core->rings[i];
+        if (ring->buffer.shard)
+            memcpy(model->core->l1 + page_position(ring, 0), ring->buffer.shard,
+                   ring->buffer.bytes);
     }
 }
 
-void model_check_buffers_empty(struct model *model) {
-    for (int i = 0; i < model->ring_count; i++) {
-        const struct model_ring *ring = &model->rings[i];
-        if (ring->held > 0)
+void model_finish_buffers(struct model *model) {
+    for (int i = 0; i < model->core->ring_count; i++) {
+        const struct model_ring *ring = &model->core->rings[i];
+        if (ring->buffer.shard)
+            memcpy(ring->buffer.shard, model->core->l1 + page_position(ring, 0),
+                   ring->buffer.bytes);
+        else if (ring->held > 0)
             model_fail(model, "'%s' ends with %u page%s that the %s kernel pushed and none popped",
                        ring->buffer.name, ring->held, ring->held == 1 ? "" : "s",
                        role_name(ring->pusher));
@@ -83,8 +93,8 @@ void model_check_buffers_empty(struct model *model) {
 struct model_ring *model_find_ring(struct model *model, const char *call, uint32_t cb) {
     if (!model_in_kernel(model, call))
         return NULL;
-    if (cb < MAX_BUFFERS && model->ring_by_index[cb])
-        return model->ring_by_index[cb];
+    if (cb < MAX_BUFFERS && model->core->ring_by_index[cb])
+        return model->core->ring_by_index[cb];
     model_fail(model, "%s names circular buffer %u, which does not exist", call, cb);
     return NULL;
 }
@@ -122,7 +132,7 @@ static bool straddles_end(struct model *model, const char *call, const struct mo
 
 static void note_blocked(struct model *model, const struct model_ring *ring, uint32_t pages,
                          bool wants_room) {
-    struct model_kernel *kernel = &model->kernels[model->running];
+    struct model_kernel *kernel = model_running_kernel(model);
     kernel->blocked_on = ring;
     kernel->wanted_pages = pages;
     kernel->wants_room = wants_room;
@@ -150,24 +160,24 @@ void model_cb_push_back(struct model *model, uint32_t cb, uint32_t pages) {
     if (pages > ring->reserved)
         model_fail(model, "cb_push_back of %u on '%s', which has %u reserved", pages,
                    ring->buffer.name, ring->reserved);
-    for (int i = 0; i < model->ring_count; i++)
-        if ((ring->aliases >> i & 1) && model->rings[i].held > 0)
+    for (int i = 0; i < model->core->ring_count; i++)
+        if ((ring->aliases >> i & 1) && model->core->rings[i].held > 0)
             model_fail(model, "cb_push_back on '%s' while its alias '%s' holds pages",
-                       ring->buffer.name, model->rings[i].buffer.name);
+                       ring->buffer.name, model->core->rings[i].buffer.name);
     if (model->fault[0])
         return;
     ring->held += pages;
     ring->reserved -= pages;
     ring->packed = 0;
-    ring->stamp = model->running == ROLE_COMPUTE ? model->compute.threads.known_to_pack : 0;
-    model->moves++;
+    ring->stamp = model->running == ROLE_COMPUTE ? model->core->compute.threads.known_to_pack : 0;
+    model->core->moves++;
 }
 
 uint32_t model_get_write_ptr(struct model *model, uint32_t cb) {
     const struct model_ring *ring = ring_at_back(model, "get_write_ptr", cb);
     // Even after a fault, a kernel may make a pointer of the result.
     uint32_t position = ring ? page_position(ring, back_page(ring)) : L1_RESERVED_BYTES;
-    return model->setup.l1_address + position;
+    return model->core->place.l1_address + position;
 }
 
 unsigned char *model_reserved_pages(struct model *model, const char *call, struct model_ring *ring,
@@ -175,7 +185,7 @@ unsigned char *model_reserved_pages(struct model *model, const char *call, struc
     if (!take_end(model, call, ring, true))
         return NULL;
     if (count <= ring->reserved && first <= ring->reserved - count)
-        return model->l1 + page_position(ring, back_page(ring) + first);
+        return model->core->l1 + page_position(ring, back_page(ring) + first);
     model_fail(model, "%s writes page %u of '%s', which has %u reserved", call, first + count - 1,
                ring->buffer.name, ring->reserved);
     return NULL;
@@ -194,15 +204,15 @@ bool model_cb_wait_front(struct model *model, uint32_t cb, uint32_t pages) {
     if (pages > ring->waited)
         ring->waited = pages;
     if (model->running == ROLE_COMPUTE && pages == ring->held)
-        threads_receive(&model->compute.threads, ring->stamp);
+        threads_receive(&model->core->compute.threads, ring->stamp);
     return true;
 }
 
 // An alias that holds pages keeps this ring from holding any, so only reserved ones can be live.
 static bool alias_lives_in_page(const struct model *model, const struct model_ring *ring,
                                 uint32_t page) {
-    for (int i = 0; ring->aliases && i < model->ring_count; i++) {
-        const struct model_ring *alias = &model->rings[i];
+    for (int i = 0; ring->aliases && i < model->core->ring_count; i++) {
+        const struct model_ring *alias = &model->core->rings[i];
         if ((ring->aliases >> i & 1) && alias->reserved > 0 &&
             ranges_overlap(page_position(ring, page), ring->page_bytes,
                            page_position(alias, back_page(alias)),
@@ -222,18 +232,18 @@ void model_cb_pop_front(struct model *model, uint32_t cb, uint32_t pages) {
         return;
     }
     for (uint32_t page = ring->front; page < ring->front + pages; page++)
-        if (!alias_lives_in_page(model, ring, page))
-            model_poison(model->l1 + page_position(ring, page), ring->page_bytes);
+        if (!ring->buffer.shard && !alias_lives_in_page(model, ring, page))
+            model_poison(model->core->l1 + page_position(ring, page), ring->page_bytes);
     ring->front = (ring->front + pages) % ring->capacity;
     ring->held -= pages;
     ring->waited = ring->waited > pages ? ring->waited - pages : 0;
-    model->moves++;
+    model->core->moves++;
 }
 
 uint32_t model_get_read_ptr(struct model *model, uint32_t cb) {
     const struct model_ring *ring = ring_at_front(model, "get_read_ptr", cb);
     uint32_t position = ring ? page_position(ring, ring->front) : L1_RESERVED_BYTES;
-    return model->setup.l1_address + position;
+    return model->core->place.l1_address + position;
 }
 
 const unsigned char *model_waited_pages(struct model *model, const char *call,
@@ -241,7 +251,7 @@ const unsigned char *model_waited_pages(struct model *model, const char *call,
     if (!take_end(model, call, ring, false))
         return NULL;
     if (count <= ring->waited && first <= ring->waited - count)
-        return model->l1 + page_position(ring, ring->front + first);
+        return model->core->l1 + page_position(ring, ring->front + first);
     model_fail(model, "%s reads tile %u of '%s', but has waited for %u", call, first + count - 1,
                ring->buffer.name, ring->waited);
     return NULL;
@@ -249,23 +259,41 @@ const unsigned char *model_waited_pages(struct model *model, const char *call,
 
 // ---- Plain addresses
 
-unsigned char *model_l1_bytes(struct model *model, const char *call, uint32_t address,
-                              uint32_t bytes) {
-    uint32_t position = address - model->setup.l1_address;
+unsigned char *model_l1_bytes(struct model *model, const char *call, const struct model_core *core,
+                              uint32_t position, uint32_t bytes) {
     const struct model_ring *overrun = NULL;
-    for (int i = 0; i < model->ring_count; i++) {
-        const struct model_ring *ring = &model->rings[i];
+    for (int i = 0; i < core->ring_count; i++) {
+        const struct model_ring *ring = &core->rings[i];
         uint32_t offset = position - page_position(ring, 0);
         if (offset >= ring->buffer.bytes)
             continue;
         if (bytes <= ring->buffer.bytes - offset)
-            return model->l1 + position;
+            return core->l1 + position;
         overrun = ring;
     }
+    char where[48] = "";
+    if (core != model->core)
+        snprintf(where, sizeof where, " on core (%u, %u)", core->place.x, core->place.y);
     if (overrun)
-        model_fail(model, "%s of %u bytes runs past the end of '%s'", call, bytes,
-                   overrun->buffer.name);
+        model_fail(model, "%s of %u bytes runs past the end of '%s'%s", call, bytes,
+                   overrun->buffer.name, where);
     else
-        model_fail(model, "%s at L1 address %#x, which is in no circular buffer", call, address);
+        model_fail(model, "%s at L1 address %#x, which is in no circular buffer%s", call,
+                   model->core->place.l1_address + position, where);
+    return NULL;
+}
+
+const struct model_ring *model_holder_of(const struct model_core *core, uint32_t position,
+                                         uint32_t bytes) {
+    for (int i = 0; i < core->ring_count; i++) {
+        const struct model_ring *ring = &core->rings[i];
+        if (ring->held == 0 ||
+            !ranges_overlap(position, bytes, page_position(ring, 0), ring->buffer.bytes))
+            continue;
+        for (uint32_t page = ring->front; page < ring->front + ring->held; page++)
+            if (ranges_overlap(position, bytes, page_position(ring, page % ring->capacity),
+                               ring->page_bytes))
+                return ring;
+    }
     return NULL;
 }

@@ -28,6 +28,7 @@ struct chip {
     const char *name;
     int number; // its place in `chips`
     int cores;  // the full worker grid; a harvested chip has fewer
+    int grid_width;
     uint32_t l1_bytes;
     int buffer_count;
     uint32_t dram_read_alignment; // also that of a page within its bank
@@ -37,7 +38,7 @@ struct chip {
 
 // In the order of tilerow_chip, which starts at 1.
 static const struct chip chips[CHIP_COUNT] = {
-    {"wormhole", 0, 8 * 8, 1464 * 1024, 32, 32, 12, 16 * 1024},
-    {"blackhole", 1, 13 * 10, 1536 * 1024, 64, 64, 8, KERNEL_CODE_BYTES}};
+    {"wormhole", 0, 8 * 8, 8, 1464 * 1024, 32, 32, 12, 16 * 1024},
+    {"blackhole", 1, 13 * 10, 13, 1536 * 1024, 64, 64, 8, KERNEL_CODE_BYTES}};
 
 #endif

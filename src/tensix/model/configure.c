@@ -11,7 +11,7 @@ bool model_in_compute(struct model *model, const char *call) {
         return false;
     if (model->running != ROLE_COMPUTE)
         model_fail(model, "%s is for the compute kernel", call);
-    else if (!model->compute.started)
+    else if (!model->core->compute.started)
         model_fail(model, "%s comes before compute_kernel_hw_startup", call);
     return !model->fault[0];
 }
@@ -24,15 +24,15 @@ static void set_port_format(struct model *model, const char *call, enum model_po
                             uint32_t cb) {
     const struct model_ring *ring = model_compute_ring(model, call, cb);
     if (ring)
-        model->compute.formats[port] = ring->buffer.format;
+        model->core->compute.formats[port] = ring->buffer.format;
 }
 
 void model_compute_kernel_hw_startup(struct model *model, uint32_t in_a, uint32_t in_b,
                                      uint32_t out) {
     const char *call = "compute_kernel_hw_startup";
-    if (model->running == ROLE_COMPUTE && model->compute.started)
+    if (model->running == ROLE_COMPUTE && model->core->compute.started)
         model_fail(model, "%s is called a second time", call);
-    model->compute.started = true;
+    model->core->compute.started = true;
     set_port_format(model, call, MODEL_SRCA, in_a);
     set_port_format(model, call, MODEL_SRCB, in_b);
     set_port_format(model, call, MODEL_PACKER, out);
@@ -58,20 +58,21 @@ void model_pack_reconfig_data_format(struct model *model, uint32_t out) {
 bool model_has_format(struct model *model, const char *call, enum model_port port,
                       const struct model_ring *ring) {
     static const char *const ports[] = {"SrcA", "SrcB", "the packer"};
-    static const char *const formats[] = {[TILE_BF16] = "bf16", [TILE_F32] = "f32"};
-    if (model->compute.formats[port] == ring->buffer.format)
+    static const char *const formats[] = {
+        [TILE_BF16] = "bf16", [TILE_F32] = "f32", [TILE_BFLOAT8_B] = "bfloat8_b"};
+    if (model->core->compute.formats[port] == ring->buffer.format)
         return true;
     model_fail(model, "%s on '%s', which is %s, while %s is set to %s; call %s first", call,
                ring->buffer.name, formats[ring->buffer.format], ports[port],
-               formats[model->compute.formats[port]],
+               formats[model->core->compute.formats[port]],
                port == MODEL_PACKER ? "pack_reconfig_data_format" : "reconfig_data_format");
     return false;
 }
 
 void model_start_unpack(struct model *model, const char *call, const struct model_ring *ring) {
     if (ring->buffer.unpacks_to_dest)
-        threads_unpack_to_dest(&model->compute.threads);
-    else if (!threads_may_fill_sources(&model->compute.threads))
+        threads_unpack_to_dest(&model->core->compute.threads);
+    else if (!threads_may_fill_sources(&model->core->compute.threads))
         model_fail(model,
                    "%s on '%s' " THREADS_RACE
                    "; `tilerow new` writes kernels that have no such race",
@@ -94,30 +95,31 @@ static const char *uninit_call(enum model_unit unit) {
 }
 
 void model_make_init(struct model *model, const char *call, struct model_init init) {
-    enum model_unit open = model->compute.needs_uninit.unit;
+    enum model_unit open = model->core->compute.needs_uninit.unit;
     // The SFPU may finish a reduction's result in DEST, which the packer then still masks.
     bool finishes_reduction = open == MODEL_REDUCE && init.unit == MODEL_SFPU;
     if (open != MODEL_NO_UNIT && open != init.unit && !finishes_reduction)
         model_fail(model, "%s comes before %s", call, uninit_call(open));
-    model->compute.last_init = init;
-    model->compute.has_lanes_init &= init.unit != MODEL_SFPU;
+    model->core->compute.last_init = init;
+    model->core->compute.has_lanes_init &= init.unit != MODEL_SFPU;
     if (uninit_call(init.unit))
-        model->compute.needs_uninit = init;
+        model->core->compute.needs_uninit = init;
 }
 
 void model_make_uninit(struct model *model, const char *call, enum model_unit unit) {
     if (!model_in_compute(model, call))
         return;
-    if (model->compute.needs_uninit.unit != unit)
+    if (model->core->compute.needs_uninit.unit != unit)
         model_fail(model, "%s has no init to undo", call);
-    model->compute.needs_uninit = (struct model_init){0};
-    if (model->compute.last_init.unit == unit)
-        model->compute.last_init = (struct model_init){0};
+    model->core->compute.needs_uninit = (struct model_init){0};
+    if (model->core->compute.last_init.unit == unit)
+        model->core->compute.last_init = (struct model_init){0};
 }
 
 void model_check_uninits(struct model *model) {
-    if (model->compute.needs_uninit.unit != MODEL_NO_UNIT)
-        model_fail(model, "it ends without %s", uninit_call(model->compute.needs_uninit.unit));
+    if (model->core->compute.needs_uninit.unit != MODEL_NO_UNIT)
+        model_fail(model, "it ends without %s",
+                   uninit_call(model->core->compute.needs_uninit.unit));
 }
 
 struct init_text {
@@ -153,7 +155,7 @@ static struct init_text describe_init(struct model_init init) {
 }
 
 bool model_has_init(struct model *model, const char *call, struct model_init init) {
-    const struct model_init *last = &model->compute.last_init;
+    const struct model_init *last = &model->core->compute.last_init;
     if (last->unit == init.unit && last->operation == init.operation && last->shape == init.shape &&
         last->first == init.first && last->second == init.second)
         return true;

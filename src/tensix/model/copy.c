@@ -65,7 +65,7 @@ void model_unary_bcast(struct model *model, enum broadcast broadcast, uint32_t i
     unpack_for_dest(model, call, slot, ring, page, 0);
     model_broadcast_tile(slot, broadcast);
     if (broadcast != BROADCAST_NONE && ring->buffer.unpacks_to_dest)
-        threads_borrow_srcb(&model->compute.threads);
+        threads_borrow_srcb(&model->core->compute.threads);
 }
 
 void model_unary_bcast_uninit(struct model *model, uint32_t in) {
@@ -83,6 +83,10 @@ static void init_block(struct model *model, const char *call, enum model_unit un
         return;
     if (tiles == 0)
         model_fail(model, "%s on '%s' has a block of no tiles", call, from->buffer.name);
+    const struct model_ring *sticks = unit == MODEL_UNTILIZE ? to : from;
+    if (sticks->buffer.format == TILE_BFLOAT8_B)
+        model_fail(model, "%s takes '%s' for sticks, but bfloat8_b comes only in tiles", call,
+                   sticks->buffer.name);
     model_make_init(model, call, (struct model_init){unit, 0, tiles, from, to});
 }
 
@@ -109,7 +113,7 @@ static void move_block(struct model *model, const char *call, enum model_unit un
         unpack_for_dest(model, call, &tile, from, source + i * source_step, tilizes ? tiles : 0);
         model_store_tile(target + i * target_step, &tile, to->buffer.format, tilizes ? 0 : tiles);
     }
-    threads_pass_dest(&model->compute.threads);
+    threads_pass_dest(&model->core->compute.threads);
     model->counts.tiles_packed += tiles;
 }
 

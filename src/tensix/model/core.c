@@ -1,8 +1,6 @@
-// The model's life, and its fault.
+// The model's life, and its cores.
 #include "tensix/model/state.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,16 +14,18 @@ struct model *model_create(const struct model_setup *setup) {
     model->setup = *setup;
     model->running = ROLE_COUNT;
     model->next_dram_address = FIRST_DRAM_ADDRESS;
-    model->l1 = setup->l1;
-    if (!setup->l1) {
-        model->setup.l1_address = 0;
-        model->l1 = calloc(setup->chip->l1_bytes, 1);
+    model_set_cores(model, &(struct model_place){0, 0, setup->l1, setup->l1_address}, 1);
+    if (!model->is_out_of_memory)
+        return model;
+    model_free(model);
+    return NULL;
+}
+
+static void free_transfers(struct model_core *core) {
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        free(core->kernels[role].reads.transfers);
+        free(core->kernels[role].writes.transfers);
     }
-    if (!model->l1) {
-        free(model);
-        return NULL;
-    }
-    return model;
 }
 
 void model_free(struct model *model) {
@@ -34,13 +34,76 @@ void model_free(struct model *model) {
     for (size_t i = 0; i < model->tensor_count; i++)
         free(model->tensors[i].bytes);
     free(model->tensors);
-    for (int role = 0; role < ROLE_COUNT; role++) {
-        free(model->kernels[role].reads.transfers);
-        free(model->kernels[role].writes.transfers);
+    for (int i = 0; i < model->allocated_cores; i++) {
+        free_transfers(model->cores[i]);
+        free(model->cores[i]->own_l1);
+        free(model->cores[i]);
     }
-    if (!model->setup.l1)
-        free(model->l1);
+    free(model->cores);
     free(model);
+}
+
+static bool allocate_cores(struct model *model, int count) {
+    if (count <= model->allocated_cores)
+        return true;
+    struct model_core **cores = realloc(model->cores, (size_t)count * sizeof *cores);
+    if (!cores)
+        return false;
+    model->cores = cores;
+    for (; model->allocated_cores < count; model->allocated_cores++) {
+        cores[model->allocated_cores] = calloc(1, sizeof **cores);
+        if (!cores[model->allocated_cores])
+            return false;
+    }
+    return true;
+}
+
+static bool place_core(const struct model *model, struct model_core *core,
+                       struct model_place place) {
+    if (!place.l1 && !core->own_l1)
+        core->own_l1 = calloc(model->setup.chip->l1_bytes, 1);
+    core->place = place;
+    core->place.l1_address = place.l1 ? place.l1_address : 0;
+    core->l1 = place.l1 ? place.l1 : core->own_l1;
+    core->ring_count = 0;
+    core->semaphores = 0;
+    memset(core->ring_by_index, 0, sizeof core->ring_by_index);
+    return core->l1 != NULL;
+}
+
+static void check_places(struct model *model, const struct model_place *places, int count) {
+    if (count < 1)
+        model_fail(model, "a program needs a core");
+    for (int i = 0; i < count; i++) {
+        const struct model_place *place = &places[i];
+        if (place->x >= MODEL_NOC_SIDE || place->y >= MODEL_NOC_SIDE)
+            model_fail(model, "core (%u, %u) lies beyond the NoC", place->x, place->y);
+        for (const struct model_place *other = places; other < place; other++)
+            if (other->x == place->x && other->y == place->y)
+                model_fail(model, "core (%u, %u) is in the program twice", place->x, place->y);
+    }
+}
+
+void model_set_cores(struct model *model, const struct model_place *places, int count) {
+    check_places(model, places, count);
+    if (model->fault[0])
+        return;
+    bool has_memory = allocate_cores(model, count);
+    for (int i = 0; has_memory && i < count; i++)
+        has_memory = place_core(model, model->cores[i], places[i]);
+    if (!has_memory) {
+        model_fail_for_memory(model);
+        return;
+    }
+    model->core_count = count;
+    model->core = model->cores[0];
+}
+
+void model_select_core(struct model *model, int core) {
+    if (core >= 0 && core < model->core_count)
+        model->core = model->cores[core];
+    else
+        model_fail(model, "there is no core %d among %d", core, model->core_count);
 }
 
 struct model_counts model_totals(const struct model *model) {
@@ -55,76 +118,4 @@ void model_poison(unsigned char *bytes, size_t count) {
     for (; count - done >= sizeof block; done += sizeof block)
         memcpy(bytes + done, block, sizeof block);
     memcpy(bytes + done, block, count - done);
-}
-
-// ---- Faults
-
-const char *model_fault(const struct model *model) {
-    return model->fault[0] ? model->fault : NULL;
-}
-
-bool model_is_out_of_memory(const struct model *model) {
-    return model->is_out_of_memory;
-}
-
-void model_phase(struct model *model, const char *name) {
-    if (model->running != ROLE_COUNT)
-        model->kernels[model->running].phase = name;
-}
-
-__attribute__((format(printf, 2, 3))) static void extend_fault(struct model *model,
-                                                               const char *format, ...) {
-    size_t used = strlen(model->fault);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(model->fault + used, sizeof model->fault - used, format, arguments);
-    va_end(arguments);
-}
-
-static void name_kernel_in_fault(struct model *model, enum role role) {
-    extend_fault(model, "the %s kernel", role_name(role));
-    if (model->kernels[role].phase)
-        extend_fault(model, " in phase '%s'", model->kernels[role].phase);
-}
-
-void model_fail(struct model *model, const char *format, ...) {
-    if (model->fault[0])
-        return;
-    if (model->running != ROLE_COUNT) {
-        name_kernel_in_fault(model, model->running);
-        extend_fault(model, ": ");
-    }
-    size_t used = strlen(model->fault);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(model->fault + used, sizeof model->fault - used, format, arguments);
-    va_end(arguments);
-}
-
-bool model_in_kernel(struct model *model, const char *call) {
-    if (model->running != ROLE_COUNT)
-        return !model->fault[0];
-    model_fail(model, "%s is called outside a kernel", call);
-    return false;
-}
-
-void model_report_hang(struct model *model) {
-    for (enum role role = ROLE_READER; role < ROLE_COUNT; role++) {
-        const struct model_kernel *kernel = &model->kernels[role];
-        const struct model_ring *ring = kernel->blocked_on;
-        extend_fault(model, role == ROLE_READER ? "hang: " : "; ");
-        if (kernel->done) {
-            extend_fault(model, "the %s kernel has finished", role_name(role));
-            continue;
-        }
-        name_kernel_in_fault(model, role);
-        if (!ring) {
-            extend_fault(model, " is blocked, but on no buffer");
-            continue;
-        }
-        extend_fault(model, " waits for %u %s%s in '%s', which has %u of %u", kernel->wanted_pages,
-                     kernel->wants_room ? "free page" : "page",
-                     kernel->wanted_pages == 1 ? "" : "s", ring->buffer.name,
-                     kernel->wants_room ? ring->capacity - ring->held : ring->held, ring->capacity);
-    }
 }

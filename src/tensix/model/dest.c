@@ -11,10 +11,10 @@ static const char *const dest_stage_calls[] = {"tile_regs_release", "tile_regs_a
 
 bool model_dest_is(struct model *model, const char *call, enum model_dest_stage stage) {
     static const char *const stages[] = {"free", "acquired", "committed", "with the packer"};
-    if (model->compute.stage == stage)
+    if (model->core->compute.stage == stage)
         return true;
     model_fail(model, "%s must follow %s, but DEST is %s", call, dest_stage_calls[stage],
-               stages[model->compute.stage]);
+               stages[model->core->compute.stage]);
     return false;
 }
 
@@ -22,7 +22,7 @@ static void advance_dest(struct model *model, enum model_dest_stage from,
                          enum model_dest_stage to) {
     const char *call = dest_stage_calls[to];
     if (model_in_compute(model, call) && model_dest_is(model, call, from))
-        model->compute.stage = to;
+        model->core->compute.stage = to;
 }
 
 void model_tile_regs_acquire(struct model *model) {
@@ -35,12 +35,12 @@ void model_tile_regs_commit(struct model *model) {
 
 void model_tile_regs_wait(struct model *model) {
     advance_dest(model, MODEL_DEST_COMMITTED, MODEL_DEST_WAITED);
-    threads_pass_dest(&model->compute.threads);
+    threads_pass_dest(&model->core->compute.threads);
 }
 
 void model_tile_regs_release(struct model *model) {
     advance_dest(model, MODEL_DEST_WAITED, MODEL_DEST_RELEASED);
-    memset(model->compute.slot_in_use, 0, sizeof model->compute.slot_in_use);
+    memset(model->core->compute.slot_in_use, 0, sizeof model->core->compute.slot_in_use);
 }
 
 // ---- Slots
@@ -67,10 +67,10 @@ static struct model_tile *slot_in_stage(struct model *model, const char *call, u
                    dest_capacity(model));
         return NULL;
     }
-    if (!model->compute.slot_in_use[dst])
-        memset(&model->dest[dst], 0, sizeof model->dest[dst]);
-    model->compute.slot_in_use[dst] = true;
-    return &model->dest[dst];
+    if (!model->core->compute.slot_in_use[dst])
+        memset(&model->core->dest[dst], 0, sizeof model->core->dest[dst]);
+    model->core->compute.slot_in_use[dst] = true;
+    return &model->core->dest[dst];
 }
 
 struct model_tile *model_dest_slot(struct model *model, const char *call, uint32_t dst) {
@@ -98,7 +98,7 @@ void model_pack_tile(struct model *model, uint32_t dst, uint32_t out) {
     struct model_ring *ring = model_compute_ring(model, call, out);
     if (!ring || !model_has_format(model, call, MODEL_PACKER, ring))
         return;
-    const struct model_init *open = &model->compute.needs_uninit;
+    const struct model_init *open = &model->core->compute.needs_uninit;
     if (model_changes_layout(open->unit))
         model_fail(model, "%s on '%s' comes before %s_uninit", call, ring->buffer.name,
                    model_layout_call(open->unit));

@@ -76,7 +76,7 @@ static const char *elementwise_call(enum fpu_operation operation, enum broadcast
 void model_bcast_init(struct model *model, enum fpu_operation operation, enum broadcast broadcast,
                       uint32_t in_a, uint32_t in_b, bool accumulates) {
     const char *call = "an element-wise init";
-    model->compute.accumulates = accumulates;
+    model->core->compute.accumulates = accumulates;
     const struct model_ring *a = model_compute_ring(model, call, in_a);
     const struct model_ring *b = model_compute_ring(model, call, in_b);
     if (a && b)
@@ -88,7 +88,7 @@ static void combine_sources(const struct model *model, enum fpu_operation operat
                             const uint32_t *restrict a, const uint32_t *restrict b,
                             uint32_t *restrict slot) {
     const uint32_t sign = operation == FPU_SUB ? MODEL_SIGN_BIT : 0;
-    const uint32_t kept = operation == FPU_MUL || model->compute.accumulates ? UINT32_MAX : 0;
+    const uint32_t kept = operation == FPU_MUL || model->core->compute.accumulates ? UINT32_MAX : 0;
     for (int i = 0; i < TILE_ELEMENTS; i++)
         slot[i] = fpu_word(fpu_value(slot[i] & kept) +
                            (operation == FPU_MUL ? fpu_product(a[i], b[i], model->setup.fidelity)
@@ -229,7 +229,7 @@ void model_reduce_tile(struct model *model, enum pool pool, enum reduce_dim dim,
         !scaler_is_laid_out(model, scaler_ring, &weights) ||
         (dim == REDUCE_DIM_COL && !scaler_suits_columns(model, scaler_ring, &weights)))
         return;
-    bool cleared = dst < MODEL_DEST_SLOTS && !model->compute.slot_in_use[dst];
+    bool cleared = dst < MODEL_DEST_SLOTS && !model->core->compute.slot_in_use[dst];
     struct model_tile *slot = model_dest_slot(model, call, dst);
     if (!slot)
         return;

@@ -1,4 +1,4 @@
-// A functional model of one Tensix core and the DRAM behind it. It claims no cycle times.
+// A functional model of Tensix cores and the DRAM that they share. It claims no cycle times.
 //
 // The functions below "Metalium" are that API's calls, with its names and arguments; the SFPU's
 // element-wise calls, which differ only in their arithmetic, take it as an argument. So a tile
@@ -20,9 +20,12 @@ extern "C" {
 
 enum role { ROLE_READER, ROLE_COMPUTE, ROLE_WRITER, ROLE_COUNT };
 
-enum tile_format { TILE_BF16, TILE_F32 };
+// In bfloat8_b, each run of 16 elements shares an exponent, and each element has a byte of its own.
+enum tile_format { TILE_BF16, TILE_F32, TILE_BFLOAT8_B };
 
 static inline uint32_t tile_bytes(enum tile_format format) {
+    if (format == TILE_BFLOAT8_B)
+        return TILE_ELEMENTS / FACE_SIDE + TILE_ELEMENTS;
     return format == TILE_F32 ? 4 * TILE_ELEMENTS : 2 * TILE_ELEMENTS;
 }
 
@@ -45,11 +48,28 @@ struct model_setup {
     // addresses into pointers.
     void *l1;
     uint32_t l1_address;
+    uint64_t gap_columns; // a bit for each x of the NoC that has no cores, and that multicasts skip
 };
 
-// NULL if memory runs out.
+// It has one core, at (0, 0), with the setup's L1. NULL if memory runs out.
 struct model *model_create(const struct model_setup *setup);
 void model_free(struct model *model);
+
+enum { MODEL_NOC_SIDE = 64, MODEL_SEMAPHORES = 16 };
+
+struct model_place {
+    uint32_t x; // on the NoC
+    uint32_t y;
+    void *l1; // these two are as in model_setup
+    uint32_t l1_address;
+};
+
+// Replaces the cores by one or more that have no buffers or semaphores, and selects the first. DRAM
+// and the totals stay. Cores that never talk are cheapest one at a time.
+void model_set_cores(struct model *model, const struct model_place *places, int count);
+
+// The one that gets the next buffers and semaphores, by its position among the places.
+void model_select_core(struct model *model, int core);
 
 // An interleaved tensor, poisoned at first. Returns its address, or 0 if memory runs out.
 uint32_t model_dram_allocate(struct model *model, uint32_t pages, uint32_t page_bytes);
@@ -63,22 +83,34 @@ struct model_buffer {
     bool unpacks_to_dest; // f32 reaches DEST whole, and the buffer cannot feed the FPU
     uint32_t offset;      // from L1_RESERVED_BYTES
     uint32_t bytes;
+    // NULL; or the `bytes` of a tensor's shard, which the buffer then is. A run starts with them in
+    // L1, and copies them back at its end. Popped pages keep their contents.
+    void *shard;
 };
 
 void model_add_buffer(struct model *model, const struct model_buffer *buffer);
+void model_add_semaphore(struct model *model, uint32_t id, uint32_t initial_value);
+
+// Fills memory with what stale L1 and fresh DRAM hold: NaN as bf16 and as f32.
+void model_poison(unsigned char *bytes, size_t count);
+
+// A run of bfloat8_b as TTNN converts it on the host, from and to the bits of f32 values. A tile
+// has 64 runs, which are the rows of its faces in order.
+void model_encode_bfloat8(unsigned char *tile, uint32_t run, const uint32_t words[FACE_SIDE]);
+void model_decode_bfloat8(const unsigned char *tile, uint32_t run, uint32_t words[FACE_SIDE]);
 
 enum progress { PROGRESS_MADE, PROGRESS_BLOCKED, PROGRESS_DONE };
 
 // Takes a kernel one call further. A call that has returned false is to be made again next time.
 typedef enum progress model_step(void *kernel);
 
-// Runs three kernels against each other, in an order that `seed` decides, on a core with stale L1,
-// empty buffers and no inits. A hang, and pages left in a buffer at the end, are faults. It may be
-// called again, for another core.
-void model_run(struct model *model, model_step *step, void *const kernels[ROLE_COUNT],
-               uint64_t seed);
+// Runs all cores' kernels against each other, in an order that `seed` decides. `kernels` has
+// ROLE_COUNT for each core in turn. A core starts with stale L1, empty buffers and no inits. A
+// hang, and pages left at the end in a buffer that is no shard, are faults. It may be called again.
+void model_run(struct model *model, model_step *step, void *const *kernels, uint64_t seed);
 
-// NULL; or what went wrong, naming the kernel, its phase and the buffer.
+// NULL; or what went wrong, naming the kernel, its phase and the buffer; and, of several cores, the
+// one.
 const char *model_fault(const struct model *model);
 
 // Whether that fault is the host's lack of memory, and not the kernels' doing.
@@ -116,6 +148,30 @@ void model_noc_async_read(struct model *model, uint64_t from, uint32_t to, uint3
 void model_noc_async_read_barrier(struct model *model);
 void model_noc_async_write(struct model *model, uint32_t from, uint64_t to, uint32_t bytes);
 void model_noc_async_write_barrier(struct model *model);
+
+// A core's L1, even this one's, at the place that `address` has in this core's. A write there must
+// not touch pages that have been pushed and not yet popped.
+uint64_t model_get_core_noc_addr(struct model *model, uint32_t x, uint32_t y, uint32_t address);
+
+// A rectangle of cores. The reader's NoC starts at the top left, and the writer's at the bottom
+// right. A multicast skips its sender, and `cores` counts the others.
+uint64_t model_get_noc_multicast_addr(struct model *model, uint32_t start_x, uint32_t start_y,
+                                      uint32_t end_x, uint32_t end_y, uint32_t address);
+void model_noc_async_write_multicast(struct model *model, uint32_t from, uint64_t to,
+                                     uint32_t bytes, uint32_t cores);
+
+// ---- Metalium: semaphores, by their addresses in L1. A signal may arrive at once, ahead of data.
+
+uint32_t model_get_semaphore(struct model *model, uint32_t id);
+void model_noc_semaphore_set(struct model *model, uint32_t address, uint32_t value);
+// False in place of blocking, until the semaphore has just that value.
+bool model_noc_semaphore_wait(struct model *model, uint32_t address, uint32_t value);
+// A kernel must not end before an increment's atomic barrier. A multicast semaphore needs a write
+// barrier, and must keep its value until then.
+void model_noc_semaphore_inc(struct model *model, uint64_t to, uint32_t amount);
+void model_noc_semaphore_set_multicast(struct model *model, uint32_t from, uint64_t to,
+                                       uint32_t cores);
+void model_noc_async_atomic_barrier(struct model *model);
 
 // No calls, but a data mover's own access to a 32-bit word of L1.
 uint32_t model_load_word(struct model *model, uint32_t address);

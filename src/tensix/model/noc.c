@@ -1,112 +1,54 @@
-// Interleaved DRAM, and what the data movers do: transfers over the NoC, and stores to L1.
-//
-// A NoC address has the address within a bank in its low half. Where the chip has the bank's
-// coordinates, the high half has the page, so that an offset cannot stray into another unnoticed.
+// What the data movers do: transfers over the NoC, and loads and stores in L1.
 #include "tensix/model/state.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-// ---- DRAM
-
-uint32_t model_dram_allocate(struct model *model, uint32_t pages, uint32_t page_bytes) {
-    uint64_t alignment = model->setup.chip->dram_read_alignment;
-    uint64_t banks = (uint64_t)model->setup.chip->dram_banks;
-    uint64_t stride = (page_bytes + alignment - 1) / alignment * alignment;
-    // The gap gives an empty tensor an address of its own.
-    uint64_t end = model->next_dram_address + (pages + banks - 1) / banks * stride + alignment;
-    if (stride > UINT32_MAX || end > UINT32_MAX)
-        return 0;
-    struct model_tensor *tensors =
-        realloc(model->tensors, (model->tensor_count + 1) * sizeof *tensors);
-    if (!tensors)
-        return 0;
-    model->tensors = tensors;
-    unsigned char *bytes = calloc(pages ? pages : 1, page_bytes ? page_bytes : 1);
-    if (!bytes)
-        return 0;
-    model_poison(bytes, (size_t)pages * page_bytes);
-    uint32_t address = model->next_dram_address;
-    tensors[model->tensor_count++] =
-        (struct model_tensor){address, pages, page_bytes, (uint32_t)stride, bytes};
-    model->next_dram_address = (uint32_t)end;
-    return address;
+static unsigned char *own_bytes(struct model *model, const char *call, uint32_t address,
+                                uint32_t bytes) {
+    return model_l1_bytes(model, call, model->core, model_position(model, address), bytes);
 }
 
-// The last tensor that starts at or below `address`, if it has that page.
-static const struct model_tensor *tensor_with_page(struct model *model, const char *call,
-                                                   uint32_t address, uint32_t page) {
-    size_t count = model->tensor_count;
-    while (count > 0 && model->tensors[count - 1].address > address)
-        count--;
-    if (count == 0) {
-        model_fail(model, "%s at DRAM address %#x, which is in no tensor", call, address);
+// ---- Starting a transfer
+
+// The far end of a transfer is in `other`, or in DRAM if that is NULL.
+static unsigned char *far_bytes(struct model *model, const char *call,
+                                const struct model_core *other, uint64_t noc_address,
+                                uint32_t bytes) {
+    if (model->fault[0])
         return NULL;
-    }
-    const struct model_tensor *tensor = &model->tensors[count - 1];
-    if (page < tensor->pages)
-        return tensor;
-    model_fail(model, "%s for page %u of a tensor that has %u", call, page, tensor->pages);
-    return NULL;
+    return other ? model_l1_bytes(model, call, other, (uint32_t)noc_address, bytes)
+                 : model_dram_bytes(model, call, noc_address, bytes);
 }
 
-static const struct model_tensor *tensor_starting_at(struct model *model, const char *call,
-                                                     uint32_t address, uint32_t page) {
-    const struct model_tensor *tensor = tensor_with_page(model, call, address, page);
-    if (!tensor || tensor->address == address)
-        return tensor;
-    model_fail(model, "%s at DRAM address %#x, where no tensor starts", call, address);
-    return NULL;
-}
-
-static uint32_t address_in_bank(const struct model *model, const struct model_tensor *tensor,
-                                uint32_t page) {
-    return tensor->address + page / (uint32_t)model->setup.chip->dram_banks * tensor->stride;
-}
-
-void *model_dram_page(struct model *model, uint32_t address, uint32_t page) {
-    const struct model_tensor *tensor = tensor_starting_at(model, "model_dram_page", address, page);
-    return tensor ? tensor->bytes + (size_t)page * tensor->page_bytes : NULL;
-}
-
-static unsigned char *dram_bytes(struct model *model, const char *call, uint64_t noc_address,
-                                 uint32_t bytes) {
-    uint32_t page = (uint32_t)(noc_address >> 32);
-    const struct model_tensor *tensor = tensor_with_page(model, call, (uint32_t)noc_address, page);
-    if (!tensor)
-        return NULL;
-    uint32_t offset = (uint32_t)noc_address - address_in_bank(model, tensor, page);
-    if (offset <= tensor->page_bytes && bytes <= tensor->page_bytes - offset)
-        return tensor->bytes + (size_t)page * tensor->page_bytes + offset;
-    model_fail(model, "%s of %u bytes at offset %u leaves DRAM page %u, which has %u", call, bytes,
-               offset, page, tensor->page_bytes);
-    return NULL;
-}
-
-// ---- Transfers
-
-static bool in_data_mover(struct model *model, const char *call) {
-    if (model->running == ROLE_COMPUTE)
-        model_fail(model, "%s is for a data mover", call);
-    return model_in_kernel(model, call);
-}
-
-uint64_t model_get_noc_addr(struct model *model, uint32_t tensor_address, uint32_t page) {
-    if (!in_data_mover(model, "get_noc_addr"))
-        return 0;
-    const struct model_tensor *tensor =
-        tensor_starting_at(model, "get_noc_addr", tensor_address, page);
-    return tensor ? (uint64_t)page << 32 | address_in_bank(model, tensor, page) : 0;
+static const struct model_core *far_core(struct model *model, const char *call,
+                                         uint64_t noc_address) {
+    return model_is_core_address(noc_address) ? model_addressed_core(model, call, noc_address)
+                                              : NULL;
 }
 
 static bool transfer_is_aligned(struct model *model, const char *call, uint64_t noc_address,
-                                uint32_t l1_address, uint32_t alignment) {
-    uint32_t remote = (uint32_t)noc_address % alignment;
-    uint32_t local = (l1_address - model->setup.l1_address) % alignment;
+                                uint32_t l1_address, uint32_t dram_alignment) {
+    const bool is_in_l1 = model_is_core_address(noc_address);
+    const uint32_t alignment = is_in_l1 ? MODEL_L1_ALIGNMENT : dram_alignment;
+    const uint32_t remote = (uint32_t)noc_address % alignment;
+    const uint32_t local = model_position(model, l1_address) % alignment;
     if (remote != local)
-        model_fail(model, "%s is misaligned: modulo %u, the DRAM address is %u but the L1 one %u",
-                   call, alignment, remote, local);
+        model_fail(model, "%s is misaligned: modulo %u, the %s address is %u but the L1 one %u",
+                   call, alignment, is_in_l1 ? "NoC" : "DRAM", remote, local);
     return remote == local;
+}
+
+// A write may land at any time from its call to its barrier, so this is asked at both.
+static bool lands_in_free_pages(struct model *model, const char *call,
+                                const struct model_transfer *write) {
+    const struct model_core *core = write->other;
+    const struct model_ring *holder =
+        core ? model_holder_of(core, (uint32_t)(write->to - core->l1), write->bytes) : NULL;
+    if (holder)
+        model_fail(model, "%s lands in pages of '%s' that core (%u, %u) has pushed and not popped",
+                   call, holder->buffer.name, core->place.x, core->place.y);
+    return !holder;
 }
 
 static void enqueue_transfer(struct model *model, struct model_queue *queue,
@@ -115,8 +57,7 @@ static void enqueue_transfer(struct model *model, struct model_queue *queue,
         size_t capacity = queue->capacity ? 2 * queue->capacity : 64;
         struct model_transfer *grown = realloc(queue->transfers, capacity * sizeof *grown);
         if (!grown) {
-            model->is_out_of_memory = true;
-            model_fail(model, "the model ran out of memory");
+            model_fail_for_memory(model);
             return;
         }
         queue->transfers = grown;
@@ -125,64 +66,92 @@ static void enqueue_transfer(struct model *model, struct model_queue *queue,
     queue->transfers[queue->count++] = transfer;
 }
 
-// Gives the bytes moved.
+void model_noc_async_read(struct model *model, uint64_t from, uint32_t to, uint32_t bytes) {
+    const char *call = "noc_async_read";
+    if (!model_in_data_mover(model, call))
+        return;
+    const struct model_core *other = far_core(model, call, from);
+    const unsigned char *source = far_bytes(model, call, other, from, bytes);
+    unsigned char *target = own_bytes(model, call, to, bytes);
+    if (source && target &&
+        transfer_is_aligned(model, call, from, to, model->setup.chip->dram_read_alignment))
+        enqueue_transfer(model, &model_running_kernel(model)->reads,
+                         (struct model_transfer){source, target, bytes, other});
+}
+
+static void start_write(struct model *model, const char *call, uint32_t from,
+                        const struct model_core *other, uint64_t to, uint32_t bytes) {
+    unsigned char *target = far_bytes(model, call, other, to, bytes);
+    const struct model_transfer write = {own_bytes(model, call, from, bytes), target, bytes, other};
+    if (write.from && write.to &&
+        transfer_is_aligned(model, call, to, from, DRAM_WRITE_ALIGNMENT) &&
+        lands_in_free_pages(model, call, &write))
+        enqueue_transfer(model, &model_running_kernel(model)->writes, write);
+}
+
+void model_noc_async_write(struct model *model, uint32_t from, uint64_t to, uint32_t bytes) {
+    const char *call = "noc_async_write";
+    if (model_in_data_mover(model, call))
+        start_write(model, call, from, far_core(model, call, to), to, bytes);
+}
+
+void model_noc_async_write_multicast(struct model *model, uint32_t from, uint64_t to,
+                                     uint32_t bytes, uint32_t cores) {
+    const char *call = "noc_async_write_multicast";
+    if (!model_in_data_mover(model, call) || !model_can_multicast(model, call, to, cores))
+        return;
+    for (int i = 0; i < model->core_count; i++)
+        if (model_receives(model, model->cores[i], to))
+            start_write(model, call, from, model->cores[i], to, bytes);
+}
+
+// ---- Barriers
+
+// Gives the bytes moved to or from DRAM.
 static uint64_t complete_transfers(struct model_queue *queue) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < queue->count; i++) {
-        memcpy(queue->transfers[i].to, queue->transfers[i].from, queue->transfers[i].bytes);
-        bytes += queue->transfers[i].bytes;
+        const struct model_transfer *transfer = &queue->transfers[i];
+        memmove(transfer->to, transfer->from, transfer->bytes);
+        bytes += transfer->other ? 0 : transfer->bytes;
     }
     queue->count = 0;
     return bytes;
 }
 
-void model_noc_async_read(struct model *model, uint64_t from, uint32_t to, uint32_t bytes) {
-    const char *call = "noc_async_read";
-    if (!in_data_mover(model, call))
-        return;
-    const unsigned char *source = dram_bytes(model, call, from, bytes);
-    unsigned char *target = model_l1_bytes(model, call, to, bytes);
-    if (source && target &&
-        transfer_is_aligned(model, call, from, to, model->setup.chip->dram_read_alignment))
-        enqueue_transfer(model, &model->kernels[model->running].reads,
-                         (struct model_transfer){source, target, bytes});
-}
-
-void model_noc_async_write(struct model *model, uint32_t from, uint64_t to, uint32_t bytes) {
-    const char *call = "noc_async_write";
-    if (!in_data_mover(model, call))
-        return;
-    unsigned char *target = dram_bytes(model, call, to, bytes);
-    const unsigned char *source = model_l1_bytes(model, call, from, bytes);
-    if (source && target && transfer_is_aligned(model, call, to, from, DRAM_WRITE_ALIGNMENT))
-        enqueue_transfer(model, &model->kernels[model->running].writes,
-                         (struct model_transfer){source, target, bytes});
-}
-
 void model_noc_async_read_barrier(struct model *model) {
-    if (in_data_mover(model, "noc_async_read_barrier"))
-        model->counts.dram_bytes_read += complete_transfers(&model->kernels[model->running].reads);
+    if (model_in_data_mover(model, "noc_async_read_barrier"))
+        model->counts.dram_bytes_read += complete_transfers(&model_running_kernel(model)->reads);
 }
 
 void model_noc_async_write_barrier(struct model *model) {
-    if (in_data_mover(model, "noc_async_write_barrier"))
-        model->counts.dram_bytes_written +=
-            complete_transfers(&model->kernels[model->running].writes);
+    if (!model_in_data_mover(model, "noc_async_write_barrier"))
+        return;
+    struct model_kernel *kernel = model_running_kernel(model);
+    for (size_t i = 0; i < kernel->writes.count; i++)
+        if (!lands_in_free_pages(model, "a write, at its barrier,", &kernel->writes.transfers[i]))
+            return;
+    model->counts.dram_bytes_written += complete_transfers(&kernel->writes);
+    kernel->sent_semaphores = 0;
 }
 
 void model_check_barriers(struct model *model) {
-    const struct model_kernel *kernel = &model->kernels[model->running];
+    const struct model_kernel *kernel = model_running_kernel(model);
     if (kernel->reads.count > 0)
         model_fail(model, "it ends with reads that lack a noc_async_read_barrier");
-    if (kernel->writes.count > 0)
+    if (kernel->writes.count > 0 || kernel->sent_semaphores)
         model_fail(model, "it ends with writes that lack a noc_async_write_barrier");
+    if (kernel->has_open_atomics)
+        model_fail(model, "it ends with a noc_semaphore_inc that lacks a noc_async_atomic_barrier");
 }
 
+// ---- Words
+
 static unsigned char *word_at(struct model *model, const char *access, uint32_t address) {
-    if (!in_data_mover(model, access))
+    if (!model_in_data_mover(model, access))
         return NULL;
     if (address % sizeof(uint32_t) == 0)
-        return model_l1_bytes(model, access, address, sizeof(uint32_t));
+        return own_bytes(model, access, address, sizeof(uint32_t));
     model_fail(model, "%s of a word at L1 address %#x is misaligned", access, address);
     return NULL;
 }

@@ -12,7 +12,11 @@
 // What SrcA and SrcB keep of an f32: its sign, its exponent and 10 bits of its mantissa.
 #define MODEL_SOURCE_BITS 0xffffe000U
 
-enum { MODEL_FAULT_BYTES = 1024, MODEL_DEST_SLOTS = 2 * DEST_TILES_FULL_SYNC };
+enum {
+    MODEL_FAULT_BYTES = 2048,
+    MODEL_DEST_SLOTS = 2 * DEST_TILES_FULL_SYNC,
+    MODEL_L1_ALIGNMENT = 16
+};
 
 // A tile outside L1: the bits of f32 values, row by row and not in faces.
 struct model_tile {
@@ -22,7 +26,7 @@ struct model_tile {
 // A circular buffer as it runs. Positions and counts are in pages.
 struct model_ring {
     struct model_buffer buffer;
-    uint64_t aliases; // a bit for each place in model.rings that shares bytes with this one
+    uint64_t aliases; // a bit for each place in its core's rings that shares bytes with this one
     uint32_t page_bytes;
     uint32_t capacity;
     uint32_t front;
@@ -47,6 +51,7 @@ struct model_transfer {
     const unsigned char *from;
     unsigned char *to;
     uint32_t bytes;
+    const struct model_core *other; // at the far end, or NULL for DRAM
 };
 
 struct model_queue {
@@ -58,12 +63,17 @@ struct model_queue {
 struct model_kernel {
     const char *phase;
     bool done;
-    uint64_t blocked_at;                 // model.moves when it last blocked
+    uint64_t blocked_at;                 // its core's moves when it last blocked
     const struct model_ring *blocked_on; // NULL, or where it last blocked
     uint32_t wanted_pages;
-    bool wants_room; // it blocked in cb_reserve_back, not in cb_wait_front
+    bool wants_room;  // it blocked in cb_reserve_back, not in cb_wait_front
+    bool wants_value; // it blocked in noc_semaphore_wait
+    uint32_t semaphore;
+    uint32_t wanted_value;
     struct model_queue reads;
     struct model_queue writes;
+    uint32_t sent_semaphores; // a bit for each that it has multicast since its last write barrier
+    bool has_open_atomics;
 };
 
 enum model_unit {
@@ -121,51 +131,108 @@ struct model_compute {
     bool slot_in_use[MODEL_DEST_SLOTS];
 };
 
-struct model {
-    struct model_setup setup;
+struct model_core {
+    struct model_place place;
     unsigned char *l1;
     struct model_ring rings[MAX_BUFFERS]; // in the order of their adding
     int ring_count;
     struct model_ring *ring_by_index[MAX_BUFFERS];
+    uint32_t semaphores; // a bit for each that exists
+    uint32_t initial_values[MODEL_SEMAPHORES];
+    struct model_kernel kernels[ROLE_COUNT];
+    uint64_t moves; // counts pushes, pops and signals, which alone can unblock a kernel
+    struct model_compute compute;
+    struct model_tile dest[MODEL_DEST_SLOTS];
+    unsigned char *own_l1; // NULL until a place comes without L1
+};
+
+struct model {
+    struct model_setup setup;
+    struct model_core **cores;
+    int core_count;
+    int allocated_cores;     // those beyond core_count are kept for their memory
+    struct model_core *core; // the running one, or the selected one
+    enum role running;       // ROLE_COUNT outside a run
     struct model_tensor *tensors;
     size_t tensor_count;
     uint32_t next_dram_address;
-    struct model_kernel kernels[ROLE_COUNT];
-    enum role running; // ROLE_COUNT outside a run
-    uint64_t moves;    // counts pushes and pops, which alone can unblock a kernel
-    struct model_compute compute;
-    struct model_tile dest[MODEL_DEST_SLOTS];
     struct model_counts counts;
     char fault[MODEL_FAULT_BYTES];
     bool is_out_of_memory;
 };
 
+static inline struct model_kernel *model_running_kernel(const struct model *model) {
+    return &model->core->kernels[model->running];
+}
+
 // Below, `call` is the Metalium call to name in a fault, and false or NULL means that there is one.
 
-// ---- core.c
+// ---- fault.c
 
 __attribute__((format(printf, 2, 3))) void model_fail(struct model *model, const char *format, ...);
 bool model_in_kernel(struct model *model, const char *call);
-void model_poison(unsigned char *bytes, size_t count);
+bool model_in_data_mover(struct model *model, const char *call);
+void model_fail_for_memory(struct model *model);
+// Does nothing if every kernel has finished.
 void model_report_hang(struct model *model);
 
 // ---- buffers.c
 
 struct model_ring *model_find_ring(struct model *model, const char *call, uint32_t cb);
 void model_reset_buffers(struct model *model);
-void model_check_buffers_empty(struct model *model);
+// Checks that they are empty, and gives the shards back.
+void model_finish_buffers(struct model *model);
 // Pages from `first` on, counted from the front or the back, that the running kernel has a right
 // to.
 const unsigned char *model_waited_pages(struct model *model, const char *call,
                                         struct model_ring *ring, uint32_t first, uint32_t count);
 unsigned char *model_reserved_pages(struct model *model, const char *call, struct model_ring *ring,
                                     uint32_t first, uint32_t count);
-unsigned char *model_l1_bytes(struct model *model, const char *call, uint32_t address,
-                              uint32_t bytes);
+// Bytes of any core's buffers. A position counts from the start of that core's L1.
+unsigned char *model_l1_bytes(struct model *model, const char *call, const struct model_core *core,
+                              uint32_t position, uint32_t bytes);
+// NULL; or a buffer with pages in these bytes that have been pushed and not yet popped.
+const struct model_ring *model_holder_of(const struct model_core *core, uint32_t position,
+                                         uint32_t bytes);
+
+// ---- addresses.c
+
+// DRAM pages are too few to reach the bits that mark a core's address.
+#define MODEL_CORE_ADDRESS ((uint64_t)7 << 60)
+
+static inline bool model_is_core_address(uint64_t noc_address) {
+    return noc_address >= MODEL_CORE_ADDRESS;
+}
+
+static inline uint32_t model_position(const struct model *model, uint32_t l1_address) {
+    return l1_address - model->core->place.l1_address;
+}
+
+struct model_core *model_addressed_core(struct model *model, const char *call,
+                                        uint64_t noc_address);
+// Whether the rectangle suits the kernel's NoC, and has `cores` receivers, all in the program.
+bool model_can_multicast(struct model *model, const char *call, uint64_t noc_address,
+                         uint32_t cores);
+bool model_receives(const struct model *model, const struct model_core *core, uint64_t noc_address);
+
+// ---- dram.c
+
+unsigned char *model_dram_bytes(struct model *model, const char *call, uint64_t noc_address,
+                                uint32_t bytes);
 
 // ---- noc.c
 
 void model_check_barriers(struct model *model);
+
+// ---- semaphores.c
+
+void model_reset_semaphores(struct model *model);
+uint32_t model_semaphore_value(const struct model_core *core, uint32_t id);
+
+// ---- bfloat8.c
+
+// As the packer does with bfp8_pack_precise.
+void model_pack_bfloat8(unsigned char *tile, uint32_t run, const uint32_t words[FACE_SIDE]);
 
 // ---- configure.c
 

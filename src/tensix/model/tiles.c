@@ -21,6 +21,10 @@ void model_load_tile(struct model_tile *tile, const unsigned char *bytes, enum t
     for (size_t run = 0; run < TILE_RUNS; run++) {
         uint32_t *words = &tile->words[run * FACE_SIDE];
         size_t position = run_position(run, stick_tiles);
+        if (format == TILE_BFLOAT8_B) {
+            model_decode_bfloat8(bytes, (uint32_t)(position / FACE_SIDE), words);
+            continue;
+        }
         if (format == TILE_F32) {
             memcpy(words, bytes + position * sizeof *words, FACE_SIDE * sizeof *words);
             continue;
@@ -50,6 +54,10 @@ void model_store_tile(unsigned char *bytes, const struct model_tile *tile, enum 
     for (size_t run = 0; run < TILE_RUNS; run++) {
         const uint32_t *words = &tile->words[run * FACE_SIDE];
         size_t position = run_position(run, stick_tiles);
+        if (format == TILE_BFLOAT8_B) {
+            model_pack_bfloat8(bytes, (uint32_t)(position / FACE_SIDE), words);
+            continue;
+        }
         if (format == TILE_F32) {
             memcpy(bytes + position * sizeof *words, words, FACE_SIDE * sizeof *words);
             continue;

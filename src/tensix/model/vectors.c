@@ -6,26 +6,26 @@ enum { ROW_LANES = 8, FACE_VECTORS = 8, TILE_VECTORS = TILE_ROW_GROUPS * TILE_PA
 void model_lanes_init(struct model *model) {
     if (!model_in_compute(model, "lanes::init"))
         return;
-    model->compute.has_lanes_init = true;
-    if (model->compute.last_init.unit == MODEL_SFPU)
-        model->compute.last_init = (struct model_init){0};
+    model->core->compute.has_lanes_init = true;
+    if (model->core->compute.last_init.unit == MODEL_SFPU)
+        model->core->compute.last_init = (struct model_init){0};
 }
 
 bool model_lanes_run(struct model *model) {
     const char *call = "lanes::run";
     if (!model_in_compute(model, call) || !model_dest_is(model, call, MODEL_DEST_ACQUIRED))
         return false;
-    if (!model->compute.has_lanes_init)
+    if (!model->core->compute.has_lanes_init)
         model_fail(model, "%s needs lanes::init, after any other init of the SFPU", call);
     model->counts.sfpu_operations++;
-    return model->compute.has_lanes_init;
+    return model->core->compute.has_lanes_init;
 }
 
 // Lane 0 of the vector. The next lanes are every second column of its face. Clearing DEST only
 // marks its rows, so the SFPU's first store to a row brings back the old bits of the other lanes.
 static uint32_t *first_lane(struct model *model, const char *call, uint32_t vector) {
     const uint32_t dst = vector / TILE_VECTORS;
-    const bool is_cleared = dst < MODEL_DEST_SLOTS && !model->compute.slot_in_use[dst];
+    const bool is_cleared = dst < MODEL_DEST_SLOTS && !model->core->compute.slot_in_use[dst];
     struct model_tile *slot = model_dest_slot(model, call, dst);
     if (slot && is_cleared)
         model_poison((unsigned char *)slot, sizeof *slot);

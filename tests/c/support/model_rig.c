@@ -1,13 +1,13 @@
 #include "support/model_rig.h"
 
 const struct model_buffer buffers[BUFFER_COUNT] = {
-    {"half", HALF, TILE_BF16, false, 0, BUFFER_BYTES},
-    {"scaler", SCALER, TILE_BF16, false, BUFFER_BYTES, BUFFER_BYTES},
-    {"half_out", HALF_OUT, TILE_BF16, false, 2 * BUFFER_BYTES, BUFFER_BYTES},
-    {"full", FULL, TILE_F32, false, 3 * BUFFER_BYTES, BUFFER_BYTES},
-    {"exact", EXACT, TILE_F32, true, 4 * BUFFER_BYTES, BUFFER_BYTES},
-    {"full_out", FULL_OUT, TILE_F32, false, 5 * BUFFER_BYTES, BUFFER_BYTES},
-    {"alias", ALIAS, TILE_F32, false, 0, BUFFER_BYTES}};
+    {"half", HALF, TILE_BF16, false, 0, BUFFER_BYTES, NULL},
+    {"scaler", SCALER, TILE_BF16, false, BUFFER_BYTES, BUFFER_BYTES, NULL},
+    {"half_out", HALF_OUT, TILE_BF16, false, 2 * BUFFER_BYTES, BUFFER_BYTES, NULL},
+    {"full", FULL, TILE_F32, false, 3 * BUFFER_BYTES, BUFFER_BYTES, NULL},
+    {"exact", EXACT, TILE_F32, true, 4 * BUFFER_BYTES, BUFFER_BYTES, NULL},
+    {"full_out", FULL_OUT, TILE_F32, false, 5 * BUFFER_BYTES, BUFFER_BYTES, NULL},
+    {"alias", ALIAS, TILE_F32, false, 0, BUFFER_BYTES, NULL}};
 
 struct model *model;
 unsigned char *l1;
