@@ -179,8 +179,9 @@ static void run_trial(struct arena *arena, void *argument) {
     struct program *program =
         plan_program(arena, trial->simulation.source, &chips[0], TILE_BF16, LAYOUT_ROW_MAJOR);
     trial->damage(program);
-    struct launch launch = launch_program(program, ROWS, WIDTH);
-    launch.cores = CORES;
+    struct tensors tensors = {.rows = ROWS, .height = ROWS, .width = WIDTH, .most_cores = CORES};
+    set_usual_forms(arena, program->graph, ELEMENT_BF16, LAYOUT_ROW_MAJOR, &tensors);
+    const struct launch launch = launch_tensors(program, &tensors);
     trial->simulation.launch = &launch;
     if (trial->verifies)
         verify_launch(&launch);

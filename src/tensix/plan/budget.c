@@ -95,9 +95,9 @@ static bool fits_bf16(const struct node *node, const bool *fits) {
     if (node->primitive == PRIMITIVE_CONSTANT)
         return (double)f32_from_bf16(bf16_from_f32((float)node->number)) == node->number;
     if (node->primitive == PRIMITIVE_PARAMETER)
-        return node->kind != TILEROW_SCALAR;
-    return node->primitive == PRIMITIVE_NARROW || node_is_comparison(node) ||
-           (only_picks(node) && all_operands(node, fits));
+        return node_is_element(node);
+    return node->primitive == PRIMITIVE_NARROW || node->primitive == PRIMITIVE_BFLOAT16 ||
+           node_is_comparison(node) || (only_picks(node) && all_operands(node, fits));
 }
 
 // One that was left out is a 0, which the graph still adds, since that changes a -0.
@@ -171,6 +171,13 @@ static void pass_backward(struct planner *planner, const struct facts *facts, no
     }
 }
 
+// The terms of a column sum may cancel, and a result's own type may have more bits than bf16.
+static bool must_be_exact(const struct planner *planner, int result) {
+    const enum element_type own = own_result_type(planner->arena, planner->graph->info, result);
+    return graph_result_is_summed(planner->graph, result) ||
+           (own != ELEMENT_TYPE_COUNT && own != ELEMENT_BF16);
+}
+
 void find_sensitivities(struct planner *planner) {
     const struct graph *graph = planner->graph;
     const bool is_bf16 = planner->program->format == TILE_BF16;
@@ -186,8 +193,10 @@ void find_sensitivities(struct planner *planner) {
         facts.is_centered[id] = is_centered(&facts, id);
         facts.takes_row_error[id] = true;
     }
-    for (int i = 0; i < graph_result_count(graph); i++)
-        planner->values[graph->results[i]].sensitivity = is_bf16 ? 1 : HUGE_VAL;
+    for (int i = 0; i < graph_result_count(graph); i++) {
+        double *sensitivity = &planner->values[graph->results[i]].sensitivity;
+        *sensitivity = fmax(*sensitivity, is_bf16 && !must_be_exact(planner, i) ? 1 : HUGE_VAL);
+    }
     for (node_id id = graph->count - 1; id >= 0; id--) {
         if (!planner->uses[id])
             continue;

@@ -10,6 +10,7 @@ static quantity add_buffer(struct planner *planner, const char *name, const char
     return program_add_buffer(planner->program, (struct buffer){.name = name,
                                                                 .purpose = purpose,
                                                                 .format = format,
+                                                                .tensor = NO_TENSOR,
                                                                 .tiles = tiles,
                                                                 .producer = ROLE_COMPUTE,
                                                                 .consumer = ROLE_COMPUTE});
@@ -19,11 +20,15 @@ static struct buffer *buffer_of(const struct planner *planner, quantity buffer) 
     return &planner->program->buffers[buffer->number];
 }
 
-static void add_tensor(struct planner *planner, int operand, const char *name) {
-    planner->tensors[operand] = program_add_variable(
-        planner->program,
-        (struct variable){program_unique_name(planner->program, "", name, "_tensor"), SCOPE_TENSOR,
-                          NULL, NULL, operand});
+// It has the tensor's type. If the tensor is sharded, it is the shard.
+static quantity add_tensor_buffer(struct planner *planner, const struct builder *builder,
+                                  int tensor, struct buffer buffer) {
+    buffer.format = planner->program->format;
+    buffer.tensor = tensor;
+    buffer.tiles = if_sharded(
+        builder, &planner->tensors[tensor],
+        TIMES(VARIABLE(VARIABLE_SHARD_HEIGHT), VARIABLE(VARIABLE_SHARD_WIDTH)), buffer.tiles);
+    return program_add_buffer(planner->program, buffer);
 }
 
 static int count_sections_reading(const struct planner *planner, node_id id) {
@@ -50,31 +55,32 @@ static quantity size_for_elements(const struct planner *planner, const struct bu
                    TIMES(NUMBER(blocks), VARIABLE(VARIABLE_BLOCK)));
 }
 
+static void add_row_input(struct planner *planner, const struct builder *builder, node_id id) {
+    const char *name = node_at(planner, id)->name;
+    planner->values[id].input =
+        add_buffer(planner, arena_print(planner->arena, "%s_tile", name),
+                   arena_print(planner->arena, "%s, in column 0", name), TILE_F32, NUMBER(DOUBLED));
+    buffer_of(planner, planner->values[id].input)->producer = ROLE_READER;
+}
+
 // The reader puts tiles and weights straight into their own buffer. Sticks are tilized into it.
 static void add_input(struct planner *planner, const struct builder *builder, node_id id) {
-    const struct node *node = node_at(planner, id);
-    struct value *value = &planner->values[id];
-    const bool is_direct = planner->program->layout == LAYOUT_TILE || is_weight(planner, id);
+    const char *name = node_at(planner, id)->name;
+    const bool has_weights = is_weight(planner, id);
+    const bool is_direct = planner->program->layout == LAYOUT_TILE || has_weights;
     const int copies = is_direct ? DOUBLED : 1;
-    quantity tiles = NUMBER(copies);
-    if (is_weight(planner, id))
-        tiles = CHOOSE(VARIABLE(VARIABLE_KEEPS_WEIGHTS), weight_tiles(builder, true),
-                       TIMES(NUMBER(copies), weight_tiles(builder, false)));
-    else if (node_is_element(node))
-        tiles = size_for_elements(planner, builder, id, copies);
-    const char *purpose =
-        is_weight(planner, id) ? "with 32 in every fourth row of a tile" : "as tiles";
-    add_tensor(planner, id, node->name);
-    value->input = add_buffer(
-        planner,
-        node_is_element(node) ? node->name : arena_print(planner->arena, "%s_tile", node->name),
-        arena_print(planner->arena, "%s, %s", node->name, purpose), planner->program->format,
-        tiles);
-    value->home = node_is_element(node) ? value->input : NULL;
-    buffer_of(planner, value->input)->producer = is_direct ? ROLE_READER : ROLE_COMPUTE;
-    buffer_of(planner, value->input)->persistent =
-        is_weight(planner, id) ||
-        (node_is_element(node) && count_sections_reading(planner, id) > 1);
+    const struct buffer buffer = {
+        .name = name,
+        .purpose = arena_print(planner->arena, "%s, %s", name,
+                               has_weights ? "with 32 in every fourth row of a tile" : "as tiles"),
+        .tiles = has_weights ? CHOOSE(VARIABLE(VARIABLE_KEEPS_WEIGHTS), weight_tiles(builder, true),
+                                      TIMES(NUMBER(copies), weight_tiles(builder, false)))
+                             : size_for_elements(planner, builder, id, copies),
+        .producer = is_direct ? ROLE_READER : ROLE_COMPUTE,
+        .consumer = ROLE_COMPUTE,
+        .persistent = has_weights || count_sections_reading(planner, id) > 1};
+    planner->values[id].input = add_tensor_buffer(planner, builder, id, buffer);
+    planner->values[id].home = planner->values[id].input;
 }
 
 static void add_home(struct planner *planner, const struct builder *builder, node_id id) {
@@ -104,27 +110,59 @@ static void add_total(struct planner *planner, const struct builder *builder, no
         TILE_F32, NUMBER(1));
 }
 
-static quantity add_result_buffer(struct planner *planner, const struct builder *builder,
-                                  bool is_full) {
+// Row-major results take turns in one buffer, since each is untilized at once.
+static void add_full_result(struct planner *planner, const struct builder *builder, int result) {
+    const char *name = planner->graph->info->results[result]->name;
     const bool is_direct = planner->program->layout == LAYOUT_TILE;
-    const quantity push = is_full ? result_pages(builder) : NUMBER(1);
-    const quantity buffer = add_buffer(
-        planner, is_full ? "result" : "row_result",
-        is_full ? "blocks of every full result, as tiles" : "each per-row result, in column 0",
-        planner->program->format, TIMES(NUMBER(is_direct ? DOUBLED : 1), push));
-    buffer_of(planner, buffer)->consumer = is_direct ? ROLE_WRITER : ROLE_COMPUTE;
-    return buffer;
+    const struct buffer buffer = {.name = "result",
+                                  .purpose = arena_print(planner->arena, "blocks of %s, as tiles",
+                                                         is_direct ? name : "every full result"),
+                                  .tiles =
+                                      TIMES(NUMBER(is_direct ? DOUBLED : 1), result_pages(builder)),
+                                  .producer = ROLE_COMPUTE,
+                                  .consumer = is_direct ? ROLE_WRITER : ROLE_COMPUTE};
+    const quantity first = planner->results[first_full_result(planner)];
+    planner->results[result] =
+        first && !is_direct
+            ? first
+            : add_tensor_buffer(planner, builder, result_tensor(planner, result), buffer);
+}
+
+static void add_summed_result(struct planner *planner, const struct builder *builder, int result) {
+    const char *name = planner->graph->info->results[result]->name;
+    planner->sums[result] =
+        add_buffer(planner, arena_print(planner->arena, "running_%s", name),
+                   arena_print(planner->arena, "%s, so far", name), TILE_F32, planner->sum_tiles);
+    buffer_of(planner, planner->sums[result])->persistent = true;
+    const struct buffer buffer = {
+        .name = name,
+        .purpose = arena_print(planner->arena, "%s, with 32 in every fourth row of a tile", name),
+        .tiles = NUMBER(DOUBLED),
+        .producer = ROLE_COMPUTE,
+        .consumer = ROLE_WRITER};
+    planner->results[result] =
+        add_tensor_buffer(planner, builder, result_tensor(planner, result), buffer);
+}
+
+static void add_row_result(struct planner *planner, const struct builder *builder) {
+    if (planner->row_result)
+        return;
+    planner->row_result = add_buffer(planner, "row_result", "each per-row result, in column 0",
+                                     TILE_F32, NUMBER(DOUBLED));
+    buffer_of(planner, planner->row_result)->consumer = ROLE_WRITER;
 }
 
 static void add_section_buffers(struct planner *planner, const struct builder *builder,
                                 const struct section *section) {
-    if (section->kind == SECTION_RESULT && !planner->result)
-        planner->result = add_result_buffer(planner, builder, true);
-    else if (section->kind == SECTION_ROW_RESULT && !planner->row_result)
-        planner->row_result = add_result_buffer(planner, builder, false);
+    if (section->kind == SECTION_RESULT)
+        add_full_result(planner, builder, section->result);
+    else if (section->kind == SECTION_COLUMN_SUM)
+        add_summed_result(planner, builder, section->result);
+    else if (section->kind == SECTION_ROW_RESULT)
+        add_row_result(planner, builder);
     else if (section->kind == SECTION_ACCUMULATE)
         add_total(planner, builder, section->roots.ids[0]);
-    else if (section->kind != SECTION_RESULT && section->kind != SECTION_ROW_RESULT)
+    else
         for (int i = 0; i < section->roots.count; i++)
             add_home(planner, builder, section->roots.ids[i]);
 }
@@ -140,37 +178,46 @@ static void add_stage_buffers(struct planner *planner, const struct builder *bui
 }
 
 static void add_sticks_in(struct planner *planner, const struct builder *builder) {
-    if (inputs_of_kind(planner, TILEROW_FULL).count +
-            inputs_of_kind(planner, TILEROW_PER_ROW).count ==
-        0)
-        return;
-    planner->sticks_in =
-        add_buffer(planner, "sticks_in", "blocks of every input, row-major",
-                   planner->program->format, TIMES(NUMBER(DOUBLED), VARIABLE(VARIABLE_BLOCK)));
-    buffer_of(planner, planner->sticks_in)->producer = ROLE_READER;
+    const struct node_list inputs = inputs_of_kind(planner, TILEROW_FULL);
+    const struct buffer buffer = {.name = "sticks_in",
+                                  .purpose = "blocks of every full input, row-major",
+                                  .tiles = TIMES(NUMBER(DOUBLED), VARIABLE(VARIABLE_BLOCK)),
+                                  .producer = ROLE_READER,
+                                  .consumer = ROLE_COMPUTE};
+    if (inputs.count > 0)
+        planner->sticks_in = add_tensor_buffer(planner, builder, inputs.ids[0], buffer);
 }
 
 static void add_sticks_out(struct planner *planner, const struct builder *builder) {
-    planner->stick_pages_out = planner->result ? VARIABLE(VARIABLE_GROUP) : NUMBER(1);
-    planner->sticks_out =
-        add_buffer(planner, "sticks_out", "groups of every result, row-major",
-                   planner->program->format, TIMES(NUMBER(DOUBLED), planner->stick_pages_out));
-    buffer_of(planner, planner->sticks_out)->consumer = ROLE_WRITER;
+    const int first = first_full_result(planner);
+    const struct buffer buffer = {.name = "sticks_out",
+                                  .purpose = "groups of every full result, row-major",
+                                  .tiles = TIMES(NUMBER(DOUBLED), VARIABLE(VARIABLE_GROUP)),
+                                  .producer = ROLE_COMPUTE,
+                                  .consumer = ROLE_WRITER};
+    if (first >= 0)
+        planner->sticks_out =
+            add_tensor_buffer(planner, builder, result_tensor(planner, first), buffer);
 }
 
 void plan_buffers(struct planner *planner) {
     const struct graph *graph = planner->graph;
     const struct builder builder = builder_start(planner->program, NULL);
     const bool has_sticks = planner->program->layout == LAYOUT_ROW_MAJOR;
+    for (node_id id = 0; id < graph_parameter_count(graph); id++)
+        if (program_reads(planner->program, id))
+            add_tensor(planner, id, graph->nodes[id].name);
+    for (int i = 0; i < graph_result_count(graph); i++)
+        add_tensor(planner, result_tensor(planner, i), graph->info->results[i]->name);
+    plan_part_buffers(planner);
+    plan_sum_buffers(planner);
     if (has_sticks)
         add_sticks_in(planner, &builder);
     for (node_id id = 0; id < graph_parameter_count(graph); id++)
         if (program_reads(planner->program, id))
-            add_input(planner, &builder, id);
+            (node_is_element(&graph->nodes[id]) ? add_input : add_row_input)(planner, &builder, id);
     for (int i = 0; i < planner->stage_count; i++)
         add_stage_buffers(planner, &builder, &planner->stages[i]);
-    for (int i = 0; i < graph_result_count(graph); i++)
-        add_tensor(planner, graph_parameter_count(graph) + i, graph->info->results[i]->name);
     if (has_sticks)
         add_sticks_out(planner, &builder);
 }

@@ -134,13 +134,15 @@ static int lower_leaf(struct lowering *lowering, node_id id) {
     if (node->primitive == PRIMITIVE_CONSTANT)
         return constant(lowering, node->number);
     if (node->primitive == PRIMITIVE_WIDTH)
-        return argument(lowering, "bits_of_width", UNARY(QUANTITY_BITS, VARIABLE(VARIABLE_WIDTH)));
+        return argument(lowering, "bits_of_width",
+                        UNARY(QUANTITY_BITS, VARIABLE(VARIABLE_ROW_WIDTH)));
     if (node->primitive == PRIMITIVE_PARAMETER)
         return argument(lowering, variable->name, variable);
+    const quantity first =
+        PLUS(TIMES(NUMBER(TILE_SIDE), VARIABLE(VARIABLE_PART_START)), lowering->first_column);
     return add_step(lowering,
                     (struct lane_step){LANE_COLUMN, .part = lowering->part,
-                                       .argument = find_argument(lowering, "first_column",
-                                                                 lowering->first_column)});
+                                       .argument = find_argument(lowering, "first_column", first)});
 }
 
 static int lower(struct lowering *lowering, node_id id);
@@ -150,7 +152,7 @@ static int divide_by_width(struct lowering *lowering, const struct node *node, b
     struct builder *builder = lowering->builder;
     const int sum = lower(lowering, node->operands[0]);
     const int inverse = argument(lowering, "bits_of_inverse_width",
-                                 UNARY(QUANTITY_BITS_OF_INVERSE, VARIABLE(VARIABLE_WIDTH)));
+                                 UNARY(QUANTITY_BITS_OF_INVERSE, VARIABLE(VARIABLE_ROW_WIDTH)));
     if (is_rough)
         return apply(lowering, LANE_MULTIPLY, sum, inverse);
     const int width = lower_leaf(lowering, node->operands[1]);
@@ -202,8 +204,7 @@ static int hold(struct lowering *lowering, node_id id, int step) {
 }
 
 static bool makes(const struct section *section, node_id id) {
-    return section->kind != SECTION_RESULT && section->kind != SECTION_ROW_RESULT &&
-           node_list_has(&section->roots, id);
+    return !section_is_result(section) && node_list_has(&section->roots, id);
 }
 
 // What is simply loaded is loaded again for each use, to spare a register.
@@ -232,16 +233,22 @@ static enum lane_operation combination_of(const struct planner *planner, node_id
     return first_operation_for(planner, primitives[node_at(planner, reduction)->primitive].combine);
 }
 
-static int without_padding(struct lowering *lowering, node_id reduction, int term) {
-    struct builder *builder = lowering->builder;
+// Columns from `real` on get the reduction's identity.
+static int only_real(struct lowering *lowering, node_id reduction, int term, int part,
+                     quantity real) {
     const double identity = reduction_identity(node_at(lowering->planner, reduction)->primitive);
-    const quantity real = MINUS(VARIABLE(VARIABLE_WIDTH), lowering->first_column);
     return add_step(
         lowering, (struct lane_step){LANE_REAL_OR,
                                      {term},
-                                     .part = EACH_PART,
+                                     .part = part,
                                      .argument = find_argument(lowering, "real_columns", real),
-                                     .number = quantity_float(builder->program->arena, identity)});
+                                     .number = quantity_float(lowering->planner->arena, identity)});
+}
+
+static int without_padding(struct lowering *lowering, node_id reduction, int term) {
+    const struct builder *builder = lowering->builder;
+    return only_real(lowering, reduction, term, EACH_PART,
+                     MINUS(VARIABLE(VARIABLE_WIDTH), lowering->first_column));
 }
 
 static int load_total(struct lowering *lowering) {
@@ -289,7 +296,8 @@ static void lower_row_values(struct lowering *lowering) {
     int *values = ARENA_NEW(planner->arena, int, section->roots.count);
     if (section->kind == SECTION_FIRST) {
         const int first = is_input(planner, roots[0])
-                              ? load(lowering, leaf_mark(lowering, roots[0], FROM_INPUT), 0)
+                              ? load_pair(lowering, leaf_mark(lowering, roots[0], FROM_INPUT),
+                                          is_cut_by_l1(planner, roots[0]))
                               : lower(lowering, section_subject(planner, section));
         values[0] = apply(lowering, LANE_ROW_FIRST, first, 0);
     }
@@ -375,22 +383,45 @@ static int fold_parts(struct lowering *lowering) {
     return apply(lowering, LANE_ADD, halves[0], halves[1]);
 }
 
+// Each face of slot 1 has the totals of eight parts of the row.
+static void join_tile_of_parts(struct lowering *lowering, node_id reduction) {
+    const struct builder *builder = lowering->builder;
+    const quantity real = MINUS(TIMES(NUMBER(2), VARIABLE(VARIABLE_PARTS)), lowering->first_column);
+    int total = load_total(lowering);
+    for (int part = 0; part < TILE_PARTS; part += 2) {
+        int term = load(lowering, 1, part);
+        if (is_cut_by_l1(lowering->planner, reduction))
+            term = apply(lowering, LANE_JOIN, term, load(lowering, 1, part + 1));
+        total = apply(lowering, combination_of(lowering->planner, reduction), total,
+                      only_real(lowering, reduction, term, part, real));
+    }
+    store(lowering, 0, 0, total);
+}
+
+static void finish_total(struct lowering *lowering, node_id reduction, enum total_step step) {
+    const struct planner *planner = lowering->planner;
+    int total = planner->values[reduction].on_fpu && step != TOTAL_FINISH_JOIN
+                    ? fold_parts(lowering)
+                    : load_total(lowering);
+    if (step == TOTAL_FINISH_PART)
+        total = apply(lowering, lane_operation_of(planner, reduction), total, 0);
+    store_row_value(lowering, 0, total, is_cut_by_l1(planner, reduction), true);
+}
+
 struct lane_function *make_total_step(const struct planner *planner, node_id reduction,
-                                      enum total_step step) {
-    struct builder own;
-    struct builder *builder = &own;
-    struct lowering lowering = start_lowering(planner, builder, NULL);
+                                      enum total_step step, quantity first_column) {
+    struct builder builder;
+    struct lowering lowering = start_lowering(planner, &builder, first_column);
     const bool is_cut = is_cut_by_l1(planner, reduction);
-    if (step == TOTAL_FINISH && !is_cut)
+    if ((step == TOTAL_FINISH || step == TOTAL_FINISH_JOIN) && !is_cut)
         return NULL;
-    if (step == TOTAL_START) {
+    if (step == TOTAL_START || step == TOTAL_START_JOIN) {
         const double identity = reduction_identity(node_at(planner, reduction)->primitive);
-        for (int part = 0; part < (planner->values[reduction].on_fpu ? TILE_PARTS : 1); part++)
+        const bool is_whole = step == TOTAL_START && planner->values[reduction].on_fpu;
+        for (int part = 0; part < (is_whole ? TILE_PARTS : 1); part++)
             store(&lowering, 0, part, constant(&lowering, identity));
     } else if (step == TOTAL_ADD_LAST_TILE) {
         const int total = load_total(&lowering);
-        lowering.first_column =
-            TIMES(NUMBER(TILE_SIDE), MINUS(VARIABLE(VARIABLE_WIDTH_TILES), NUMBER(1)));
         lowering.function->loop_start = lowering.function->step_count;
         add_to_total(&lowering, reduction, total, load(&lowering, 1, EACH_PART));
     } else if (step == TOTAL_CARRY) {
@@ -398,10 +429,10 @@ struct lane_function *make_total_step(const struct planner *planner, node_id red
         const int earlier = load_pair(&lowering, 1, is_cut);
         store(&lowering, 0, 0,
               apply(&lowering, combination_of(planner, reduction), total, earlier));
+    } else if (step == TOTAL_JOIN) {
+        join_tile_of_parts(&lowering, reduction);
     } else {
-        const int total =
-            planner->values[reduction].on_fpu ? fold_parts(&lowering) : load_total(&lowering);
-        store_row_value(&lowering, 0, total, true, true);
+        finish_total(&lowering, reduction, step);
     }
     lowering.function->uses = lane_count_uses(planner->arena, lowering.function);
     return lowering.function;

@@ -37,10 +37,16 @@ enum total_step {
     TOTAL_START,
     TOTAL_ADD_LAST_TILE, // the FPU's terms of a tile that has padding, which are in slot 1
     TOTAL_CARRY,         // the total of the earlier rounds, which is in slot 1
-    TOTAL_FINISH         // makes it ready to be packed; NULL if it is so already
+    TOTAL_FINISH,        // makes it ready to be packed; NULL if it is so already
+    // For a row that is split over cores:
+    TOTAL_FINISH_PART, // makes it one number for each row, to be sent
+    TOTAL_START_JOIN,
+    TOTAL_JOIN, // a tile of the parts' numbers, which is in slot 1
+    TOTAL_FINISH_JOIN
 };
 
+// `first_column` is that of the tile in slot 1, for the steps that mask it.
 struct lane_function *make_total_step(const struct planner *planner, node_id reduction,
-                                      enum total_step step);
+                                      enum total_step step, quantity first_column);
 
 #endif

@@ -14,22 +14,21 @@ static void start_phase(const struct composer *composer, const char *action, con
 
 // ---- Sticks
 
-// The fast tilize would cut an f32, and takes DEST to be in halves. The sticks take a whole block
-// of their buffer, even for one tile.
-static void tilize(const struct composer *composer, node_id input, quantity tiles) {
+// The fast tilize would cut an f32, and takes DEST to be in halves.
+static void tilize(const struct composer *composer, node_id input) {
     struct builder *builder = composer->builder;
     const quantity sticks = composer->planner->sticks_in;
     const quantity home = composer->planner->values[input].input;
-    const bool is_fast = builder->program->format == TILE_BF16 && !builder->program->full_sync &&
-                         is_tiles(composer->planner, input);
-    CALL(CALL_CB_WAIT_FRONT, sticks, VARIABLE(VARIABLE_BLOCK));
+    const quantity tiles = VARIABLE(VARIABLE_BLOCK);
+    const bool is_fast = builder->program->format == TILE_BF16 && !builder->program->full_sync;
+    CALL(CALL_CB_WAIT_FRONT, sticks, tiles);
     CALL(CALL_CB_RESERVE_BACK, home, tiles);
     CALL(is_fast ? CALL_FAST_TILIZE_INIT : CALL_TILIZE_INIT, sticks, tiles, home);
     CALL(is_fast ? CALL_FAST_TILIZE_BLOCK : CALL_TILIZE_BLOCK, sticks, tiles, home);
     CALL(is_fast ? CALL_FAST_TILIZE_UNINIT : CALL_TILIZE_UNINIT, sticks, home,
          is_fast ? tiles : NULL);
     CALL(CALL_CB_PUSH_BACK, home, tiles);
-    CALL(CALL_CB_POP_FRONT, sticks, VARIABLE(VARIABLE_BLOCK));
+    CALL(CALL_CB_POP_FRONT, sticks, tiles);
 }
 
 // The inputs take turns, a block at a time, as the reader sends them.
@@ -50,7 +49,7 @@ static void tilize_round(struct composer *composer) {
                                 visit->made == ALL_MODES ? "" : ", if streamed"),
                     NULL);
         build_if(composer->builder, mode_condition(composer->builder, visit->made));
-        tilize(composer, visit->id, program_variable(composer->planner->program, VARIABLE_BLOCK));
+        tilize(composer, visit->id);
         build_end(composer->builder);
     }
     if (is_open)
@@ -62,21 +61,18 @@ static void untilize(const struct composer *composer, const struct section *sect
                      quantity from) {
     struct builder *builder = composer->builder;
     const struct planner *planner = composer->planner;
-    const bool is_full = section->kind == SECTION_RESULT;
-    const quantity tiles = is_full ? VARIABLE(VARIABLE_GROUP) : NUMBER(1);
+    const quantity tiles = VARIABLE(VARIABLE_GROUP);
     start_phase(composer, "untilize", planner->graph->info->results[section->result]->name, NULL);
-    CALL(CALL_CB_WAIT_FRONT, from, is_full ? result_pages(builder) : tiles);
+    CALL(CALL_CB_WAIT_FRONT, from, result_pages(builder));
     CALL(CALL_UNTILIZE_INIT, from, tiles, planner->sticks_out);
-    const quantity group = is_full ? build_for(builder, "g", VARIABLE(VARIABLE_GROUPS)) : NULL;
-    build_if(builder,
-             is_full ? BINARY(QUANTITY_LESS, TIMES(group, tiles), composer->block.tiles) : NULL);
-    CALL(CALL_CB_RESERVE_BACK, planner->sticks_out, planner->stick_pages_out);
+    const quantity group = build_for(builder, "g", VARIABLE(VARIABLE_GROUPS));
+    build_if(builder, IS_LESS(TIMES(group, tiles), composer->block.tiles));
+    CALL(CALL_CB_RESERVE_BACK, planner->sticks_out, tiles);
     CALL(CALL_UNTILIZE_BLOCK, from, tiles, planner->sticks_out);
-    CALL(CALL_CB_PUSH_BACK, planner->sticks_out, planner->stick_pages_out);
+    CALL(CALL_CB_PUSH_BACK, planner->sticks_out, tiles);
     build_end(builder);
     CALL(CALL_CB_POP_FRONT, from, tiles);
-    if (is_full)
-        build_end(builder);
+    build_end(builder);
     CALL(CALL_UNTILIZE_UNINIT, planner->sticks_out);
 }
 
@@ -113,7 +109,11 @@ static void pop_elements(const struct composer *composer, int position) {
         else if (stage->kind == STAGE_REDUCE)
             pages = TIMES(VARIABLE(VARIABLE_ROUND_BLOCKS), pages);
         build_if(builder, mode_condition(builder, spent));
+        build_if(builder, is_input(composer->planner, visit->id)
+                              ? unless_sharded(builder, &composer->planner->tensors[visit->id])
+                              : NULL);
         CALL(CALL_CB_POP_FRONT, value->home, pages);
+        build_end(builder);
         if (value->low)
             CALL(CALL_CB_POP_FRONT, value->low, pages);
         build_end(builder);
@@ -145,17 +145,16 @@ static void name_section(const struct composer *composer, const struct section *
     struct text names = {.arena = planner->arena};
     struct text formulas = {.arena = planner->arena};
     for (int i = 0; i < section->roots.count; i++) {
-        const bool is_result =
-            section->kind == SECTION_RESULT || section->kind == SECTION_ROW_RESULT;
         text_item(&names, ", ", "%s",
-                  is_result ? planner->graph->info->results[section->result]->name
-                            : value_name(planner, section->roots.ids[i]));
+                  section_is_result(section) ? planner->graph->info->results[section->result]->name
+                                             : value_name(planner, section->roots.ids[i]));
         text_item(&formulas, ", ", "%s",
                   formula_of(planner->arena, planner->graph, section->roots.ids[i]));
     }
     text_print(&names, "%s", runs == ALL_MODES ? "" : " again, if not kept");
-    start_phase(composer, section->kind == SECTION_ACCUMULATE ? "accumulate" : "compute",
-                text_string(&names), text_string(&formulas));
+    const bool adds = section->kind == SECTION_ACCUMULATE || section->kind == SECTION_COLUMN_SUM;
+    start_phase(composer, adds ? "accumulate" : "compute", text_string(&names),
+                text_string(&formulas));
 }
 
 static void write_in_context(struct composer *composer, const struct section *section) {
@@ -165,12 +164,10 @@ static void write_in_context(struct composer *composer, const struct section *se
     const bool takes_input = section->kind == SECTION_FIRST && is_input(planner, root);
     const mode_set runs =
         section->kind == SECTION_ELEMENTS ? find_visit(composer->stage, root)->made : ALL_MODES;
-    const quantity out = section->kind == SECTION_RESULT       ? planner->result
+    const quantity out = section->kind == SECTION_RESULT       ? planner->results[section->result]
                          : section->kind == SECTION_ROW_RESULT ? planner->row_result
                                                                : NULL;
     name_section(composer, section, runs);
-    if (takes_input && planner->sticks_in)
-        tilize(composer, root, NUMBER(1));
     if (takes_input)
         CALL(CALL_CB_WAIT_FRONT, planner->values[root].input, NUMBER(1));
     build_if(builder, mode_condition(builder, runs));
@@ -179,7 +176,7 @@ static void write_in_context(struct composer *composer, const struct section *se
     if (takes_input)
         CALL(CALL_CB_POP_FRONT, planner->values[root].input, NUMBER(1));
     pop_elements(composer, (int)(section - composer->stage->sections));
-    if (out && planner->sticks_out)
+    if (section->kind == SECTION_RESULT && planner->sticks_out)
         untilize(composer, section, out);
 }
 
@@ -210,14 +207,31 @@ static void write_pass(struct composer *composer) {
     build_end(builder);
     for (int i = 0; i < stage->section_count; i++)
         pop_row_values(composer, i);
+    join_parts(composer);
 }
 
-static struct code write_tile_row(struct planner *planner) {
+// A shard's buffer moves on by a whole tile-row.
+static void leave_shards(const struct planner *planner, struct builder *builder) {
+    const int inputs = graph_parameter_count(planner->graph);
+    for (int i = 0; i < graph_tensor_count(planner->graph); i++) {
+        if (!planner->tensors[i].is_sharded)
+            continue;
+        build_if(builder, planner->tensors[i].is_sharded);
+        CALL(i < inputs ? CALL_CB_POP_FRONT : CALL_CB_PUSH_BACK,
+             i < inputs ? planner->values[i].input : planner->results[i - inputs],
+             VARIABLE(VARIABLE_SHARD_WIDTH));
+        build_end(builder);
+    }
+}
+
+static struct code write_tile_rows(struct planner *planner) {
     struct code code = {0};
     struct builder builder = builder_start(planner->program, &code);
+    const struct tile_row at = open_tile_rows(&builder);
     for (const struct stage *stage = planner->stages;
          stage < planner->stages + planner->stage_count; stage++) {
-        struct composer composer = {.planner = planner, .builder = &builder, .stage = stage};
+        struct composer composer = {
+            .planner = planner, .builder = &builder, .stage = stage, .at = at};
         if (stage->kind != STAGE_PER_ROW)
             write_pass(&composer);
         for (int i = 0; stage->kind == STAGE_PER_ROW && i < stage->section_count; i++) {
@@ -225,6 +239,8 @@ static struct code write_tile_row(struct planner *planner) {
             pop_row_values(&composer, i);
         }
     }
+    leave_shards(planner, &builder);
+    build_end(&builder);
     return code;
 }
 
@@ -241,26 +257,40 @@ static void call_on_lasting(const struct planner *planner, struct builder *build
 }
 
 static void note_lanes(struct instruction *instruction, void *found) {
-    *(bool *)found |= instruction->function != NULL;
+    *(bool *)found |= instruction->kind == INSTRUCTION_CALL &&
+                      call_info(instruction->call, instruction->form).class == CALL_IS_LANES;
 }
 
-// The tile-row is written first, since it shows what the start has to prepare.
+// Any buffer will do to start with, and this one's format is the likeliest to be needed.
+static quantity first_buffer(const struct planner *planner) {
+    const struct node_list inputs = inputs_of_kind(planner, TILEROW_FULL);
+    if (inputs.count > 0)
+        return planner->values[inputs.ids[0]].input;
+    return planner->results[0] ? planner->results[0] : planner->row_result;
+}
+
+// The tile-rows are written first, since they show what the start has to prepare.
 void plan_compute(struct planner *planner) {
-    const struct code tile_row = write_tile_row(planner);
-    struct builder own = builder_start(planner->program, &planner->program->kernels[ROLE_COMPUTE]);
+    const struct code tile_rows = write_tile_rows(planner);
+    struct code *kernel = &planner->program->kernels[ROLE_COMPUTE];
+    struct builder own = builder_start(planner->program, kernel);
     struct builder *builder = &own;
-    const quantity any = planner->result ? planner->result : planner->row_result;
+    const quantity any = first_buffer(planner);
     bool has_lanes = false;
-    code_visit(&tile_row, note_lanes, &has_lanes);
+    code_visit(&tile_rows, note_lanes, &has_lanes);
     build_phase(builder, "start", NULL);
     CALL(CALL_HW_STARTUP, any, any, any);
     if (has_lanes)
         CALL(CALL_LANES_INIT, NULL);
+    for (int i = 0; i < graph_result_count(planner->graph); i++)
+        if (planner->sums[i])
+            start_column_sums(planner, builder, i);
     call_on_lasting(planner, builder, CALL_CB_WAIT_FRONT);
-    build_for(builder, "tile_row", VARIABLE(VARIABLE_TILE_ROW_COUNT));
-    *builder->open[builder->depth] = tile_row;
-    build_end(builder);
+    ARENA_APPEND(planner->arena, kernel->instructions, kernel->count, tile_rows.instructions[0]);
     if (planner->zeros || inputs_of_kind(planner, TILEROW_PER_COLUMN).count > 0)
         build_phase(builder, "end", NULL);
     call_on_lasting(planner, builder, CALL_CB_POP_FRONT);
+    for (int i = 0; i < graph_result_count(planner->graph); i++)
+        if (planner->sums[i])
+            finish_column_sums(planner, builder, i);
 }

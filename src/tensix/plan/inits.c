@@ -1,5 +1,8 @@
 // Follows the hardware's state through the compute kernel, and adds an init or a format change just
 // where that state is not known to be right already. What a whole loop agrees on is set before it.
+//
+// It goes through twice: first as if all tensors had one type, and then as if each had its own.
+// What the second time adds is compiled only where the types are mixed.
 #include "tensix/plan/planner.h"
 
 #include <string.h>
@@ -12,20 +15,35 @@ struct state {
     const struct instruction *initialized_for;
 };
 
-static bool same_format(const struct program *program, quantity a, quantity b) {
-    return a && b && program->buffers[a->number].format == program->buffers[b->number].format;
+struct formats {
+    struct program *program;
+    bool are_mixed;
+};
+
+static bool same_format(const struct formats *formats, quantity a, quantity b) {
+    if (!a || !b)
+        return false;
+    const struct buffer *first = &formats->program->buffers[a->number];
+    const struct buffer *second = &formats->program->buffers[b->number];
+    return formats->are_mixed ? have_one_type(formats->program, first, second)
+                              : first->format == second->format;
+}
+
+// Of an init, or of an operation that needs it.
+static bool copies(const struct instruction *call) {
+    return call->call == CALL_COPY_TILE || call->call == CALL_COPY_INIT;
 }
 
 static bool same_init(const struct instruction *a, const struct instruction *b) {
-    return a && b && a->call == b->call && a->form.operation == b->form.operation &&
+    return a && b && copies(a) == copies(b) && a->form.operation == b->form.operation &&
            a->form.broadcast == b->form.broadcast && a->form.accumulates == b->form.accumulates &&
            quantity_equals(a->arguments[0], b->arguments[0]) &&
-           (a->call == CALL_COPY_TILE || quantity_equals(a->arguments[1], b->arguments[1]));
+           (copies(a) || quantity_equals(a->arguments[1], b->arguments[1]));
 }
 
-static struct state meet(const struct program *program, struct state a, struct state b) {
+static struct state meet(const struct formats *formats, struct state a, struct state b) {
     for (int unit = 0; unit < UNIT_COUNT; unit++)
-        if (!same_format(program, a.set_for[unit], b.set_for[unit]))
+        if (!same_format(formats, a.set_for[unit], b.set_for[unit]))
             a.set_for[unit] = NULL;
     if (!same_init(a.initialized_for, b.initialized_for))
         a.initialized_for = NULL;
@@ -49,13 +67,7 @@ static struct state needs_of(const struct instruction *call) {
     return needs;
 }
 
-// An init depends on the sources' formats, and so is made again after they change.
-static void provide(struct builder *builder, struct state *state, const struct state *needs) {
-    quantity changes[UNIT_COUNT] = {NULL};
-    for (int unit = 0; unit < UNIT_COUNT; unit++)
-        if (needs->set_for[unit] &&
-            !same_format(builder->program, needs->set_for[unit], state->set_for[unit]))
-            state->set_for[unit] = changes[unit] = needs->set_for[unit];
+static void change_formats(struct builder *builder, const quantity *changes) {
     const quantity a = changes[UNIT_SOURCE_A];
     const quantity b = changes[UNIT_SOURCE_B];
     if (a && b)
@@ -64,21 +76,36 @@ static void provide(struct builder *builder, struct state *state, const struct s
         CALL(a ? CALL_RECONFIG_SRCA : CALL_RECONFIG_SRCB, a ? a : b);
     if (changes[UNIT_PACKER])
         CALL(CALL_PACK_RECONFIG_DATA_FORMAT, changes[UNIT_PACKER]);
-    state->initialized_for = a || b ? NULL : state->initialized_for;
+}
 
+// An init depends on the sources' formats, and so is made again after they change.
+static void provide(struct builder *builder, const struct formats *formats, struct state *state,
+                    const struct state *needs) {
+    quantity changes[UNIT_COUNT] = {NULL};
+    for (int unit = 0; unit < UNIT_COUNT; unit++)
+        if (needs->set_for[unit] &&
+            !same_format(formats, needs->set_for[unit], state->set_for[unit]))
+            state->set_for[unit] = changes[unit] = needs->set_for[unit];
+    const bool changes_sources = changes[UNIT_SOURCE_A] || changes[UNIT_SOURCE_B];
+    state->initialized_for = changes_sources ? NULL : state->initialized_for;
     const struct instruction *call = needs->initialized_for;
-    if (!call || same_init(call, state->initialized_for))
+    const bool initializes = call && !same_init(call, state->initialized_for);
+    if (!changes_sources && !changes[UNIT_PACKER] && !initializes)
         return;
-    const bool copies = call->call == CALL_COPY_TILE;
-    CALL(copies ? CALL_COPY_INIT : CALL_FPU_INIT, call->arguments[0],
-         copies ? NULL : call->arguments[1])
-        ->form = call->form;
-    state->initialized_for = call;
+    build_if(builder, formats->are_mixed ? VARIABLE(VARIABLE_MIXED_TYPES) : NULL);
+    change_formats(builder, changes);
+    if (initializes) {
+        CALL(copies(call) ? CALL_COPY_INIT : CALL_FPU_INIT, call->arguments[0],
+             copies(call) ? NULL : call->arguments[1])
+            ->form = call->form;
+        state->initialized_for = call;
+    }
+    build_end(builder);
 }
 
 // What the calls of a loop need, and where they differ.
 struct survey {
-    const struct program *program;
+    const struct formats *formats;
     struct state needs;
     bool formats_differ[UNIT_COUNT];
     bool inits_differ;
@@ -93,7 +120,7 @@ static void survey_call(struct instruction *call, void *argument) {
         quantity *agreed = &survey->needs.set_for[unit];
         *agreed = *agreed ? *agreed : needs.set_for[unit];
         survey->formats_differ[unit] |=
-            needs.set_for[unit] && !same_format(survey->program, *agreed, needs.set_for[unit]);
+            needs.set_for[unit] && !same_format(survey->formats, *agreed, needs.set_for[unit]);
     }
     const struct instruction **agreed = &survey->needs.initialized_for;
     *agreed = *agreed ? *agreed : needs.initialized_for;
@@ -102,42 +129,50 @@ static void survey_call(struct instruction *call, void *argument) {
 }
 
 // Leaves `state` as each round of the loop finds it.
-static void prepare_loop(struct builder *builder, struct state *state, const struct code *body) {
-    struct survey survey = {.program = builder->program};
+static void prepare_loop(struct builder *builder, const struct formats *formats,
+                         struct state *state, const struct code *body) {
+    struct survey survey = {.formats = formats};
     code_visit(body, survey_call, &survey);
     for (int unit = 0; unit < UNIT_COUNT; unit++)
         if (survey.formats_differ[unit])
             state->set_for[unit] = survey.needs.set_for[unit] = NULL;
     if (survey.inits_differ)
         state->initialized_for = survey.needs.initialized_for = NULL;
-    provide(builder, state, &survey.needs);
+    provide(builder, formats, state, &survey.needs);
 }
 
-static void prepare_call(struct builder *builder, struct state *state,
-                         const struct instruction *call) {
+static void prepare_call(struct builder *builder, const struct formats *formats,
+                         struct state *state, const struct instruction *call) {
     const struct state needs = needs_of(call);
-    if (call->call == CALL_HW_STARTUP)
-        *state = needs;
-    provide(builder, state, &needs);
-    if (call_info(call->call, call->form).class == CALL_IS_OPENING_INIT)
-        state->initialized_for = NULL;
+    const enum call_class class = call_info(call->call, call->form).class;
+    if (call->call >= CALL_HW_STARTUP && call->call <= CALL_PACK_RECONFIG_DATA_FORMAT) {
+        for (int unit = 0; unit < UNIT_COUNT; unit++)
+            state->set_for[unit] = needs.set_for[unit] ? needs.set_for[unit] : state->set_for[unit];
+        if (call->call != CALL_PACK_RECONFIG_DATA_FORMAT)
+            state->initialized_for = NULL;
+    }
+    provide(builder, formats, state, &needs);
+    if (class == CALL_IS_INIT || class == CALL_IS_OPENING_INIT)
+        state->initialized_for = class == CALL_IS_INIT ? call : NULL;
 }
 
-static struct code complete(struct program *program, const struct code *code, struct state *state) {
+static struct code complete(const struct formats *formats, const struct code *code,
+                            struct state *state) {
+    struct program *program = formats->program;
     struct code completed = {0};
     struct builder builder = builder_start(program, &completed);
     for (int i = 0; i < code->count; i++) {
         struct instruction instruction = code->instructions[i];
         if (instruction.kind == INSTRUCTION_CALL)
-            prepare_call(&builder, state, &code->instructions[i]);
+            prepare_call(&builder, formats, state, &code->instructions[i]);
         if (instruction.kind == INSTRUCTION_FOR)
-            prepare_loop(&builder, state, &instruction.body);
+            prepare_loop(&builder, formats, state, &instruction.body);
         // A loop may run no rounds, and so is like a branch with nothing else.
         struct state otherwise = *state;
         if (instruction.kind == INSTRUCTION_FOR || instruction.kind == INSTRUCTION_IF) {
-            instruction.body = complete(program, &code->instructions[i].body, state);
-            instruction.otherwise = complete(program, &code->instructions[i].otherwise, &otherwise);
-            *state = meet(program, *state, otherwise);
+            instruction.body = complete(formats, &code->instructions[i].body, state);
+            instruction.otherwise = complete(formats, &code->instructions[i].otherwise, &otherwise);
+            *state = meet(formats, *state, otherwise);
         }
         ARENA_APPEND(program->arena, completed.instructions, completed.count, instruction);
     }
@@ -145,6 +180,9 @@ static struct code complete(struct program *program, const struct code *code, st
 }
 
 void insert_inits(struct program *program) {
-    struct state state = {{NULL}, NULL};
-    program->kernels[ROLE_COMPUTE] = complete(program, &program->kernels[ROLE_COMPUTE], &state);
+    struct code *kernel = &program->kernels[ROLE_COMPUTE];
+    for (int are_mixed = 0; are_mixed < 2; are_mixed++) {
+        struct state state = {{NULL}, NULL};
+        *kernel = complete(&(struct formats){program, are_mixed}, kernel, &state);
+    }
 }

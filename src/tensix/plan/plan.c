@@ -1,4 +1,4 @@
-// Plans a tile program: its variables here, and then each step in its order.
+// Plans a tile program: each step in its order.
 #include "tensix/plan/plan.h"
 
 #include "schedule/pipeline.h"
@@ -11,60 +11,6 @@ enum { MOST_UNROLLED_STEPS = 24 };
 // In tiles. A larger block shares its inits among more of them, and takes more of L1. Row-major
 // tensors have more buffers of that size, for their sticks.
 static const int largest_blocks[LAYOUT_COUNT] = {[LAYOUT_ROW_MAJOR] = 12, [LAYOUT_TILE] = 16};
-
-static void add_variable(struct builder *builder, const char *name, enum variable_scope scope,
-                         quantity definition, const char *meaning) {
-    program_add_variable(builder->program, (struct variable){name, scope, meaning, definition, 0});
-}
-
-// The parts are as even as they can be, so the last one lacks less than a tile for each.
-static void add_division(struct builder *builder, int whole, int largest,
-                         const char *const *names) {
-    const int parts = builder->program->variable_count;
-    add_variable(builder, names[0], SCOPE_DERIVED,
-                 divided_upward(builder, VARIABLE(whole), NUMBER(largest)), names[1]);
-    add_variable(builder, names[2], SCOPE_DERIVED,
-                 divided_upward(builder, VARIABLE(whole), VARIABLE(parts)), names[3]);
-}
-
-static void add_variables(struct builder *builder) {
-    add_variable(builder, "width", SCOPE_COMPILE_TIME, NULL, "elements in a row");
-    add_variable(builder, "resident", SCOPE_COMPILE_TIME, NULL,
-                 "whether a tile-row's inputs stay in L1 between passes");
-    add_variable(builder, "keeps_weights", SCOPE_COMPILE_TIME, NULL,
-                 "whether per-column inputs stay in L1 throughout");
-    add_variable(builder, "keeps_values", SCOPE_COMPILE_TIME, NULL,
-                 "whether computed elements stay in L1 between passes");
-    add_variable(builder, "tiled_weights", SCOPE_COMPILE_TIME, NULL,
-                 "a bit for each per-column parameter that is in tiles");
-    add_variable(builder, "Wt", SCOPE_DERIVED,
-                 divided_upward(builder, VARIABLE(VARIABLE_WIDTH), NUMBER(TILE_SIDE)),
-                 "tiles in a tile-row");
-    add_division(builder, VARIABLE_WIDTH_TILES, builder->program->largest_block,
-                 (const char *[]){"blocks", "blocks in a tile-row", "block",
-                                  "tiles in a block, which buffers move together"});
-    add_division(builder, VARIABLE_BLOCK, DEST_TILES_HALF_SYNC,
-                 (const char *[]){"groups", "groups in a block", "group",
-                                  "tiles in a group, which fits DEST"});
-    add_variable(builder, "rounds", SCOPE_DERIVED,
-                 CHOOSE(VARIABLE(VARIABLE_KEEPS_VALUES), NUMBER(1), VARIABLE(VARIABLE_BLOCKS)),
-                 "rounds of a pass that reduces");
-    add_variable(builder, "round_blocks", SCOPE_DERIVED,
-                 OVER(VARIABLE(VARIABLE_BLOCKS), VARIABLE(VARIABLE_ROUNDS)), "blocks in a round");
-    add_variable(builder, "row_count", SCOPE_RUN_TIME, NULL, "rows in the whole tensor");
-    add_variable(builder, "first_tile_row", SCOPE_RUN_TIME, NULL, "where this core's share starts");
-    add_variable(builder, "tile_row_count", SCOPE_RUN_TIME, NULL, "this core's share");
-}
-
-static void add_scalars(struct planner *planner) {
-    struct program *program = planner->program;
-    for (node_id id = 0; id < graph_parameter_count(planner->graph); id++)
-        if (node_at(planner, id)->kind == TILEROW_SCALAR)
-            planner->values[id].input = program_add_variable(
-                program, (struct variable){
-                             program_unique_name(program, "", node_at(planner, id)->name, "_bits"),
-                             SCOPE_SCALAR, NULL, NULL, id});
-}
 
 // An op with many buffers gets smaller blocks, so that a streamed row leaves half of L1 to tensors.
 // It goes by the chip with less of that, since a package is for both.
@@ -96,16 +42,26 @@ static void fit_code(struct program *program) {
     code_visit(&program->kernels[ROLE_COMPUTE], set_unrolling, program);
 }
 
-static struct program *plan_once(struct arena *arena, const struct schedule *schedule,
-                                 const struct chip *chip, enum tile_format format,
-                                 enum tensor_layout layout, bool is_frugal) {
+// What to plan, and what the plan may do without.
+struct attempt {
+    const struct schedule *schedule;
+    const struct chip *chip;
+    enum tile_format format;
+    enum tensor_layout layout;
+    bool can_split;
+};
+
+static struct program *plan_once(struct arena *arena, const struct attempt *attempt,
+                                 bool is_frugal) {
+    const struct schedule *schedule = attempt->schedule;
     struct program *program = ARENA_NEW(arena, struct program, 1);
     *program = (struct program){.arena = arena,
                                 .graph = schedule->graph,
-                                .chip = chip,
-                                .format = format,
-                                .layout = layout,
-                                .largest_block = largest_blocks[layout],
+                                .chip = attempt->chip,
+                                .format = attempt->format,
+                                .layout = attempt->layout,
+                                .can_split = attempt->can_split,
+                                .largest_block = largest_blocks[attempt->layout],
                                 .names = {.arena = arena}};
     struct planner planner = {.arena = arena,
                               .program = program,
@@ -114,8 +70,7 @@ static struct program *plan_once(struct arena *arena, const struct schedule *sch
                               .uses = graph_count_uses(arena, schedule->graph, NULL),
                               .values = ARENA_NEW(arena, struct value, schedule->graph->count)};
     struct builder builder = builder_start(program, NULL);
-    add_variables(&builder);
-    add_scalars(&planner);
+    plan_variables(&planner);
 
     find_sensitivities(&planner);
     choose_engines(&planner, schedule);
@@ -139,20 +94,31 @@ static bool fits_chip(const struct program *program) {
 }
 
 // A plan that the chip has no room for is made again, with as few sections and buffers as can be.
+static struct program *plan_to_fit(struct arena *arena, const struct attempt *attempt) {
+    const int indices = attempt->chip->buffer_count;
+    struct program *program = plan_once(arena, attempt, false);
+    if (fits_chip(program))
+        return program;
+    struct program *frugal = plan_once(arena, attempt, true);
+    const bool is_smaller =
+        estimate_all_code_bytes(frugal, NULL) < estimate_all_code_bytes(program, NULL);
+    return program->index_count > indices || (frugal->index_count <= indices && is_smaller)
+               ? frugal
+               : program;
+}
+
+// If that is not enough, it does without what joins the parts of a row.
 struct program *plan_program(struct arena *arena, const struct graph *graph,
                              const struct chip *chip, enum tile_format format,
                              enum tensor_layout layout) {
     const enum form form = format == TILE_BF16 ? FORM_BF16_TILES : FORM_TILES;
-    const struct schedule *schedule =
-        run_pipeline(arena, graph, form, ARITHMETIC(PRECISION_SINGLE)).schedule;
-    struct program *program = plan_once(arena, schedule, chip, format, layout, false);
-    if (fits_chip(program))
-        return program;
-    struct program *frugal = plan_once(arena, schedule, chip, format, layout, true);
-    if (program->index_count > chip->buffer_count ||
-        (frugal->index_count <= chip->buffer_count &&
-         estimate_all_code_bytes(frugal, NULL) < estimate_all_code_bytes(program, NULL)))
-        program = frugal;
+    const struct stages stages =
+        run_pipeline(arena, formula_for_tiles(arena, graph), form, ARITHMETIC(PRECISION_SINGLE));
+    struct attempt attempt = {stages.schedule, chip, format, layout, true};
+    struct program *program = plan_to_fit(arena, &attempt);
+    attempt.can_split = false;
+    if (!fits_chip(program))
+        program = plan_to_fit(arena, &attempt);
     if (program->index_count > chip->buffer_count)
         arena_fail(
             arena, TILEROW_ERROR_UNSUPPORTED,

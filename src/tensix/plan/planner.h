@@ -36,6 +36,7 @@ enum { ALL_MODES = (1 << MODE_COUNT) - 1 };
 enum section_kind {
     SECTION_ELEMENTS,   // to their home
     SECTION_RESULT,     // a full result
+    SECTION_COLUMN_SUM, // a result's terms, added to its sums across rows
     SECTION_ACCUMULATE, // a reduction's terms, added tile upon tile
     SECTION_FIRST,      // column 0 of a row's first tile, or of a per-row input, to a home
     SECTION_ROW_VALUES, // to their homes
@@ -77,6 +78,15 @@ struct stage {
     int visit_count;
 };
 
+// The variables that a kernel knows a tensor by.
+struct tensor_names {
+    quantity accessor;
+    quantity type;
+    quantity storage;
+    quantity bytes;      // of a tile, for a full tensor in tiles; else of an element
+    quantity is_sharded; // NULL if it cannot be
+};
+
 struct planner {
     struct arena *arena;
     struct program *program;
@@ -88,10 +98,13 @@ struct planner {
     int stage_count;
     // Buffers, NULL where the op has no use for them:
     quantity sticks_in, zeros;
-    quantity result, row_result; // tiles of results, for the writer or to be untilized
-    quantity sticks_out;
-    quantity stick_pages_out; // what one push to sticks_out holds
-    quantity tensors[MAX_PARAMETERS + MAX_RESULTS];
+    quantity results[MAX_RESULTS]; // full or summed: for the writer, or to be untilized
+    quantity row_result, sticks_out;
+    quantity own_part, gathered, parts;
+    quantity sums[MAX_RESULTS], sums_in, sums_out;
+    // Sizes of those, in tiles:
+    quantity part_tiles, exchanged_tiles, sum_tiles;
+    struct tensor_names tensors[MAX_TENSORS];
 };
 
 static inline const struct node *node_at(const struct planner *planner, node_id id) {
@@ -116,6 +129,24 @@ static inline const char *value_name(const struct planner *planner, node_id id) 
     return node->name ? node->name : primitives[node->primitive].name;
 }
 
+static inline int result_tensor(const struct planner *planner, int result) {
+    return graph_parameter_count(planner->graph) + result;
+}
+
+// -1 if there is none.
+static inline int first_full_result(const struct planner *planner) {
+    for (int i = 0; i < graph_result_count(planner->graph); i++)
+        if (graph_result_is_full(planner->graph, i))
+            return i;
+    return -1;
+}
+
+// Whether it computes a result, and not a value for a home.
+static inline bool section_is_result(const struct section *section) {
+    return section->kind == SECTION_RESULT || section->kind == SECTION_COLUMN_SUM ||
+           section->kind == SECTION_ROW_RESULT;
+}
+
 // The modes in which the buffer has the row from its start on, and not just the current block.
 static inline mode_set whole_row_modes(const struct stage *stage, const struct visit *visit) {
     const mode_set is_one_round = stage->kind == STAGE_REDUCE ? 1U << MODE_KEEPS_VALUES : 0;
@@ -135,6 +166,29 @@ static inline node_id section_subject(const struct planner *planner,
                            (section->kind == SECTION_FIRST && !is_input(planner, root));
     return has_terms ? graph_operand(planner->graph, root, 0) : root;
 }
+
+// ---- formula.c
+
+const struct graph *formula_for_tiles(struct arena *arena, const struct graph *source);
+
+// ---- variables.c
+
+void plan_variables(struct planner *planner);
+void add_tensor(struct planner *planner, int tensor, const char *name);
+quantity add_derived(const struct planner *planner, const char *name, const char *meaning,
+                     quantity definition);
+
+// Conditions that a kernel's compiler settles. NULL is always.
+quantity has_type(const struct builder *builder, const struct tensor_names *tensor,
+                  enum element_type type);
+quantity has_storage(const struct builder *builder, const struct tensor_names *tensor,
+                     enum storage storage);
+quantity unless_sharded(const struct builder *builder, const struct tensor_names *tensor);
+quantity is_split_row(const struct builder *builder);
+
+// `a` if it is, and else `b`.
+quantity if_sharded(const struct builder *builder, const struct tensor_names *tensor, quantity a,
+                    quantity b);
 
 // ---- budget.c
 
@@ -186,6 +240,15 @@ quantity result_pages(const struct builder *builder);
 
 // It is made on first use.
 quantity zeros_buffer(struct planner *planner);
+
+// ---- parts.c and column_sums.c
+
+// Other cores write to some of these buffers, so they are planned before all others.
+void plan_part_buffers(struct planner *planner);
+void plan_sum_buffers(struct planner *planner);
+
+// It is made on first use.
+quantity own_part_buffer(struct planner *planner);
 
 // ---- compute.c, movers.c, inits.c, share_l1.c
 

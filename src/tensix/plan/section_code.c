@@ -1,10 +1,29 @@
 #include "tensix/plan/section_code.h"
 
 #include "graph/formula.h"
-#include "tensix/plan/chain.h"
 #include "tensix/plan/fpu.h"
 
 // ---- Blocks and tiles
+
+// Row-major rows are taken straight across the batches.
+struct tile_row open_tile_rows(struct builder *builder) {
+    const quantity side = NUMBER(TILE_SIDE);
+    const quantity index = build_for(builder, "tile_row", VARIABLE(VARIABLE_TILE_ROW_COUNT));
+    const quantity band =
+        build_let(builder, "band", PLUS(VARIABLE(VARIABLE_FIRST_TILE_ROW), index));
+    if (builder->program->layout == LAYOUT_ROW_MAJOR) {
+        const quantity first = build_let(builder, "first_row", TIMES(side, band));
+        const quantity rest = MINUS(VARIABLE(VARIABLE_ROW_COUNT), first);
+        return (struct tile_row){band, first, build_let(builder, "real_rows", SMALLER(side, rest))};
+    }
+    const quantity height = VARIABLE(VARIABLE_HEIGHT);
+    const quantity bands = build_let(builder, "bands", divided_upward(builder, height, side));
+    const quantity top = build_let(builder, "top_row", TIMES(side, MODULO(band, bands)));
+    const quantity first =
+        build_let(builder, "first_row", PLUS(TIMES(OVER(band, bands), height), top));
+    return (struct tile_row){band, first,
+                             build_let(builder, "real_rows", SMALLER(side, MINUS(height, top)))};
+}
 
 struct block name_block(struct builder *builder, quantity index) {
     const quantity first = build_let(builder, "first_tile", TIMES(index, VARIABLE(VARIABLE_BLOCK)));
@@ -31,14 +50,25 @@ struct block open_groups(struct builder *builder, quantity tiles) {
     return (struct block){start, build_let(builder, "count", SMALLER(size, MINUS(tiles, start)))};
 }
 
+static quantity if_shard(const struct composer *composer, node_id id, quantity a, quantity b) {
+    const struct planner *planner = composer->planner;
+    return is_input(planner, id) ? if_sharded(composer->builder, &planner->tensors[id], a, b) : b;
+}
+
+// Where the block starts, from the front of a buffer that is no shard.
+static quantity block_start(const struct composer *composer, const struct visit *visit) {
+    const struct builder *builder = composer->builder;
+    return by_mode(builder, whole_row_modes(composer->stage, visit), visit->read,
+                   composer->block.first_tile, NUMBER(0));
+}
+
 // Where a tile of the block is, from the front of its buffer. A per-row value has one tile.
 static quantity tile_index(const struct composer *composer, node_id id, quantity tile) {
     const struct builder *builder = composer->builder;
     const struct visit *visit = id == NO_NODE ? NULL : find_visit(composer->stage, id);
     if (!visit)
         return NUMBER(0);
-    return PLUS(by_mode(builder, whole_row_modes(composer->stage, visit), visit->read,
-                        composer->block.first_tile, NUMBER(0)),
+    return PLUS(if_shard(composer, id, composer->block.first_tile, block_start(composer, visit)),
                 tile);
 }
 
@@ -48,7 +78,12 @@ static void wait_for_block(const struct composer *composer, const struct section
     for (int i = 0; i < section->reads.count; i++) {
         const node_id id = section->reads.ids[i];
         const struct value *value = &composer->planner->values[id];
-        const quantity pages = tile_index(composer, id, VARIABLE(VARIABLE_BLOCK));
+        const struct visit *visit = find_visit(composer->stage, id);
+        if (!visit)
+            continue;
+        const quantity pages =
+            if_shard(composer, id, VARIABLE(VARIABLE_SHARD_WIDTH),
+                     PLUS(block_start(composer, visit), VARIABLE(VARIABLE_BLOCK)));
         if (is_tiles(composer->planner, id))
             CALL(CALL_CB_WAIT_FRONT, value->home, pages);
         if (value->low)
@@ -56,13 +91,38 @@ static void wait_for_block(const struct composer *composer, const struct section
     }
 }
 
+static const struct tensor_names *tensor_of(const struct composer *composer,
+                                            const struct section *section) {
+    static const struct tensor_names none = {0};
+    const struct planner *planner = composer->planner;
+    return section->kind == SECTION_RESULT
+               ? &planner->tensors[result_tensor(planner, section->result)]
+               : &none;
+}
+
+// For a bfloat8_b result, if this tile of the block is the row's last.
+static void clear_padding(const struct composer *composer, const struct section *section,
+                          quantity tile, quantity slot) {
+    struct builder *builder = composer->builder;
+    const quantity width = VARIABLE(VARIABLE_WIDTH);
+    if (section->kind != SECTION_RESULT || builder->program->layout != LAYOUT_TILE)
+        return;
+    build_if(builder, BINARY(QUANTITY_AND,
+                             has_type(builder, tensor_of(composer, section), ELEMENT_BFLOAT8_B),
+                             IS_LESS(NUMBER(0), MODULO(width, NUMBER(FACE_SIDE)))));
+    build_if(builder,
+             EQUALS(PLUS(composer->block.first_tile, tile), OVER(width, NUMBER(TILE_SIDE))));
+    CALL(CALL_CLEAR_PADDING, slot, MODULO(width, NUMBER(TILE_SIDE)));
+    build_end(builder);
+    build_end(builder);
+}
+
 static void start_packing(struct builder *builder) {
     CALL(CALL_TILE_REGS_COMMIT, NULL);
     CALL(CALL_TILE_REGS_WAIT, NULL);
 }
 
-// Packs one slot to each buffer, in order, and ends the use of DEST.
-static void pack_single_tiles(struct builder *builder, const quantity *buffers, int count) {
+void pack_single_tiles(struct builder *builder, const quantity *buffers, int count) {
     start_packing(builder);
     for (int i = 0; i < count; i++) {
         CALL(CALL_CB_RESERVE_BACK, buffers[i], NUMBER(1));
@@ -112,6 +172,8 @@ static void write_groups(const struct composer *composer, const struct section *
             write_term(composer, terms.items[i], tile, tile, slot);
         build_end(builder);
     }
+    const quantity last = MINUS(group.tiles, NUMBER(1));
+    clear_padding(composer, section, PLUS(group.first_tile, last), last);
     start_packing(builder);
     const quantity slot = build_for(builder, "slot", group.tiles);
     CALL(CALL_PACK_TILE, slot, out);
@@ -151,9 +213,11 @@ static void write_function(const struct composer *composer, struct lane_function
     CALL(CALL_LANES, NULL)->function = function;
 }
 
-static void write_total_step(const struct composer *composer, node_id id, enum total_step step) {
-    static const char *const actions[] = {"start", "end", "carry", "finish"};
-    struct lane_function *function = make_total_step(composer->planner, id, step);
+void write_total_step(const struct composer *composer, node_id id, enum total_step step,
+                      quantity first_column) {
+    static const char *const actions[] = {"start",       "end",        "carry", "finish",
+                                          "finish_part", "start_join", "join",  "finish_join"};
+    struct lane_function *function = make_total_step(composer->planner, id, step, first_column);
     if (function)
         write_function(composer, function, actions[step], id);
 }
@@ -209,6 +273,7 @@ static void write_tiles(const struct composer *composer, const struct section *s
     load_leaves(composer, &chain, tile);
     load_leaves(composer, &chain, NULL);
     write_function(composer, chain.function, "compute", section->roots.ids[0]);
+    clear_padding(composer, section, tile, NUMBER(0));
     start_packing(builder);
     CALL(CALL_PACK_TILE, NUMBER(0), out);
     if (low)
@@ -219,21 +284,51 @@ static void write_tiles(const struct composer *composer, const struct section *s
 
 // ---- Sections
 
+// A shard is filled block after block, and pushed at the end of the tile-row.
 static void write_elements(struct composer *composer, const struct section *section, quantity out) {
     struct builder *builder = composer->builder;
     const struct value *value = &composer->planner->values[section->roots.ids[0]];
     const quantity pages = out ? result_pages(builder) : VARIABLE(VARIABLE_BLOCK);
+    const struct tensor_names *tensor = tensor_of(composer, section);
     const quantity buffers[] = {out ? out : value->home, out ? NULL : value->low};
     open_blocks(composer);
     wait_for_block(composer, section);
     for (int i = 0; i < COUNT_OF(buffers) && buffers[i]; i++)
-        CALL(CALL_CB_RESERVE_BACK, buffers[i], pages);
+        CALL(CALL_CB_RESERVE_BACK, buffers[i],
+             if_sharded(builder, tensor, VARIABLE(VARIABLE_SHARD_WIDTH), pages));
     if (section->engine == ENGINE_SFPU)
         write_tiles(composer, section, buffers[0], buffers[1]);
     else
         write_groups(composer, section, buffers[0]);
+    build_if(builder, unless_sharded(builder, tensor));
     for (int i = 0; i < COUNT_OF(buffers) && buffers[i]; i++)
         CALL(CALL_CB_PUSH_BACK, buffers[i], pages);
+    build_end(builder);
+    build_end(builder);
+}
+
+// DEST is held for a group, with that group's tile of sums in the slot after the chain's.
+static void write_summed_terms(const struct composer *composer, const struct section *section) {
+    struct builder *builder = composer->builder;
+    const quantity sums = composer->planner->sums[section->result];
+    const struct chain measured = make_chain(composer->planner, section, NULL);
+    wait_for_block(composer, section);
+    const struct block group = open_groups(builder, composer->block.tiles);
+    CALL(CALL_TILE_REGS_ACQUIRE, NULL);
+    take_sums(builder, sums, measured.slots);
+    load_leaves(composer, &measured, NULL);
+    const quantity slot = build_for(builder, "slot", group.tiles);
+    const quantity tile = PLUS(group.first_tile, slot);
+    const struct chain chain = chain_for_tile(composer, section, tile);
+    load_leaves(composer, &chain, tile);
+    write_function(composer, chain.function, "term_of", section->roots.ids[0]);
+    CALL(CALL_ADD_ROWS, NUMBER(0), NUMBER(measured.slots), slot, composer->at.rows);
+    build_end(builder);
+    start_packing(builder);
+    CALL(CALL_CB_RESERVE_BACK, sums, NUMBER(1));
+    CALL(CALL_PACK_TILE, NUMBER(measured.slots), sums);
+    CALL(CALL_CB_PUSH_BACK, sums, NUMBER(1));
+    CALL(CALL_TILE_REGS_RELEASE, NULL);
     build_end(builder);
 }
 
@@ -258,10 +353,11 @@ static void accumulate_on_fpu(struct composer *composer, const struct section *s
     const quantity round_start =
         TIMES(TIMES(composer->round, VARIABLE(VARIABLE_ROUND_BLOCKS)), VARIABLE(VARIABLE_BLOCK));
     build_if(builder, BINARY(QUANTITY_EQUAL, round_start, PLUS(block->first_tile, whole)));
-    write_total_step(composer, id, TOTAL_START);
+    write_total_step(composer, id, TOTAL_START, NULL);
     build_end(builder);
     write_term(composer, term, whole, whole, NUMBER(1));
-    write_total_step(composer, id, TOTAL_ADD_LAST_TILE);
+    write_total_step(composer, id, TOTAL_ADD_LAST_TILE,
+                     TIMES(NUMBER(TILE_SIDE), MINUS(VARIABLE(VARIABLE_WIDTH_TILES), NUMBER(1))));
     build_end(builder);
     build_end(builder);
     build_end(builder);
@@ -271,7 +367,7 @@ static void accumulate_on_fpu(struct composer *composer, const struct section *s
 static void accumulate_on_sfpu(struct composer *composer, const struct section *section) {
     struct builder *builder = composer->builder;
     const struct chain measured = make_chain(composer->planner, section, NULL);
-    write_total_step(composer, section->roots.ids[0], TOTAL_START);
+    write_total_step(composer, section->roots.ids[0], TOTAL_START, NULL);
     load_leaves(composer, &measured, NULL);
     open_blocks(composer);
     wait_for_block(composer, section);
@@ -280,6 +376,27 @@ static void accumulate_on_sfpu(struct composer *composer, const struct section *
     load_leaves(composer, &chain, tile);
     write_function(composer, chain.function, "add_to", section->roots.ids[0]);
     build_end(builder);
+    build_end(builder);
+}
+
+// After the last round, a core with a part of the row sends its total on.
+static void pack_total(const struct composer *composer, node_id id) {
+    struct builder *builder = composer->builder;
+    const quantity total = composer->planner->values[id].total;
+    const quantity next_round = PLUS(composer->round, NUMBER(1));
+    const quantity stays = BINARY(QUANTITY_OR, EQUALS(VARIABLE(VARIABLE_PARTS), NUMBER(1)),
+                                  IS_LESS(next_round, VARIABLE(VARIABLE_ROUNDS)));
+    build_if(builder, composer->planner->parts ? stays : NULL);
+    write_total_step(composer, id, TOTAL_FINISH, NULL);
+    pack_single_tiles(builder, &total, 1);
+    CALL(CALL_CB_WAIT_FRONT, total, NUMBER(1));
+    if (composer->planner->parts) {
+        build_else(builder);
+        build_if(builder, is_split_row(builder));
+        write_total_step(composer, id, TOTAL_FINISH_PART, NULL);
+        pack_single_tiles(builder, (quantity[]){own_part_buffer(composer->planner)}, 1);
+        build_end(builder);
+    }
     build_end(builder);
 }
 
@@ -296,12 +413,25 @@ static void write_accumulation(struct composer *composer, const struct section *
     build_if(builder, BINARY(QUANTITY_LESS, NUMBER(0), composer->round));
     CALL(CALL_COPY_TILE, total, NUMBER(0), NUMBER(1));
     CALL(CALL_CB_POP_FRONT, total, NUMBER(1));
-    write_total_step(composer, id, TOTAL_CARRY);
+    write_total_step(composer, id, TOTAL_CARRY, NULL);
     build_end(builder);
     build_end(builder);
-    write_total_step(composer, id, TOTAL_FINISH);
-    pack_single_tiles(builder, &total, 1);
-    CALL(CALL_CB_WAIT_FRONT, total, NUMBER(1));
+    pack_total(composer, id);
+}
+
+// A core with a part of the row has its own first element, and takes the leader's.
+static void pack_row_values(const struct composer *composer, const struct section *section,
+                            const quantity *homes) {
+    struct builder *builder = composer->builder;
+    const bool is_exchanged = composer->planner->parts && composer->stage->kind != STAGE_PER_ROW;
+    build_if(builder, is_exchanged ? EQUALS(VARIABLE(VARIABLE_PARTS), NUMBER(1)) : NULL);
+    pack_single_tiles(builder, homes, section->roots.count);
+    if (is_exchanged) {
+        build_else(builder);
+        pack_single_tiles(builder, (quantity[]){own_part_buffer(composer->planner)}, 1);
+        receive_first(composer, section->roots.ids[0]);
+    }
+    build_end(builder);
 }
 
 static void write_row_values(struct composer *composer, const struct section *section,
@@ -321,7 +451,7 @@ static void write_row_values(struct composer *composer, const struct section *se
     load_leaves(composer, &chain, NUMBER(0));
     load_leaves(composer, &chain, NULL);
     write_function(composer, chain.function, "compute", roots->ids[roots->count - 1]);
-    pack_single_tiles(builder, homes, roots->count);
+    pack_row_values(composer, section, homes);
     for (int i = 0; !out && i < roots->count; i++)
         CALL(CALL_CB_WAIT_FRONT, homes[i], NUMBER(1));
     build_end(builder);
@@ -330,6 +460,8 @@ static void write_row_values(struct composer *composer, const struct section *se
 void write_section(struct composer *composer, const struct section *section, quantity out) {
     if (section->kind == SECTION_ACCUMULATE)
         write_accumulation(composer, section);
+    else if (section->kind == SECTION_COLUMN_SUM)
+        write_summed_terms(composer, section);
     else if (section->kind == SECTION_ELEMENTS || section->kind == SECTION_RESULT)
         write_elements(composer, section, out);
     else

@@ -78,13 +78,16 @@ static const struct lifetime *find_lifetimes(const struct program *program) {
     return survey.lifetimes;
 }
 
+static bool is_the_computes_own(const struct buffer *buffer) {
+    return buffer->producer == ROLE_COMPUTE && buffer->consumer == ROLE_COMPUTE;
+}
+
 static bool can_join(const struct program *program, const struct lifetime *lifetimes, int position,
                      int region) {
     const struct buffer *buffer = &program->buffers[position];
     const struct buffer *first = &program->buffers[region];
-    if (first->region != region || buffer->producer != buffer->consumer ||
-        first->producer != first->consumer || buffer->format != first->format ||
-        !quantity_equals(buffer->tiles, first->tiles))
+    if (first->region != region || !is_the_computes_own(buffer) || !is_the_computes_own(first) ||
+        !have_one_type(program, buffer, first) || !quantity_equals(buffer->tiles, first->tiles))
         return false;
     for (int i = region; i < position; i++)
         if (program->buffers[i].region == region &&

@@ -9,7 +9,8 @@ static void note(struct planner *planner, struct node_list *list, node_id id) {
 
 static void note_chain(struct planner *planner, struct section *section) {
     const struct chain chain = make_chain(planner, section, NULL);
-    planner->program->full_sync |= chain.slots > DEST_TILES_HALF_SYNC;
+    const int slots = chain.slots + (section->kind == SECTION_COLUMN_SUM);
+    planner->program->full_sync |= slots > DEST_TILES_HALF_SYNC;
     for (const struct leaf *leaf = chain.leaves; leaf < chain.leaves + chain.leaf_count; leaf++) {
         if (leaf->source != FROM_INPUT)
             note(planner, leaf->source == FROM_TOTAL ? &section->totals : &section->reads,
@@ -27,7 +28,7 @@ static enum engine engine_for(const struct planner *planner, const struct sectio
     if (section->kind == SECTION_RESULT && value->has_home)
         return is_tiles(planner, root) && !value->is_split ? ENGINE_NONE : ENGINE_SFPU;
     const bool is_for_tiles = section->kind == SECTION_ACCUMULATE ||
-                              (section->kind < SECTION_ACCUMULATE && is_tiles(planner, root));
+                              (section->kind < SECTION_COLUMN_SUM && is_tiles(planner, root));
     return value->on_fpu && is_for_tiles ? ENGINE_FPU : ENGINE_SFPU;
 }
 
@@ -101,23 +102,33 @@ static void add_first_stage(struct planner *planner, const struct schedule *sche
     add_row_values(planner, stage, &constants, &schedule->row_values);
 }
 
+static void add_accumulations(struct planner *planner, struct stage *stage, const struct pass *pass,
+                              node_id start, node_id end) {
+    for (int i = 0; i < pass->reductions.count; i++)
+        if (start <= pass->reductions.ids[i] && pass->reductions.ids[i] < end)
+            add_single(planner, stage, SECTION_ACCUMULATE, pass->reductions.ids[i], 0);
+}
+
 // The first elements that a sample pass is for are taken in the first round of the pass after it.
+// They come before every total, so that the cores of a team exchange them first in any mode.
 static void add_pass(struct planner *planner, const struct pass *pass, const struct pass *sample) {
     const struct graph *graph = planner->graph;
+    const node_id last_first = sample ? sample->reductions.ids[sample->reductions.count - 1] : 0;
     struct stage stage = {.kind = pass->kind == PASS_STORE ? STAGE_STORE : STAGE_REDUCE};
     for (node_id id = graph_parameter_count(graph); id < graph->count; id++) {
-        const bool reduces = node_is_reduction(&graph->nodes[id]);
         if (planner->values[id].has_home && (node_list_has(&pass->elements, id) ||
                                              (sample && node_list_has(&sample->elements, id))))
             add_single(planner, &stage, SECTION_ELEMENTS, id, 0);
-        else if (reduces && sample && node_list_has(&sample->reductions, id))
+        else if (sample && node_list_has(&sample->reductions, id))
             add_single(planner, &stage, SECTION_FIRST, id, 0);
-        else if (reduces && node_list_has(&pass->reductions, id))
-            add_single(planner, &stage, SECTION_ACCUMULATE, id, 0);
+        if (id >= last_first)
+            add_accumulations(planner, &stage, pass, id == last_first ? 0 : id, id + 1);
     }
     for (int i = 0; pass->kind == PASS_STORE && i < graph_result_count(graph); i++)
-        if (graph_result_is_full(graph, i))
-            add_single(planner, &stage, SECTION_RESULT, graph->results[i], i);
+        if (graph_result_has_columns(graph, i))
+            add_single(planner, &stage,
+                       graph_result_is_full(graph, i) ? SECTION_RESULT : SECTION_COLUMN_SUM,
+                       graph->results[i], i);
     add_stage(planner, stage);
 }
 
@@ -135,7 +146,7 @@ void plan_stages(struct planner *planner, const struct schedule *schedule) {
     }
     struct stage last = {0};
     for (int i = 0; i < graph_result_count(graph); i++)
-        if (!graph_result_is_full(graph, i))
+        if (graph_result_is_per_row(graph, i))
             add_single(planner, &last, SECTION_ROW_RESULT, graph->results[i], i);
     add_stage(planner, last);
 }

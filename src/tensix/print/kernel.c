@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { COMPILE_TIME_ARGUMENTS = VARIABLE_TILED_WEIGHTS + 1 };
-
 struct printer {
     struct text *out;
     const struct program *program;
@@ -47,6 +45,11 @@ static void note_phase(struct instruction *instruction, void *found) {
     *(bool *)found |= instruction->kind == INSTRUCTION_PHASE;
 }
 
+static bool gives_noc_address(enum metalium_call call) {
+    return call == CALL_GET_NOC_ADDR || call == CALL_GET_CORE_ADDR ||
+           call == CALL_GET_MULTICAST_ADDR;
+}
+
 static void print_instruction(const struct printer *printer, const struct instruction *next,
                               bool is_first) {
     struct text *out = printer->out;
@@ -63,7 +66,7 @@ static void print_instruction(const struct printer *printer, const struct instru
         text_line(out, "// %s%s%s", next->phase, next->formula ? " = " : "",
                   next->formula ? next->formula : "");
     } else if (next->kind == INSTRUCTION_CALL && name) {
-        text_line(out, "const uint%d_t %s = %s;", next->call == CALL_GET_NOC_ADDR ? 64 : 32, name,
+        text_line(out, "const uint%d_t %s = %s;", gives_noc_address(next->call) ? 64 : 32, name,
                   instruction_text(out->arena, next));
     } else if (next->kind == INSTRUCTION_CALL) {
         const bool is_shared =
@@ -93,22 +96,34 @@ static void print_code(const struct printer *printer, const struct code *code) {
         print_instruction(printer, &code->instructions[i], i == 0);
 }
 
-static void print_constants(const struct printer *printer) {
+// Gives the count of the compile-time arguments.
+static int print_constants(const struct printer *printer) {
+    int position = 0;
     for (int i = 0; i < printer->program->variable_count; i++) {
         const struct variable *variable = &printer->program->variables[i];
-        if (printer->needed[i] && variable->scope == SCOPE_COMPILE_TIME)
-            text_line(printer->out, "constexpr %s %s = get_compile_time_arg_val(%d);  // %s",
-                      i == VARIABLE_WIDTH || i == VARIABLE_TILED_WEIGHTS ? "uint32_t" : "bool",
-                      variable->name, i, variable->meaning);
-        else if (printer->needed[i] && variable->scope == SCOPE_DERIVED)
-            text_line(printer->out, "constexpr uint32_t %s = %s;  // %s", variable->name,
-                      cpp(printer, variable->definition), variable->meaning);
+        const bool is_flag = (i >= VARIABLE_RESIDENT && i <= VARIABLE_KEEPS_VALUES) ||
+                             i == VARIABLE_MIXED_TYPES ||
+                             (variable->definition && variable->definition->kind == QUANTITY_EQUAL);
+        position += variable->scope < SCOPE_DERIVED;
+        if (!printer->needed[i] || variable->scope > SCOPE_DERIVED)
+            continue;
+        text_line(printer->out, "constexpr %s %s = %s;%s%s", is_flag ? "bool" : "uint32_t",
+                  variable->name,
+                  variable->definition ? cpp(printer, variable->definition)
+                                       : arena_print(printer->out->arena,
+                                                     "get_compile_time_arg_val(%d)", position - 1),
+                  variable->meaning ? "  // " : "", variable->meaning ? variable->meaning : "");
     }
+    return position;
 }
 
-static void print_arguments(const struct printer *printer) {
+static void note_link(struct instruction *instruction, void *found) {
+    *(bool *)found |= instruction->kind == INSTRUCTION_CALL && instruction->call == CALL_GET_LINK;
+}
+
+static void print_arguments(const struct printer *printer, int compile_time_arguments) {
     struct text *out = printer->out;
-    const char *accessor_start = arena_print(out->arena, "%d", COMPILE_TIME_ARGUMENTS);
+    const char *accessor_start = arena_print(out->arena, "%d", compile_time_arguments);
     int position = 0;
     for (int i = 0; i < printer->program->variable_count; i++) {
         const struct variable *variable = &printer->program->variables[i];
@@ -128,6 +143,12 @@ static void print_arguments(const struct printer *printer) {
         accessor_start =
             arena_print(out->arena, "%s_args.next_compile_time_args_offset()", variable->name);
     }
+    bool has_links = false;
+    code_visit(&printer->program->kernels[printer->role], note_link, &has_links);
+    if (has_links)
+        text_line(out,
+                  "constexpr uint32_t first_link = %d;  // the arguments that name other cores",
+                  position);
 }
 
 struct usage {
@@ -156,9 +177,9 @@ static const char *print_main(const struct program *program, enum role role, str
     if (role == ROLE_COMPUTE)
         text_print(&out, "%s", print_shared_calls(program));
     text_line(&out, "void kernel_main() {");
-    print_constants(&printer);
+    const int compile_time_arguments = print_constants(&printer);
     text_blank_line(&out);
-    print_arguments(&printer);
+    print_arguments(&printer, compile_time_arguments);
     text_blank_line(&out);
     for (int i = 0; i < program->buffer_count; i++)
         if (usage->buffers[i])
@@ -186,21 +207,30 @@ static void print_includes(struct text *out, struct usage *usage, enum role role
         text_line(out, "#include \"lanes.h\"");
 }
 
-// Each line of files/helpers.inc that defines a function which the kernel calls.
-static void print_helpers(struct text *out, const char *body) {
-    struct text helpers = {.arena = out->arena};
-    const char *line = fixed_file("helpers.inc");
-    for (; *line; line += strcspn(line, "\n") + 1) {
-        const char *bracket = line + strcspn(line, "(\n");
-        const char *name = bracket;
-        while (name > line && name[-1] != ' ')
-            name--;
-        if (*bracket == '(' && *line != '/' &&
-            strstr(body, arena_print(out->arena, "%.*s(", (int)(bracket - name), name)))
-            text_line(&helpers, "%.*s", (int)strcspn(line, "\n"), line);
-    }
-    if (helpers.length > 0)
-        text_print(out, "\nnamespace {\n\n%s\n}  // namespace\n", text_string(&helpers));
+// Such as "smaller(". NULL for a paragraph that defines no function.
+static const char *call_of_helper(struct arena *arena, const char *paragraph) {
+    while (*paragraph == '/')
+        paragraph = strchr(paragraph, '\n') + 1;
+    const char *bracket = paragraph + strcspn(paragraph, "(\n");
+    const char *name = bracket;
+    while (name > paragraph && name[-1] != ' ')
+        name--;
+    return *bracket == '(' ? arena_print(arena, "%.*s(", (int)(bracket - name), name) : NULL;
+}
+
+// The paragraphs of files/helpers.inc, from the one after `start` on, that the body needs.
+static const char *needed_helpers(struct arena *arena, const char *start, const char *body) {
+    const char *gap = strstr(start, "\n\n");
+    if (!gap)
+        return "";
+    const char *paragraph = gap + 2;
+    const char *end = strstr(paragraph, "\n\n");
+    const char *later = needed_helpers(arena, paragraph, body);
+    const char *call = call_of_helper(arena, paragraph);
+    if (call && !strstr(body, call) && !strstr(later, call))
+        return later;
+    const int length = end ? (int)(end - paragraph) : (int)strlen(paragraph) - 1;
+    return arena_print(arena, "%.*s\n\n%s", length, paragraph, later);
 }
 
 static const char *either(struct arena *arena, const char *macro, const char *with,
@@ -229,7 +259,7 @@ const char *print_kernel(const struct package *package, enum role role) {
     static const char *const jobs[] = {
         [ROLE_READER] = "brings in the weights, and blocks of tiles or of sticks",
         [ROLE_COMPUTE] = "runs the op's passes, on the FPU and the SFPU",
-        [ROLE_WRITER] = "sends the results back"};
+        [ROLE_WRITER] = "sends the results back, and all that goes to other cores"};
     struct usage usage = {.arena = package->arena};
     const char *bf16 = print_format(package->programs[TILE_BF16], role, &usage);
     const char *f32 = print_format(package->programs[TILE_F32], role, &usage);
@@ -241,7 +271,8 @@ const char *print_kernel(const struct package *package, enum role role) {
                     ". docs/kernel_design.md explains it, and after an edit,");
     text_line(&out, "// `tilerow check` runs it on a model of the chip.\n");
     print_includes(&out, &usage, role);
-    print_helpers(&out, body);
+    text_print(&out, "\nnamespace {\n\n%s}  // namespace\n",
+               needed_helpers(package->arena, fixed_file("helpers.inc"), body));
     text_print(&out, "\n%s", body);
     return text_string(&out);
 }

@@ -5,7 +5,7 @@
 
 #include "tensix/program/program.h"
 
-enum { DEEPEST_CODE = 10 };
+enum { DEEPEST_CODE = 12 };
 
 struct builder {
     struct program *program;
@@ -34,6 +34,8 @@ quantity program_add_buffer(struct program *program, struct buffer buffer);
 #define OVER(a, b) BINARY(QUANTITY_DIVIDE, a, b)
 #define MODULO(a, b) BINARY(QUANTITY_REMAINDER, a, b)
 #define SMALLER(a, b) BINARY(QUANTITY_MINIMUM, a, b)
+#define EQUALS(a, b) BINARY(QUANTITY_EQUAL, a, b)
+#define IS_LESS(a, b) BINARY(QUANTITY_LESS, a, b)
 #define CALL(call, ...) build_call(builder, call, (quantity[MAX_CALL_ARGUMENTS]){__VA_ARGS__})
 
 quantity divided_upward(const struct builder *builder, quantity a, quantity b);

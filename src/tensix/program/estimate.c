@@ -52,14 +52,14 @@ static int64_t function_instructions(const struct program *program,
     return count * TILE_ROW_GROUPS;
 }
 
-static int64_t count_instructions(const struct launch *launch, int64_t tile_rows) {
+static int64_t count_instructions(const struct launch *launch, int64_t tile_rows,
+                                  int64_t *variables) {
     const struct program *program = launch->program;
     const int chip = program->chip->number;
     struct walker walker;
     int64_t count = FIRMWARE_INSTRUCTIONS;
     launch->variables[VARIABLE_TILE_ROW_COUNT] = tile_rows;
-    walker_start(&walker, launch, ROLE_COMPUTE,
-                 ARENA_NEW(program->arena, int64_t, program->variable_count));
+    walker_start(&walker, launch, ROLE_COMPUTE, variables);
     for (; walker.call; walker_advance(&walker, 0)) {
         const struct call_info info = call_info(walker.call->call, walker.call->form);
         count += info.instructions[chip] + info.tile_instructions[chip] * walker.arguments[1];
@@ -69,15 +69,26 @@ static int64_t count_instructions(const struct launch *launch, int64_t tile_rows
     return count;
 }
 
-// Every tile-row makes the same calls.
+// Every tile-row makes the same calls, and only the last part of a row differs from the first.
 struct instruction_counts estimate_instructions(const struct launch *launch) {
-    if (launch->cores == 0)
-        return (struct instruction_counts){0};
-    const int64_t once = count_instructions(launch, 0);
-    const int64_t each = count_instructions(launch, 1) - once;
-    const int64_t largest_share = (launch->tile_rows + launch->cores - 1) / launch->cores;
-    return (struct instruction_counts){launch->cores * once + launch->tile_rows * each,
-                                       once + largest_share * each};
+    int64_t *variables =
+        ARENA_NEW(launch->program->arena, int64_t, launch->program->variable_count);
+    struct instruction_counts counts = {0};
+    int64_t each = 0;
+    for (int part = 0; part < launch->parts; part++) {
+        for (int team = 0; team < launch->teams; team++) {
+            launch_select_core(launch, team * launch->parts + part);
+            const int64_t tile_rows = launch->variables[VARIABLE_TILE_ROW_COUNT];
+            const int64_t once = count_instructions(launch, 0, variables);
+            if (team == 0 && (part == 0 || part == launch->parts - 1))
+                each = count_instructions(launch, 1, variables) - once;
+            const int64_t own = once + tile_rows * each;
+            counts.total += own;
+            counts.busiest_core = own > counts.busiest_core ? own : counts.busiest_core;
+        }
+    }
+    launch_select_core(launch, 0);
+    return counts;
 }
 
 // ---- Machine code
@@ -161,8 +172,8 @@ static void require_room(const struct launch *launch, const char *what, int64_t 
                    "%s: for %s %s at a width of %" PRId64 ", %s would take about %" PRId64
                    " bytes of code, but %s has room for %" PRId64 "; split it into smaller ops",
                    program->graph->info->name, program->format == TILE_BF16 ? "bf16" : "f32",
-                   program->layout == LAYOUT_TILE ? "tiles" : "rows",
-                   launch->variables[VARIABLE_WIDTH], what, bytes, program->chip->name, room);
+                   program->layout == LAYOUT_TILE ? "tiles" : "rows", launch->tensors.width, what,
+                   bytes, program->chip->name, room);
 }
 
 void require_code_to_fit(const struct launch *launch) {

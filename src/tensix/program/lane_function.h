@@ -44,6 +44,10 @@ enum lane_operation {
     LANE_SIGMOID,
     LANE_ROUGH_SIGMOID,
     LANE_ERF,
+    LANE_LOG1P,
+    LANE_EXPM1,
+    LANE_ROUND,
+    LANE_BFLOAT16, // to nearest even, where LANE_TO_BF16 is quick
     LANE_FINITE_OR_ZERO,
     LANE_TO_BF16,
     LANE_HIGH,

@@ -23,6 +23,18 @@ enum metalium_call {
     CALL_NOC_ASYNC_WRITE_BARRIER,
     CALL_LOAD_WORD, // a data mover's own access to L1
     CALL_STORE_WORD,
+    CALL_LOAD_NUMBER,         // (address, element_type), which gives an f32's bits
+    CALL_STORE_NUMBER,        // (address, element_type, an f32's bits), rounded to nearest even
+    CALL_GET_LINK,            // (index), one of the launch's links
+    CALL_GET_CORE_ADDR,       // (x, y, L1 address)
+    CALL_GET_MULTICAST_ADDR,  // (right, bottom, left, top, L1 address), as the writer's NoC runs
+    CALL_MULTICAST,           // (from, to, bytes, cores)
+    CALL_GET_SEMAPHORE,       // (id), which gives its L1 address
+    CALL_SEMAPHORE_SET,       // (L1 address, value)
+    CALL_SEMAPHORE_WAIT,      // (L1 address, value), until it is just that
+    CALL_SEMAPHORE_INC,       // (NoC address, amount)
+    CALL_SEMAPHORE_MULTICAST, // (from, to, cores)
+    CALL_ATOMIC_BARRIER,
     CALL_HW_STARTUP,
     CALL_RECONFIG_DATA_FORMAT,
     CALL_RECONFIG_SRCA,
@@ -52,7 +64,13 @@ enum metalium_call {
     CALL_FPU,
     CALL_LANES_INIT,
     CALL_LANES, // with a lane_function
+    // Fixed functions of print/files/lanes.h, with their arguments.
     CALL_SPREAD_ROW,
+    CALL_CLEAR_PADDING,
+    CALL_CLEAR_SUMS,
+    CALL_ADD_ROWS,
+    CALL_MERGE_SUMS,
+    CALL_FINISH_SUMS,
     CALL_COUNT
 };
 

@@ -1,7 +1,13 @@
 #include "tensix/program/program.h"
 
-const char *layout_name(enum tensor_layout layout) {
-    return layout == LAYOUT_TILE ? "tile" : "row_major";
+bool have_one_type(const struct program *program, const struct buffer *a, const struct buffer *b) {
+    const struct graph *graph = program->graph;
+    if (a->tensor == NO_TENSOR || b->tensor == NO_TENSOR || a->tensor == b->tensor)
+        return a->tensor == b->tensor && a->format == b->format;
+    const int inputs = graph_parameter_count(graph);
+    return program->layout == LAYOUT_ROW_MAJOR && (a->tensor < inputs) == (b->tensor < inputs) &&
+           graph_tensor_kind(graph, a->tensor) == TILEROW_FULL &&
+           graph_tensor_kind(graph, b->tensor) == TILEROW_FULL;
 }
 
 bool program_is_constant(const struct program *program, quantity expression) {

@@ -1,7 +1,7 @@
 // A tile program: a reader, a compute kernel and a writer, whose instructions are Metalium calls.
 //
-// One program serves every shape. The width and the mode are compile-time arguments, each core's
-// share of the rows is a run-time one, and buffer sizes are expressions in them.
+// One program serves every shape. The width, the mode and the tensors' forms are compile-time
+// arguments, each core's share is a run-time one, and buffer sizes are expressions in them.
 #ifndef TILEROW_TENSIX_PROGRAM_PROGRAM_H
 #define TILEROW_TENSIX_PROGRAM_PROGRAM_H
 
@@ -9,11 +9,13 @@
 #include "graph/graph.h"
 #include "tensix/program/lane_function.h"
 #include "tensix/program/metalium.h"
+#include "tensix/program/tensors.h"
 
-enum { NO_VARIABLE = -1, NO_BUFFER = -1 };
+enum { NO_VARIABLE = -1, NO_BUFFER = -1, NO_TENSOR = -1 };
 
-// How a tensor's pages hold it: a row to each, which is called a stick, or a tile to each.
-enum tensor_layout { LAYOUT_ROW_MAJOR, LAYOUT_TILE, LAYOUT_COUNT };
+// Every core has these four, which start at 0. The first two join the parts of a row, and the
+// others join column sums.
+enum { SEMAPHORE_ARRIVED, SEMAPHORE_GATHERED, SEMAPHORE_ASKED, SEMAPHORE_SENT, SEMAPHORE_COUNT };
 
 // A tile of weights holds those of this many tiles of the row: one in the first row of each group.
 enum { WEIGHT_ROWS = TILE_ROW_GROUPS };
@@ -57,6 +59,8 @@ struct instruction {
 
 enum variable_scope {
     SCOPE_COMPILE_TIME, // an argument
+    SCOPE_TYPE,         // a tensor's element_type, as a compile-time argument
+    SCOPE_STORAGE,      // a tensor's storage, as a compile-time argument
     SCOPE_DERIVED,      // from those
     SCOPE_RUN_TIME,     // an argument
     SCOPE_TENSOR,       // a tensor's address, as a run-time argument
@@ -69,16 +73,22 @@ struct variable {
     enum variable_scope scope;
     const char *meaning;
     quantity definition; // if derived
-    int operand; // of a tensor or scalar: its position among the parameters and then the results
+    int operand; // what it is about, if anything: a position among the parameters and then the
+                 // results
 };
 
-// Every program starts with these.
+// Every program starts with these. Its compile-time arguments are the variables with a scope below
+// SCOPE_DERIVED, in their order.
 enum {
-    VARIABLE_WIDTH,
+    VARIABLE_WIDTH, // of this core's part of a row
     VARIABLE_RESIDENT,
     VARIABLE_KEEPS_WEIGHTS,
     VARIABLE_KEEPS_VALUES,
-    VARIABLE_TILED_WEIGHTS,
+    VARIABLE_ROW_WIDTH,
+    VARIABLE_PARTS,
+    VARIABLE_SHARD_HEIGHT, // these two are in tiles, and 0 if no tensor is sharded
+    VARIABLE_SHARD_WIDTH,
+    VARIABLE_MIXED_TYPES, // whether any buffer with a tensor's type has another than the program's
     VARIABLE_WIDTH_TILES,
     VARIABLE_BLOCKS,
     VARIABLE_BLOCK,
@@ -86,18 +96,33 @@ enum {
     VARIABLE_GROUP,
     VARIABLE_ROUNDS,
     VARIABLE_ROUND_BLOCKS,
+    VARIABLE_ROW_TILES,
     VARIABLE_ROW_COUNT,
+    VARIABLE_HEIGHT,
     VARIABLE_FIRST_TILE_ROW,
-    VARIABLE_TILE_ROW_COUNT
+    VARIABLE_TILE_ROW_COUNT,
+    VARIABLE_PART,
+    VARIABLE_PART_START, // in tiles
+    VARIABLE_LEADER_X,   // the first core of this one's team
+    VARIABLE_LEADER_Y,
+    VARIABLE_RECTANGLES,
+    VARIABLE_PARENT_X, // the core that takes this one's column sums
+    VARIABLE_PARENT_Y,
+    VARIABLE_CHILDREN
 };
 
-// A page is one tile. In an f32 program, every buffer unpacks straight to DEST, and none feeds the
-// FPU. In a bf16 program none does, so an f32 buffer gives only the first 19 bits of each number.
+// A page is one tile. In an f32 program, each f32 buffer unpacks straight to DEST, and none feeds
+// the FPU. In a bf16 program none does, so an f32 buffer gives only the first 19 bits of each
+// number.
 struct buffer {
     const char *name;
     const char *purpose;
-    enum tile_format format;
-    bool unpacks_to_dest;
+    enum tile_format format; // if it has a tensor's, the program's stands here
+    bool unpacks_to_dest;    // if it is f32
+    // The operand whose type it has, or NO_TENSOR. If that is sharded, the buffer is its shard.
+    int tensor;
+    bool is_shared; // whether other cores write to it, so that it has one address on all; these
+                    // come first
     quantity tiles;
     enum role producer;
     enum role consumer;
@@ -113,8 +138,9 @@ struct program {
     struct arena *arena;
     const struct graph *graph;
     const struct chip *chip;
-    enum tile_format format;   // of every tensor
-    enum tensor_layout layout; // of the full and per-row tensors
+    enum tile_format format;   // of its arithmetic: TILE_BF16 or TILE_F32
+    enum tensor_layout layout; // of the full tensors
+    bool can_split;            // false if the chip has no room for what joins the parts of a row
     bool full_sync;
     bool is_compact; // whether the compute kernel has one copy of each call's code, and calls that
     int largest_block;  // in tiles
@@ -134,19 +160,16 @@ static inline int program_dest_tiles(const struct program *program) {
     return program->full_sync ? DEST_TILES_FULL_SYNC : DEST_TILES_HALF_SYNC;
 }
 
-static inline uint32_t program_element_bytes(const struct program *program) {
-    return tile_bytes(program->format) / TILE_ELEMENTS;
-}
-
 static inline bool program_reads(const struct program *program, int parameter) {
     return program->times_read[parameter][MODE_STREAMED] > 0;
 }
 
+// Whether two buffers have the same format, whatever the tensors' types are. Row-major full inputs
+// have one type, and so have such results.
+bool have_one_type(const struct program *program, const struct buffer *a, const struct buffer *b);
+
 // The passes of the FPU's multiplication. The fourth would add less than bf16 can show.
 enum { PROGRAM_FIDELITY = 3 };
-
-// "row_major" or "tile".
-const char *layout_name(enum tensor_layout layout);
 
 // Whether a kernel's compiler knows its value. The expression may be NULL.
 bool program_is_constant(const struct program *program, quantity expression);

@@ -134,7 +134,7 @@ static const char *float_text(struct arena *arena, uint32_t bits) {
 const char *quantity_text(struct arena *arena, quantity expression, enum dialect dialect) {
     const quantity *operands = expression->operands;
     const struct notation *notation = &notations[expression->kind];
-    if (expression->name)
+    if (expression->name && (dialect == DIALECT_CPP || expression->kind != QUANTITY_NUMBER))
         return expression->name;
     if (expression->kind == QUANTITY_FLOAT)
         return float_text(arena, (uint32_t)expression->number);

@@ -26,7 +26,8 @@ enum quantity_kind {
     QUANTITY_BITS_OF_INVERSE, // those of the f32 that is 1 / a
 };
 
-// A variable or a buffer has its position in the program as `number`.
+// A variable or a buffer has its position in the program as `number`. A number may have a name,
+// which only C++ uses.
 struct quantity {
     enum quantity_kind kind;
     int64_t number;

@@ -40,7 +40,9 @@ static void match_formats(struct verifier *verifier, const struct walker *walker
     for (int i = 0; roles[i]; i++) {
         if (!strchr("abiou", roles[i]))
             continue;
-        const enum tile_format format = verifier->program->buffers[walker->arguments[i]].format;
+        if (verifier->rings[walker->arguments[i]].capacity == 0)
+            refuse(verifier, walker, "names a buffer that this launch does not have");
+        const enum tile_format format = verifier->rings[walker->arguments[i]].format;
         enum tile_format *units[] = {strchr("aiu", roles[i]) ? &verifier->source_a : NULL,
                                      strchr("bi", roles[i]) ? &verifier->source_b : NULL,
                                      roles[i] == 'o' ? &verifier->packer : NULL};
@@ -52,7 +54,7 @@ static void match_formats(struct verifier *verifier, const struct walker *walker
                               "%s comes with no change of data format", text_of(verifier, walker));
         }
         if (!sets && strchr("ab", roles[i]) &&
-            verifier->program->buffers[walker->arguments[i]].unpacks_to_dest)
+            verifier->rings[walker->arguments[i]].unpacks_to_dest)
             verifier_fail(verifier, walker->arguments[i],
                           "it unpacks to DEST, and so cannot feed the FPU");
     }
@@ -103,7 +105,7 @@ static unsigned needed_part(const struct instruction *call, int index) {
 
 // What does not unpack straight to DEST goes through the sources.
 static void follow_unpack(struct verifier *verifier, const struct walker *walker) {
-    if (verifier->program->buffers[walker->arguments[0]].unpacks_to_dest)
+    if (verifier->rings[walker->arguments[0]].unpacks_to_dest)
         threads_unpack_to_dest(&verifier->threads);
     else if (walker->call->call == CALL_BCAST_COL)
         refuse(verifier, walker, "goes through SrcB into a 32-bit DEST, which the chip lacks");
@@ -165,20 +167,29 @@ static void run_function(struct verifier *verifier, const struct walker *walker)
     }
 }
 
+static void run_fixed_function(struct verifier *verifier, const struct walker *walker,
+                               const char *roles) {
+    for (int i = 0; roles[i] && roles[i] != 'n'; i++) {
+        const int64_t slot = checked_slot(verifier, walker, walker->arguments[i]);
+        if (roles[i] != 'w')
+            require_valid(verifier, walker, verifier->slots[slot],
+                          walker->call->call == CALL_SPREAD_ROW ? VALID_WEIGHT_ROWS : VALID_ALL);
+        write_slot(verifier, slot, VALID_ALL);
+    }
+}
+
 static void run_in_dest(struct verifier *verifier, const struct walker *walker, const char *roles) {
     const enum metalium_call call = walker->call->call;
     if (verifier->dest != (call == CALL_PACK_TILE ? DEST_PACKING : DEST_ACQUIRED))
         refuse(verifier, walker, "comes when DEST is not its to use");
     if (call == CALL_LANES) {
         run_function(verifier, walker);
-    } else if (call == CALL_PACK_TILE || call == CALL_SPREAD_ROW) {
+    } else if (call > CALL_LANES) {
+        run_fixed_function(verifier, walker, roles);
+    } else if (call == CALL_PACK_TILE) {
         const int64_t slot = checked_slot(verifier, walker, walker->arguments[0]);
-        require_valid(verifier, walker, verifier->slots[slot],
-                      call == CALL_SPREAD_ROW ? VALID_WEIGHT_ROWS : 0);
-        if (call == CALL_SPREAD_ROW)
-            write_slot(verifier, slot, VALID_ALL);
-        else
-            verifier_pack(verifier, walker->arguments[1], verifier->slots[slot]);
+        require_valid(verifier, walker, verifier->slots[slot], 0);
+        verifier_pack(verifier, walker->arguments[1], verifier->slots[slot]);
     } else {
         unpack_to_slot(verifier, walker, roles);
     }

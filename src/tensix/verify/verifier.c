@@ -10,11 +10,13 @@ void verifier_fail(const struct verifier *verifier, int64_t buffer, const char *
     va_start(arguments, format);
     vsnprintf(problem, sizeof problem, format, arguments);
     va_end(arguments);
-    arena_fail(program->arena, TILEROW_ERROR_UNSUPPORTED,
-               "%s: the tile program is unsound: %s, in \"%s\"%s%s: %s", program->graph->info->name,
-               role_name(verifier->role), verifier->walkers[verifier->role].phase,
-               buffer == NO_BUFFER ? "" : ", on ",
-               buffer == NO_BUFFER ? "" : program->buffers[buffer].name, problem);
+    arena_fail(
+        program->arena, TILEROW_ERROR_UNSUPPORTED,
+        "%s: the tile program is unsound: %s%s, in \"%s\"%s%s: %s", program->graph->info->name,
+        verifier->core_count > 1 ? arena_print(program->arena, "core %d, ", verifier->number) : "",
+        role_name(verifier->role), verifier->walkers[verifier->role].phase,
+        buffer == NO_BUFFER ? "" : ", on ",
+        buffer == NO_BUFFER ? "" : program->buffers[buffer].name, problem);
 }
 
 unsigned char verifier_read(const struct verifier *verifier, int64_t buffer, int64_t tile) {

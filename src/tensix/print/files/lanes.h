@@ -49,6 +49,11 @@ constexpr int vector_at(int slot, int part) {
     return 32 * slot + 8 * (part / 2) + part % 2;
 }
 
+// From the first group of rows to another.
+constexpr int rows_at(int rows) {
+    return 16 * (rows / 4) + 2 * (rows % 4);
+}
+
 sfpi_inline vFloat load(int slot, int part) {
     return sfpi::dst_reg[vector_at(slot, part)];
 }
@@ -103,6 +108,21 @@ sfpi_inline vFloat finite_or_zero(vFloat x) {
 
 sfpi_inline vFloat to_bf16(vFloat x) {
     return as<vFloat>((as<vUInt>(x) + 0x8000) >> 16 << 16);
+}
+
+sfpi_inline vFloat bfloat16(vFloat x) {
+    const vUInt bits = as<vUInt>(x);
+    return nan_where(x, as<vFloat>((bits + 0x7fff + (bits << 15 >> 31)) >> 16 << 16));
+}
+
+// Adding 2 to the 23 rounds to nearest even. From there on, every f32 is whole.
+sfpi_inline vFloat round(vFloat x) {
+    const vFloat sum = sfpi::setsgn(x, 0) + 0x1p23f;
+    v_if(size_bits(x) - 0x4b000000 < 0) {
+        x = sfpi::copysgn(sum - 0x1p23f, x);
+    }
+    v_endif;
+    return x;
 }
 
 // On its way from L1 into DEST, an f32 of a bf16 program loses its last 13 bits. So it goes as two
@@ -175,12 +195,86 @@ sfpi_inline vFloat row_first(vFloat x) {
 inline void spread_row(uint32_t slot, uint32_t rows) {
     ROLLED for (int part = 0; part < PARTS; part++) {
         const int top = vector_at(slot, part);
-        vFloat row = sfpi::dst_reg[top + 16 * (rows / 4) + 2 * (rows % 4)];
+        vFloat row = sfpi::dst_reg[top + rows_at(rows)];
         vFloat second = row, third = row, fourth = row;
         sfpi::subvec_transp(row, second, third, fourth);
         ROLLED for (int to = 0; to < ROW_GROUPS; to++) {
-            sfpi::dst_reg[top + 16 * (to / 4) + 2 * (to % 4)] = row;
+            sfpi::dst_reg[top + rows_at(to)] = row;
         }
+    }
+}
+
+// bfloat8_b shares an exponent among 16 columns, which large padding would take for itself.
+inline void clear_padding(uint32_t slot, uint32_t real_columns) {
+    ROLLED for (int part = 0; part < PARTS; part++) {
+        ROLLED for (int rows = 0; rows < ROW_GROUPS; rows++) {
+            const int place = vector_at(slot, part) + rows_at(rows);
+            sfpi::dst_reg[place] = real_or(sfpi::dst_reg[place], 0, part, real_columns);
+        }
+    }
+}
+
+// ---- Column sums
+//
+// A tile of sums serves four tiles of a row, with a group of rows for each. A column's sum is
+// spread over that group's four rows until the end. The upper faces have the high parts, and the
+// lower faces the low ones.
+
+constexpr int SUMMED_TILES = 4;
+
+sfpi_inline vFloat load_sum(int slot, int tile, int part) {
+    const int place = vector_at(slot, part) + rows_at(tile);
+    return join(sfpi::dst_reg[place], sfpi::dst_reg[place + rows_at(SUMMED_TILES)]);
+}
+
+sfpi_inline void store_sum(int slot, int tile, int part, vFloat sum) {
+    const int place = vector_at(slot, part) + rows_at(tile);
+    sum = high(sum);
+    sfpi::dst_reg[place] = sum;
+    sfpi::dst_reg[place + rows_at(SUMMED_TILES)] = low(sum);
+}
+
+inline void clear_sums(uint32_t slot) {
+    ROLLED for (int i = 0; i < SUMMED_TILES * PARTS; i++) {
+        store_sum(slot, i / PARTS, i % PARTS, 0.0f);
+    }
+}
+
+// Rows of padding hold any bits at all, so they are left out. A lane's vConstTileId is twice its
+// place in the vector.
+inline void add_rows(uint32_t terms, uint32_t sums, uint32_t tile, uint32_t real_rows) {
+    ROLLED for (int part = 0; part < PARTS; part++) {
+        const int top = vector_at(terms, part);
+        vFloat sum = 0.0f;
+        ROLLED for (uint32_t rows = 0; rows < real_rows / 4; rows++) {
+            sum += sfpi::dst_reg[top + rows_at(rows)];
+        }
+        if (real_rows % 4 != 0) {
+            const vFloat last = sfpi::dst_reg[top + rows_at(real_rows / 4)];
+            v_if(vInt(sfpi::vConstTileId) - int(16 * (real_rows % 4)) < 0) {
+                sum += last;
+            }
+            v_endif;
+        }
+        store_sum(sums, tile, part, load_sum(sums, tile, part) + sum);
+    }
+}
+
+inline void merge_sums(uint32_t others, uint32_t sums) {
+    ROLLED for (int i = 0; i < SUMMED_TILES * PARTS; i++) {
+        const int tile = i / PARTS, part = i % PARTS;
+        store_sum(sums, tile, part, load_sum(sums, tile, part) + load_sum(others, tile, part));
+    }
+}
+
+// Leaves plain numbers: each tile's sums in the first row of its group.
+inline void finish_sums(uint32_t slot) {
+    ROLLED for (int i = 0; i < SUMMED_TILES * PARTS; i++) {
+        const int tile = i / PARTS, part = i % PARTS;
+        vFloat first = load_sum(slot, tile, part);
+        vFloat second = first, third = first, fourth = first;
+        sfpi::subvec_transp(first, second, third, fourth);
+        sfpi::dst_reg[vector_at(slot, part) + rows_at(tile)] = (first + second) + (third + fourth);
     }
 }
 
@@ -364,6 +458,25 @@ sfpi_inline vFloat log(vFloat x) {
                                 -0.165706024f, 0.149184242f, -0.143069118f, 0.0873258039f);
     const vFloat finite = (to_float(exponent) - 127.0f) * 0.693147181f + ((f * f) * curve + f);
     return nan_where(x, with_ends(x, finite, 0xff800000, INFINITY_BITS));
+}
+
+// Below 1/16, these two take their series, since the sum or the difference would cancel.
+sfpi_inline vFloat log1p(vFloat x) {
+    vFloat y = log(x + 1.0f);
+    v_if(size_bits(x) - 0x3d800000 < 0) {
+        y = (x * x) * horner(x, -0.5f, 1.0f / 3, -0.25f, 0.2f, -1.0f / 6) + x;
+    }
+    v_endif;
+    return y;
+}
+
+sfpi_inline vFloat expm1(vFloat x) {
+    vFloat y = exp(x) - 1.0f;
+    v_if(size_bits(x) - 0x3d800000 < 0) {
+        y = (x * x) * horner(x, 0.5f, 1.0f / 6, 1.0f / 24, 1.0f / 120) + x;
+    }
+    v_endif;
+    return y;
 }
 
 sfpi_inline vFloat sigmoid(vFloat x) {
