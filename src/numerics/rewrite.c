@@ -65,8 +65,11 @@ struct numerics *numerics_rewrite(struct arena *arena, const struct graph *canon
     enum precision precision = arithmetic->precision;
     if (form == FORM_PLAIN && precision == PRECISION_SINGLE)
         precision = PRECISION_WIDENED;
+    // A tile program has chain() as an operation of its own.
     const struct unchained unchained =
-        replace_chains(arena, canonical, form == FORM_FAST && precision == PRECISION_SINGLE);
+        form_is_for_tiles(form)
+            ? (struct unchained){canonical, ARENA_NEW(arena, bool, canonical->count), {0}}
+            : replace_chains(arena, canonical, form == FORM_FAST && precision == PRECISION_SINGLE);
     const bool has_chains = unchained.graph != canonical;
     canonical = unchained.graph;
     struct numerics *numerics = ARENA_NEW(arena, struct numerics, 1);

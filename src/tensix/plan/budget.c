@@ -130,6 +130,7 @@ static double gain(const struct facts *facts, node_id id, int position) {
     case PRIMITIVE_RSQRT:
         return 0.5;
     case PRIMITIVE_MULTIPLY:
+    case PRIMITIVE_CHAIN:
     case PRIMITIVE_DIVIDE:
     case PRIMITIVE_TANH:
     case PRIMITIVE_ERF:

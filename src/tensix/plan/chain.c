@@ -89,6 +89,12 @@ static bool is_finite_or_zero(const struct graph *graph, const struct node *node
            graph_is_constant(graph, test->operands[1], HUGE_VAL);
 }
 
+static bool is_ordinary_number(const struct node *node) {
+    const double size = fabs(node->number);
+    return node->primitive == PRIMITIVE_COLUMN ||
+           (node->primitive == PRIMITIVE_CONSTANT && (size == 0 || (size > 1e-20 && size < 1e20)));
+}
+
 enum lane_operation lane_operation_of(const struct planner *planner, node_id id) {
     const struct graph *graph = planner->graph;
     const struct node *node = node_at(planner, id);
@@ -99,6 +105,10 @@ enum lane_operation lane_operation_of(const struct planner *planner, node_id id)
         return LANE_RECIPROCAL;
     if (is_rough && (node->primitive == PRIMITIVE_EXP || node->primitive == PRIMITIVE_SIGMOID))
         return node->primitive == PRIMITIVE_EXP ? LANE_ROUGH_EXP : LANE_ROUGH_SIGMOID;
+    if ((node->primitive == PRIMITIVE_EQUAL || node->primitive == PRIMITIVE_NOT_EQUAL) &&
+        (is_ordinary_number(node_at(planner, node->operands[0])) ||
+         is_ordinary_number(node_at(planner, node->operands[1]))))
+        return node->primitive == PRIMITIVE_EQUAL ? LANE_MATCHES : LANE_DIFFERS;
     if (node->primitive == PRIMITIVE_NARROW)
         return LANE_TO_BF16;
     return is_finite_or_zero(graph, node) ? LANE_FINITE_OR_ZERO

@@ -23,6 +23,7 @@ enum lane_operation {
     LANE_ADD,
     LANE_SUBTRACT,
     LANE_MULTIPLY,
+    LANE_CHAIN,
     LANE_DIVIDE,
     LANE_DIVIDE_BY, // (a, b, 1 / b)
     LANE_RECIPROCAL,
@@ -31,6 +32,8 @@ enum lane_operation {
     LANE_LESS_EQUAL,
     LANE_EQUAL,
     LANE_NOT_EQUAL,
+    LANE_MATCHES, // these two are shorter, and need one operand to be an ordinary number
+    LANE_DIFFERS,
     LANE_WHERE,
     LANE_MINIMUM,
     LANE_MAXIMUM,

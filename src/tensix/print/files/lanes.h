@@ -327,6 +327,25 @@ sfpi_inline vFloat not_equal(vFloat a, vFloat b) {
     return 1.0f - equal(a, b);
 }
 
+// Beside a number that is 0, or neither tiny nor huge, just an equal one leaves no difference.
+sfpi_inline vFloat by_difference(vFloat a, vFloat b, float if_equal) {
+    const vInt gap = size_bits(a - b);
+    vFloat answer = 1.0f - if_equal;
+    v_if(gap == 0) {
+        answer = if_equal;
+    }
+    v_endif;
+    return answer;
+}
+
+sfpi_inline vFloat matches(vFloat a, vFloat b) {
+    return by_difference(a, b, 1.0f);
+}
+
+sfpi_inline vFloat differs(vFloat a, vFloat b) {
+    return by_difference(a, b, 0.0f);
+}
+
 sfpi_inline vFloat less_equal(vFloat a, vFloat b) {
     a = plain(a);
     return ordered(a, b, same_bits(a, sfpi::min(a, plain(b))));
@@ -344,6 +363,16 @@ sfpi_inline vFloat where(vFloat condition, vFloat a, vFloat b) {
     }
     v_endif;
     return a;
+}
+
+// A product in which a 0 outweighs an infinity or a NaN. The minimum takes NaN to be the largest.
+sfpi_inline vFloat chain(vFloat a, vFloat b) {
+    vFloat product = a * b;
+    v_if(as<vInt>(minimum(absolute(a), absolute(b))) == 0) {
+        product = 0.0f;
+    }
+    v_endif;
+    return product;
 }
 
 // ---- Division and roots
