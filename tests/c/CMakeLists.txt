@@ -96,9 +96,10 @@ add_c_test(types)
 add_c_test(whole_numbers)
 
 # These look inside the library, so they are linked with its objects.
-foreach(name loops_broken model_bfloat8 model_cores model_faults model_numbers model_traffic
-        tensix_broken)
-    add_executable(test_${name} test_${name}.c support/model_rig.c ${tilerow_objects})
+foreach(name loops_broken model_bfloat8 model_cores model_faults model_forms model_numbers
+        tensix_broken tensix_broken_cores)
+    add_executable(test_${name} test_${name}.c support/damage.c support/model_rig.c
+        ${tilerow_objects})
     target_link_libraries(test_${name} PRIVATE test_support tilerow_internal ${CMAKE_DL_LIBS})
     register_test(${name} test_${name})
 endforeach()
@@ -115,7 +116,8 @@ endforeach()
 
 if(CMAKE_CROSSCOMPILING)
     # These run no kernel, and are slow under an emulator.
-    set_tests_properties(judge no_memory tensix_broken PROPERTIES DISABLED TRUE)
+    set_tests_properties(judge no_memory tensix_broken tensix_broken_cores
+        PROPERTIES DISABLED TRUE)
 endif()
 
 add_c_test(spellings)

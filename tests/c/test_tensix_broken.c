@@ -1,8 +1,7 @@
 // Sound tile programs, broken by hand. The verifier has to catch each, and without it the model has
 // to.
-#include "support/calls.h"
+#include "support/damage.h"
 
-#undef PRINTF_LIKE
 #include "base/formats.h"
 #include "lang/lower.h"
 #include "tensix/plan/plan.h"
@@ -20,40 +19,8 @@ struct trial {
     struct simulation simulation;
 };
 
-struct search {
-    const char *text;
-    struct instruction *found;
-};
-
-static struct arena *current_arena;
-
-static void match(struct instruction *instruction, void *argument) {
-    struct search *search = argument;
-    if (!search->found && instruction->kind == INSTRUCTION_CALL &&
-        strstr(instruction_text(current_arena, instruction), search->text))
-        search->found = instruction;
-}
-
-// The compute kernel's first call whose C++ holds `text`.
 static struct instruction *find(struct program *program, const char *text) {
-    struct search search = {text, NULL};
-    current_arena = program->arena;
-    code_visit(&program->kernels[ROLE_COMPUTE], match, &search);
-    REQUIRE(search.found);
-    return search.found;
-}
-
-static void drop(struct instruction *call) {
-    *call =
-        (struct instruction){.kind = INSTRUCTION_IF, .value = quantity_number(current_arena, 0)};
-}
-
-static void replace(struct instruction *call, const struct instruction *calls, size_t count) {
-    struct instruction *copies = ARENA_NEW(current_arena, struct instruction, count);
-    memcpy(copies, calls, count * sizeof *calls);
-    *call = (struct instruction){.kind = INSTRUCTION_IF,
-                                 .value = quantity_number(current_arena, 1),
-                                 .body = {copies, (int)count}};
+    return find_call(program, ROLE_COMPUTE, NULL, text);
 }
 
 static struct buffer *buffer_named(struct program *program, const char *name) {
@@ -92,9 +59,9 @@ static struct instruction call_of(enum metalium_call call, quantity a, quantity 
 }
 
 // Puts a unary_bcast of `buffer`, into a spare slot, ahead of an init of the FPU.
-static void broadcast_before(struct instruction *init, quantity buffer) {
-    const quantity tile = quantity_number(current_arena, 0);
-    const quantity slot = quantity_number(current_arena, 3);
+static void broadcast_before(struct arena *arena, struct instruction *init, quantity buffer) {
+    const quantity tile = quantity_number(arena, 0);
+    const quantity slot = quantity_number(arena, 3);
     const struct instruction calls[] = {call_of(CALL_BCAST_COL_INIT, buffer, NULL, NULL),
                                         call_of(CALL_BCAST_COL, buffer, tile, slot),
                                         call_of(CALL_BCAST_COL_UNINIT, buffer, NULL, NULL), *init};
@@ -103,13 +70,13 @@ static void broadcast_before(struct instruction *init, quantity buffer) {
 
 static void broadcast_from_bf16(struct program *program) {
     struct instruction *init = find(program, "add_init(cb_x, cb_x");
-    broadcast_before(init, init->arguments[0]);
+    broadcast_before(program->arena, init, init->arguments[0]);
 }
 
 // The sum of a pass, which the FPU never reads, is broadcast once it is there. No wait follows.
 static void race_for_srcb(struct program *program) {
     const quantity sum = find(program, "copy_init(cb_running_sum2")->arguments[0];
-    broadcast_before(find(program, "mul_init(cb_shifted"), sum);
+    broadcast_before(program->arena, find(program, "mul_init(cb_shifted"), sum);
     program->buffers[sum->number].unpacks_to_dest = true;
 }
 

@@ -175,19 +175,28 @@ static bool run_core(struct verifier *verifier) {
     return progress;
 }
 
-// A core that waits for a signal is blamed only if no core is stuck by itself.
+// The likeliest cause of a deadlock is lowest: a core that is stuck by itself, and then one that
+// waits for an early signal.
+static int64_t innocence(const struct verifier *core) {
+    const struct walker *walkers = core->walkers;
+    if (waits_for_signal(&walkers[ROLE_WRITER]))
+        return 1 + walkers[ROLE_WRITER].arguments[0];
+    const bool is_stuck =
+        walkers[ROLE_READER].call || walkers[ROLE_COMPUTE].call || walkers[ROLE_WRITER].call;
+    return is_stuck ? 0 : INT64_MAX;
+}
+
 static void run_cores(struct verifier *cores) {
     for (bool progress = true; progress;) {
         progress = false;
         for (int i = 0; i < cores->core_count; i++)
             progress |= run_core(&cores[i]);
     }
-    for (int signals = 0; signals < 2; signals++)
-        for (struct verifier *core = cores; core < cores + cores->core_count; core++)
-            for (enum role role = 0; role < ROLE_COUNT; role++)
-                if (core->walkers[role].call &&
-                    waits_for_signal(&core->walkers[ROLE_WRITER]) == signals)
-                    report_deadlock(core);
+    struct verifier *suspect = cores;
+    for (int i = 0; i < cores->core_count; i++)
+        suspect = innocence(&cores[i]) < innocence(suspect) ? &cores[i] : suspect;
+    if (innocence(suspect) < INT64_MAX)
+        report_deadlock(suspect);
 }
 
 static void check_balance(struct verifier *verifier) {
