@@ -2,7 +2,7 @@
 
 #include "base/formats.h"
 
-enum { ROW_LANES = 8, HALF_OF_LOW_BITS = 0x1000 };
+enum { HALF_OF_LOW_BITS = 0x1000 };
 
 struct place {
     struct model *model;
@@ -15,6 +15,23 @@ struct place {
 
 static uint32_t vector_at(int slot, int rows, int part) {
     return (uint32_t)(32 * slot + 16 * (rows / 4) + 8 * (part / 2) + 2 * (rows % 4) + part % 2);
+}
+
+struct vector vector_load(struct model *model, uint32_t slot, uint32_t rows, int part) {
+    struct vector vector;
+    model_load_vector(model, vector_at((int)slot, (int)rows, part), vector.lanes);
+    return vector;
+}
+
+void vector_store(struct model *model, uint32_t slot, uint32_t rows, int part,
+                  struct vector vector) {
+    model_store_vector(model, vector_at((int)slot, (int)rows, part), vector.lanes);
+}
+
+struct vector vector_of_row(struct vector vector, int row) {
+    for (int lane = 0; lane < VECTOR_LANES; lane++)
+        vector.lanes[lane] = vector.lanes[row * ROW_LANES + lane % ROW_LANES];
+    return vector;
 }
 
 static int column_of(int part, int lane) {
@@ -50,6 +67,12 @@ static uint32_t compute_lane(enum lane_operation operation, uint32_t a, uint32_t
     default:
         return evaluate(lane_operations[operation].primitive, a, b, c);
     }
+}
+
+struct vector vector_compute(enum lane_operation operation, struct vector a, struct vector b) {
+    for (int lane = 0; lane < VECTOR_LANES; lane++)
+        a.lanes[lane] = compute_lane(operation, a.lanes[lane], b.lanes[lane], 0);
+    return a;
 }
 
 static void join_rows(enum lane_operation operation, const struct vector *from, struct vector *to) {
@@ -130,11 +153,22 @@ void run_spread_row(struct model *model, uint32_t slot, uint32_t rows) {
     if (!model_lanes_run(model))
         return;
     for (int part = 0; part < TILE_PARTS; part++) {
-        struct vector row;
-        model_load_vector(model, vector_at((int)slot, (int)rows, part), row.lanes);
-        for (int lane = ROW_LANES; lane < VECTOR_LANES; lane++)
-            row.lanes[lane] = row.lanes[lane % ROW_LANES];
-        for (int to = 0; to < TILE_ROW_GROUPS; to++)
-            model_store_vector(model, vector_at((int)slot, to, part), row.lanes);
+        const struct vector row = vector_of_row(vector_load(model, slot, rows, part), 0);
+        for (uint32_t to = 0; to < TILE_ROW_GROUPS; to++)
+            vector_store(model, slot, to, part, row);
+    }
+}
+
+void run_clear_padding(struct model *model, uint32_t slot, uint32_t real_columns) {
+    if (!model_lanes_run(model))
+        return;
+    for (int part = 0; part < TILE_PARTS; part++) {
+        for (uint32_t rows = 0; rows < TILE_ROW_GROUPS; rows++) {
+            struct vector vector = vector_load(model, slot, rows, part);
+            for (int lane = 0; lane < VECTOR_LANES; lane++)
+                if ((uint32_t)column_of(part, lane) >= real_columns)
+                    vector.lanes[lane] = 0;
+            vector_store(model, slot, rows, part, vector);
+        }
     }
 }
