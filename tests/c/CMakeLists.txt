@@ -97,7 +97,7 @@ add_c_test(whole_numbers)
 
 # These look inside the library, so they are linked with its objects.
 foreach(name loops_broken model_bfloat8 model_cores model_faults model_forms model_numbers
-        tensix_broken tensix_broken_cores)
+        model_traffic tensix_broken tensix_broken_cores)
     add_executable(test_${name} test_${name}.c support/damage.c support/model_rig.c
         ${tilerow_objects})
     target_link_libraries(test_${name} PRIVATE test_support tilerow_internal ${CMAKE_DL_LIBS})

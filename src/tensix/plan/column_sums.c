@@ -40,12 +40,6 @@ void plan_sum_buffers(struct planner *planner) {
 
 // ---- The compute kernel
 
-void take_sums(struct builder *builder, quantity buffer, int slot) {
-    CALL(CALL_CB_WAIT_FRONT, buffer, NUMBER(1));
-    CALL(CALL_COPY_TILE, buffer, NUMBER(0), NUMBER(slot));
-    CALL(CALL_CB_POP_FRONT, buffer, NUMBER(1));
-}
-
 void start_column_sums(const struct planner *planner, struct builder *builder, int result) {
     build_for(builder, "tile", planner->sum_tiles);
     CALL(CALL_TILE_REGS_ACQUIRE, NULL);
@@ -62,15 +56,15 @@ void finish_column_sums(const struct planner *planner, struct builder *builder, 
                 NULL);
     build_for(builder, "tile", TIMES(VARIABLE(VARIABLE_CHILDREN), planner->sum_tiles));
     CALL(CALL_TILE_REGS_ACQUIRE, NULL);
-    take_sums(builder, sums, 0);
-    take_sums(builder, planner->sums_in, 1);
+    take_tile(builder, sums, 0);
+    take_tile(builder, planner->sums_in, 1);
     CALL(CALL_MERGE_SUMS, NUMBER(1), NUMBER(0));
     pack_single_tiles(builder, &sums, 1);
     build_end(builder);
 
     build_for(builder, "tile", planner->sum_tiles);
     CALL(CALL_TILE_REGS_ACQUIRE, NULL);
-    take_sums(builder, sums, 0);
+    take_tile(builder, sums, 0);
     build_if(builder, is_root(builder));
     CALL(CALL_FINISH_SUMS, NUMBER(0));
     pack_single_tiles(builder, &planner->results[result], 1);

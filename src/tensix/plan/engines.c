@@ -117,6 +117,9 @@ static void choose_for_element(struct planner *planner, struct demand *demand, n
         demand->by_fpu |= is_afforded;
         demand->by_sfpu |= !is_afforded;
     }
+    // The FPU cannot give the low part that the SFPU may have come to need.
+    if (demand->by_sfpu && is_cut_by_l1(planner, id) && !can_afford(planner, id, UNSPLIT_ERROR))
+        value->on_fpu = value->is_fused = false;
     const bool is_kept = !planner->is_frugal && demand->section == SEVERAL_SECTIONS &&
                          node_arity(node_at(planner, id)) > 0 &&
                          is_worth_keeping(planner, demand, id);

@@ -1,54 +1,8 @@
 #include "tensix/plan/section_code.h"
 
-#include "graph/formula.h"
 #include "tensix/plan/fpu.h"
 
 // ---- Blocks and tiles
-
-// Row-major rows are taken straight across the batches.
-struct tile_row open_tile_rows(struct builder *builder) {
-    const quantity side = NUMBER(TILE_SIDE);
-    const quantity index = build_for(builder, "tile_row", VARIABLE(VARIABLE_TILE_ROW_COUNT));
-    const quantity band =
-        build_let(builder, "band", PLUS(VARIABLE(VARIABLE_FIRST_TILE_ROW), index));
-    if (builder->program->layout == LAYOUT_ROW_MAJOR) {
-        const quantity first = build_let(builder, "first_row", TIMES(side, band));
-        const quantity rest = MINUS(VARIABLE(VARIABLE_ROW_COUNT), first);
-        return (struct tile_row){band, first, build_let(builder, "real_rows", SMALLER(side, rest))};
-    }
-    const quantity height = VARIABLE(VARIABLE_HEIGHT);
-    const quantity bands = build_let(builder, "bands", divided_upward(builder, height, side));
-    const quantity top = build_let(builder, "top_row", TIMES(side, MODULO(band, bands)));
-    const quantity first =
-        build_let(builder, "first_row", PLUS(TIMES(OVER(band, bands), height), top));
-    return (struct tile_row){band, first,
-                             build_let(builder, "real_rows", SMALLER(side, MINUS(height, top)))};
-}
-
-struct block name_block(struct builder *builder, quantity index) {
-    const quantity first = build_let(builder, "first_tile", TIMES(index, VARIABLE(VARIABLE_BLOCK)));
-    const quantity left = MINUS(VARIABLE(VARIABLE_WIDTH_TILES), first);
-    return (struct block){first,
-                          build_let(builder, "tiles", SMALLER(VARIABLE(VARIABLE_BLOCK), left))};
-}
-
-void open_blocks(struct composer *composer) {
-    struct builder *builder = composer->builder;
-    if (composer->stage->kind != STAGE_REDUCE) {
-        build_if(builder, NULL);
-        return;
-    }
-    const quantity count = VARIABLE(VARIABLE_ROUND_BLOCKS);
-    const quantity index = build_for(builder, "b", count);
-    composer->block = name_block(builder, PLUS(TIMES(composer->round, count), index));
-}
-
-struct block open_groups(struct builder *builder, quantity tiles) {
-    const quantity size = VARIABLE(VARIABLE_GROUP);
-    const quantity index = build_for(builder, "g", divided_upward(builder, tiles, size));
-    const quantity start = build_let(builder, "start", TIMES(index, size));
-    return (struct block){start, build_let(builder, "count", SMALLER(size, MINUS(tiles, start)))};
-}
 
 static quantity if_shard(const struct composer *composer, node_id id, quantity a, quantity b) {
     const struct planner *planner = composer->planner;
@@ -115,21 +69,6 @@ static void clear_padding(const struct composer *composer, const struct section 
     CALL(CALL_CLEAR_PADDING, slot, MODULO(width, NUMBER(TILE_SIDE)));
     build_end(builder);
     build_end(builder);
-}
-
-static void start_packing(struct builder *builder) {
-    CALL(CALL_TILE_REGS_COMMIT, NULL);
-    CALL(CALL_TILE_REGS_WAIT, NULL);
-}
-
-void pack_single_tiles(struct builder *builder, const quantity *buffers, int count) {
-    start_packing(builder);
-    for (int i = 0; i < count; i++) {
-        CALL(CALL_CB_RESERVE_BACK, buffers[i], NUMBER(1));
-        CALL(CALL_PACK_TILE, NUMBER(i), buffers[i]);
-        CALL(CALL_CB_PUSH_BACK, buffers[i], NUMBER(1));
-    }
-    CALL(CALL_TILE_REGS_RELEASE, NULL);
 }
 
 // ---- The FPU
@@ -202,25 +141,6 @@ static void write_whole_terms(const struct composer *composer, struct fpu_term t
 }
 
 // ---- The SFPU
-
-static void write_function(const struct composer *composer, struct lane_function *function,
-                           const char *action, node_id id) {
-    struct builder *builder = composer->builder;
-    const struct planner *planner = composer->planner;
-    function->name = program_unique_name(
-        planner->program, arena_print(planner->arena, "%s_", action), value_name(planner, id), "");
-    function->formula = formula_of(planner->arena, planner->graph, id);
-    CALL(CALL_LANES, NULL)->function = function;
-}
-
-void write_total_step(const struct composer *composer, node_id id, enum total_step step,
-                      quantity first_column) {
-    static const char *const actions[] = {"start",       "end",        "carry", "finish",
-                                          "finish_part", "start_join", "join",  "finish_join"};
-    struct lane_function *function = make_total_step(composer->planner, id, step, first_column);
-    if (function)
-        write_function(composer, function, actions[step], id);
-}
 
 // The FPU is exact on bf16 weights. An f32 one has to go straight to DEST, and is spread there.
 static void load_weights(const struct composer *composer, node_id id, quantity tile,
@@ -315,7 +235,7 @@ static void write_summed_terms(const struct composer *composer, const struct sec
     wait_for_block(composer, section);
     const struct block group = open_groups(builder, composer->block.tiles);
     CALL(CALL_TILE_REGS_ACQUIRE, NULL);
-    take_sums(builder, sums, measured.slots);
+    take_tile(builder, sums, measured.slots);
     load_leaves(composer, &measured, NULL);
     const quantity slot = build_for(builder, "slot", group.tiles);
     const quantity tile = PLUS(group.first_tile, slot);
