@@ -86,7 +86,7 @@ static void describe_wait(struct model *model, const struct model_core *core, en
     name_kernel_in_fault(model, core, role);
     if (kernel->wants_value)
         extend_fault(model, " waits for semaphore %u to be %u, but it is %u", kernel->semaphore,
-                     kernel->wanted_value, model_semaphore_value(core, kernel->semaphore));
+                     kernel->wanted_value, kernel->found_value);
     else if (!ring)
         extend_fault(model, " is blocked, but on no buffer");
     else

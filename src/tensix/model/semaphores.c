@@ -14,7 +14,7 @@ static bool has_semaphore(const struct model_core *core, uint32_t id) {
     return id < MODEL_SEMAPHORES && (core->semaphores >> id & 1);
 }
 
-uint32_t model_semaphore_value(const struct model_core *core, uint32_t id) {
+static uint32_t semaphore_value(const struct model_core *core, uint32_t id) {
     uint32_t value;
     memcpy(&value, core->l1 + semaphore_position(id), sizeof value);
     return value;
@@ -65,8 +65,7 @@ static bool find_own_semaphore(struct model *model, const char *call, uint32_t a
 static void change_semaphore(struct model *model, const char *call, struct model_core *core,
                              uint32_t id, uint32_t value) {
     for (int role = 0; role < ROLE_COUNT; role++)
-        if ((core->kernels[role].sent_semaphores >> id & 1) &&
-            value != model_semaphore_value(core, id))
+        if ((core->kernels[role].sent_semaphores >> id & 1) && value != semaphore_value(core, id))
             model_fail(model, "%s changes semaphore %u before the write barrier of its multicast",
                        call, id);
     store_semaphore(core, id, value);
@@ -91,7 +90,8 @@ bool model_noc_semaphore_wait(struct model *model, uint32_t address, uint32_t va
     if (!find_own_semaphore(model, "noc_semaphore_wait", address, &id))
         return false;
     struct model_kernel *kernel = model_running_kernel(model);
-    kernel->wants_value = model_semaphore_value(model->core, id) != value;
+    kernel->found_value = semaphore_value(model->core, id);
+    kernel->wants_value = kernel->found_value != value;
     kernel->semaphore = id;
     kernel->wanted_value = value;
     return !kernel->wants_value;
@@ -103,7 +103,7 @@ void model_noc_semaphore_inc(struct model *model, uint64_t to, uint32_t amount) 
     uint32_t id;
     if (!core || !find_semaphore(model, call, core, (uint32_t)to, &id))
         return;
-    change_semaphore(model, call, core, id, model_semaphore_value(core, id) + amount);
+    change_semaphore(model, call, core, id, semaphore_value(core, id) + amount);
     model_running_kernel(model)->has_open_atomics = true;
 }
 
@@ -118,7 +118,7 @@ void model_noc_semaphore_set_multicast(struct model *model, uint32_t from, uint6
         struct model_core *core = model->cores[i];
         uint32_t id;
         if (model_receives(model, core, to) && find_semaphore(model, call, core, (uint32_t)to, &id))
-            store_semaphore(core, id, model_semaphore_value(model->core, source));
+            store_semaphore(core, id, semaphore_value(model->core, source));
     }
     model_running_kernel(model)->sent_semaphores |= 1U << source;
 }

@@ -70,6 +70,7 @@ struct model_kernel {
     bool wants_value; // it blocked in noc_semaphore_wait
     uint32_t semaphore;
     uint32_t wanted_value;
+    uint32_t found_value;
     struct model_queue reads;
     struct model_queue writes;
     uint32_t sent_semaphores; // a bit for each that it has multicast since its last write barrier
@@ -227,7 +228,6 @@ void model_check_barriers(struct model *model);
 // ---- semaphores.c
 
 void model_reset_semaphores(struct model *model);
-uint32_t model_semaphore_value(const struct model_core *core, uint32_t id);
 
 // ---- bfloat8.c
 
