@@ -66,11 +66,12 @@ static void print_report(FILE *out, const char *steps, const check_outcome *outc
         fputs(" |\n", out);
     }
     fputs("\nStages 1 to 7 use tilerow's own stand-ins for ttnn and for the Metalium API, and its\n"
-          "model of a Tensix core.\n",
+          "model of Tensix cores.\n",
           out);
     if (outcome->uses_simulator)
         fputs("Stage 8 uses the real ttnn, and Tenstorrent's simulator.\n", out);
     fputs("An error is relative to the exact element, or to its row's RMS if that is larger.\n"
+          "That of a column sum is relative to the sizes that it adds up. An index is exact.\n"
           "Nothing here has run on a card: `tests/test_on_device.py` does that.\n",
           out);
 }

@@ -21,8 +21,8 @@ def _stop(message):
 
 
 class Tensor(fake_ttnn.Tensor):
-    def __init__(self, values, shape, dtype, layout, device, pad_value=0.0):
-        super().__init__(fake_ttnn.Shape(shape), dtype, layout, device)
+    def __init__(self, values, shape, dtype, layout, device, memory_config, pad_value=0.0):
+        super().__init__(fake_ttnn.Shape(shape), dtype, layout, device, memory_config)
         self.values = values
 
     def cpu(self):
@@ -54,7 +54,7 @@ def close_device(device):
 
 
 def allocate_tensor_on_device(shape, dtype, layout, device, memory_config):
-    return Tensor([], shape, dtype, layout, device)
+    return Tensor([], shape, dtype, layout, device, memory_config)
 
 
 def generic_op(tensors, program):
@@ -63,4 +63,9 @@ def generic_op(tensors, program):
         row = x.values[start : start + x.shape[-1]]
         mean = sum(row) / len(row)
         result.values += [value - mean for value in row]
-    _meet_mishap(step="f32" if x.dtype == fake_ttnn.float32 else "bf16", result=result.values)
+    _meet_mishap(
+        step="f32" if x.dtype == fake_ttnn.float32 else "bf16",
+        result=result.values,
+        is_sharded=x.memory_config().is_sharded(),
+        is_split=bool(program.semaphores),
+    )

@@ -1,6 +1,5 @@
 """`tilerow check`: each kind of hand edit is caught, by the stage whose job that is."""
 
-import json
 import os
 import re
 import shutil
@@ -10,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from command_line import COMMAND, REPOSITORY, refuse, snapshot, succeed, tilerow
+from command_line import COMMAND, REPOSITORY, refuse, succeed, tilerow
+from edited_package import NO_COMPILER, check, edit, environment, failure_at
 
 STAGES = ["api", "refusals", "registration", "shapes", "program", "kernels", "results"]
-NO_COMPILER = {"CXX": "./absent"}
 START = r"void kernel_main\(\) \{"
 
 
@@ -22,34 +21,6 @@ def package(private_folders):
     op = f"{REPOSITORY}/examples/reference_ops.row:centralize_w_rm"
     succeed("new", op, "-o", "made", "--no-check")
     Path("scratch").mkdir()
-
-
-def edit(name, pattern, replacement):
-    path = Path("made", name)
-    text, count = re.subn(pattern, replacement, path.read_text())
-    assert count > 0
-    path.write_text(text)
-
-
-def environment(**settings):
-    return os.environ | {"TMPDIR": "scratch"} | settings
-
-
-def check(status=1, **settings):
-    """Return the report of a check, which must leave nothing behind."""
-    before = snapshot()
-    done = tilerow("check", "made", "--json", status=status, env=environment(**settings))
-    assert snapshot() == before
-    assert not os.listdir("scratch")
-    return json.loads(done.stdout)
-
-
-def failure_at(name, **settings):
-    report = check(**settings)
-    assert report["status"] == "failed"
-    first = next(stage for stage in report["stages"] if stage["status"] != "passed")
-    assert (first["name"], first["status"]) == (name, "failed"), first["detail"]
-    return first["detail"]
 
 
 def line_of_error(name, word):
@@ -168,13 +139,19 @@ def test_a_crash_names_its_kernel():
         ("op.py", "memory_config: ", "config: ", "api", "must take x, memory_config"),
         ("plan.py", "PLAN = ", "PLAN = oops + ", "api", r"^plan.py:\d+: NameError"),
         (
-            "launch.py",
+            "forms.py",
             r"if tensor.storage_type\(\) != ",
             "if None is ",
             "refusals",
             "'x' on the host is accepted",
         ),
-        ("launch.py", "total_size=", "size=", "refusals", "unexpected keyword argument 'size'"),
+        (
+            "descriptors.py",
+            "total_size=",
+            "size=",
+            "refusals",
+            "unexpected keyword argument 'size'",
+        ),
         ("__init__.py", "from .op import .*", "", "registration", "does not import"),
         ("plan.py", '("result0", )"full"', r'\1"PerRow"', "shapes", r"should have \[1, 1, 32, 32"),
         ("plan.py", r'"cb_x", \d+', '"cb_x", 40', "program", "'cb_x' has index 40"),
@@ -189,7 +166,7 @@ def test_a_mistake_in_the_python_needs_no_compiler(name, pattern, replacement, s
 def test_inputs_of_mixed_layouts_must_be_refused():
     Path("add.row").write_text("def add(x, y):\n    return x + y\n")
     succeed("new", "add.row", "-o", "made", "--no-check")
-    edit("launch.py", "value.layout != ", "None is ")
+    edit("arguments.py", "tensor.layout != ", "None is ")
     assert "'x' tiled is accepted" in failure_at("refusals", **NO_COMPILER)
 
 

@@ -73,6 +73,8 @@ def test_it_is_not_run_after_a_failure():
     ("mishap", "start", "message"),
     [
         ("if step == 'f32': result[80] *= 1.01", "f32 [2, 37, 72]", "result: row 1, column 8 "),
+        ("if step == 'bf16' and is_sharded: result[0] += 1", "bf16 [150, 128]", "by block"),
+        ("if step == 'bf16' and is_split: result[0] += 1", "bf16 [37, 1750]", "wrong result"),
         ("if step == 'bf16': stop('bank is valid')", "bf16 [2, 37, 72]", "ERROR: bank is valid"),
         ("if step == 'f32': stop('bank is valid')", "f32 [2, 37, 72]", "ERROR: bank is valid"),
         (f"if step == 'bf16': stop('{HEADER_FAULT}')", "bf16 ", "bf16 kernels must avoid that"),
@@ -95,7 +97,7 @@ def test_a_failure_names_its_case_and_its_cause(mishap, start, message):
 @pytest.mark.parametrize("error", [HEADER_FAULT, "UnimplementedFunctionality: cfg_context_id=1"])
 def test_the_fault_in_ttnns_header_skips_f32_alone(error):
     detail = eighth("skipped", MISHAP=f"if step == 'f32': stop('{error}')")
-    assert detail.startswith("bf16 passed: 3 calls")
+    assert detail.startswith("bf16 passed: 5 calls")
     assert "f32 was skipped, by no fault of the package" in detail
     assert error in detail
 

@@ -1,15 +1,11 @@
 """The calls that a package is tried with."""
 
-import itertools
-from typing import Any, NamedTuple
-
 import fake_ttnn as ttnn
-from inputs import make_elements, make_scalar, place_outliers
-from outcome import require
+from call import LAYOUTS, Case, make_call
 from package import Package
+from shards import Sharding
 
-TYPES = {"bf16": ttnn.bfloat16, "f32": ttnn.float32}
-LAYOUTS = {"row_major": ttnn.ROW_MAJOR_LAYOUT, "tile": ttnn.TILE_LAYOUT}
+ARITHMETICS = ["bf16", "f32"]
 REFERENCE_SHAPES = [
     (1, 1, 32, 32),
     (1, 1, 32, 64),
@@ -22,81 +18,94 @@ HARDER_SHAPES = [(2, 2, 32, 64), (1, 1, 37, 72), (3, 5, 29, 7), (3, 50, 13 * 32)
 # A program is built for each. The first is run, and so is each other that brings a new mode.
 WIDE_WIDTHS = [2500, 3600, 5000, 7000, 9000, 12000, 17000, 24000, 40000]
 MORE_TILE_ROWS_THAN_A_CHIP_HAS_CORES = (3, 1550, 20)
+# What the bf16 and the f32 call of this shape give. Its width ends within a run of bfloat8_b.
+CONVERTED_SHAPE, CONVERTED_FORMATS = (5, 1000), {"bf16": "bfloat8_b", "f32": "bf16"}
 
-
-class Case(NamedTuple):
-    shape: tuple[int, ...]
-    format: str
-    layout: str = "row_major"
-    weight_layouts: tuple[str, ...] = ("row_major",)  # taken in turn by the PerColumn inputs
-    grid: ttnn.CoreCoord = ttnn.CoreCoord(3, 2)
-    uses_defaults: bool = False
-    has_outliers: bool = False  # in the first input
-
-    def __str__(self) -> str:
-        notes = {
-            " tiled": self.layout == "tile",
-            f" (weights: {', '.join(self.weight_layouts)})": self.weight_layouts != (self.layout,),
-            " with defaults": self.uses_defaults,
-            " with outliers": self.has_outliers,
-        }
-        return f"{self.format} {list(self.shape)}" + "".join(filter(notes.get, notes))
-
-
-class Call(NamedTuple):
-    """A case, and what the package's Python made of it."""
-
-    case: Case
-    arguments: dict[str, Any]
-    results: tuple[Any, ...]
-    launches: list[ttnn.Launch]
-
-
-def make_arguments(package: Package, case: Case, filled: bool = False) -> dict[str, Any]:
-    device = ttnn.Device(ttnn.CHIPS[package.chip], case.grid)
-    shapes = {"full": case.shape, "PerRow": (*case.shape[:-1], 1), "PerColumn": case.shape[-1:]}
-    weight_layouts = itertools.cycle(case.weight_layouts)
-    arguments: dict[str, Any] = {}
-    for position, (name, kind, has_default, _) in enumerate(package.parameters):
-        if case.uses_defaults and has_default and position > 0:
-            continue
-        if kind == "Scalar":
-            arguments[name] = make_scalar(position)
-            continue
-        content = make_elements(shapes[kind], case.format, position) if filled else None
-        if content and case.has_outliers and position == 0:
-            content = place_outliers(content, case.shape[-1])
-        arguments[name] = ttnn.Tensor(
-            ttnn.Shape(shapes[kind]),
-            TYPES[case.format],
-            LAYOUTS[next(weight_layouts) if kind == "PerColumn" else case.layout],
-            device,
-            content=content,
-        )
-    return arguments
-
-
-def make_call(package: Package, case: Case, filled: bool = False, **keywords: Any) -> Call:
-    arguments = make_arguments(package, case, filled)
-    returned = package.function(**arguments, **keywords)
-    results = returned if isinstance(returned, tuple) else (returned,)
-    are_tensors = all(isinstance(result, ttnn.Tensor) for result in results)
-    require(are_tensors, f"{case}: {package.name} must return a tensor, or a tuple of them")
-    return Call(case, arguments, results, arguments[package.parameters[0].name].home.launches)
+# Each part's width costs a compilation, so each of these does several jobs.
+# Two teams, with parts of 19, 19 and 17 tiles. The second team lies in two rows of cores.
+SPLIT = Case(
+    (37, 1750),
+    "bf16",
+    grid=ttnn.CoreCoord(4, 3),
+    per_row_layout="flat",
+    result_format="f32",
+    core_grid=((0, 1, 3, 1), (0, 2, 2, 2)),
+    preallocates=True,
+)
+# Four tile-rows on each of four cores, which are no rectangle; the last part is one ragged tile.
+BY_WIDTH = Case(
+    (2, 37, 200),
+    "f32",
+    "tile",
+    ("tile", "row_major"),
+    other_format="bf16",
+    label_format="uint32",
+    sharding=Sharding("width", (128, 64), ((0, 0, 2, 0), (0, 1, 1, 1))),
+    interleaves="others",
+)
+# Three teams of two, the last with one tile-row, away from the grid's corner and across the gap in
+# the NoC.
+BY_BLOCK = Case(
+    (150, 128),
+    "bf16",
+    "tile",
+    grid=ttnn.CoreCoord(4, 3),
+    per_row_layout="row_major",
+    sharding=Sharding("block", (64, 64), ((1, 1, 3, 2),), "COL_MAJOR"),
+)
+BY_HEIGHT = Case(
+    (5, 29, 72),
+    "bfloat8_b",
+    "tile",
+    ("tile",),
+    per_row_layout="flat",
+    sharding=Sharding("height", (64, 96), ((0, 0, 1, 1),)),
+    interleaves="results",
+)
 
 
 def layouts_of(package: Package) -> list[str]:
-    return list(LAYOUTS) if package.takes_tiles else ["row_major"]
+    return ["row_major"] if package.is_first_release else list(LAYOUTS)
+
+
+def _count(package: Package, kind: str) -> int:
+    return sum(parameter.kind == kind for parameter in package.parameters)
+
+
+def fitted(package: Package, case: Case) -> Case:
+    """Drops what the op has no input or no keyword for, so that its name tells only what is so."""
+    weights = case.weight_layouts[: _count(package, "PerColumn")]
+    case = case._replace(weight_layouts=weights if set(weights) - {case.layout} else (case.layout,))
+    if not _count(package, "PerRow"):
+        case = case._replace(per_row_layout=None)
+    if _count(package, "Scalar") + 1 == len(package.parameters):
+        case = case._replace(other_format=None)
+    if "core_grid" not in package.keywords:
+        case = case._replace(core_grid=())
+    if "output_tensor" not in package.keywords:
+        case = case._replace(preallocates=False)
+    own_types = [each.own_type for each in package.results]
+    # In row-major, all full results have one type.
+    is_bound = case.layout == "row_major" and any(
+        each.own_type and each.kind == "full" for each in package.results
+    )
+    if all(own_types) or is_bound or not (case.preallocates or "dtype" in package.keywords):
+        case = case._replace(result_format=None)
+    return case
 
 
 def in_turn(package: Package, case: Case, turn: int) -> Case:
-    """The layout changes with each turn. Every second turn, so do those of the weights."""
-    if not package.takes_tiles:
+    """The layout changes with each turn. Every second turn, so do those of the other inputs."""
+    if package.is_first_release:
         return case
     own, other = ("tile", "row_major") if turn % 2 else ("row_major", "tile")
-    count = sum(parameter.kind == "PerColumn" for parameter in package.parameters)
-    weights = [(own,), (other,), (other, own), (own, other)][turn // 2 % 4][:count]
-    return case._replace(layout=own, weight_layouts=weights if other in weights else (own,))
+    case = case._replace(
+        layout=own,
+        weight_layouts=[(own,), (other,), (other, own), (own, other)][turn // 2 % 4],
+        per_row_layout=[None, "flat", other][turn // 2 % 3],
+        label_format=["int32", "uint32"][turn // 2 % 2],
+    )
+    return fitted(package, case)
 
 
 def mode_of(package: Package, case: Case) -> tuple[int, ...]:
@@ -105,11 +114,23 @@ def mode_of(package: Package, case: Case) -> tuple[int, ...]:
     return package.mode(kernels[0].compile_time_args) if kernels else ()
 
 
+def _with_room(package: Package, case: Case) -> Case:
+    """Column sums cannot be streamed, so those of a wide row need more cores than one."""
+    if any(each.kind == "PerColumn" for each in package.results):
+        try:
+            make_call(package, case)
+        except ValueError:
+            return case._replace(grid=ttnn.CoreCoord(8, 8))
+    return case
+
+
 def wide_cases(package: Package, format: str, turn: int) -> list[Case]:
     """One core takes both tile-rows, so that the second meets what the first leaves behind."""
     one_core = ttnn.CoreCoord(1, 1)
-    cases = [Case((33, width), format, grid=one_core, has_outliers=True) for width in WIDE_WIDTHS]
-    return [in_turn(package, case, turn) for case in cases]
+    # An outlier saturates a softmax, whose gradient is then nothing but cancellation.
+    outliers = not package.is_gradient
+    cases = [Case((33, n), format, grid=one_core, has_outliers=outliers) for n in WIDE_WIDTHS]
+    return [_with_room(package, in_turn(package, case, turn)) for case in cases]
 
 
 def _one_for_each_mode(package: Package, format: str, first_turn: int) -> list[Case]:
@@ -128,18 +149,37 @@ def _one_for_each_mode(package: Package, format: str, first_turn: int) -> list[C
     return sorted(cases, key=lambda case: case.shape)
 
 
+def _narrow_cases(package: Package, format: str) -> list[Case]:
+    converted = None if package.is_first_release else CONVERTED_FORMATS[format]
+    cases = [
+        Case(shape, format, result_format=converted if shape == CONVERTED_SHAPE else None)
+        for shape in REFERENCE_SHAPES + HARDER_SHAPES
+    ]
+    if any(parameter.has_default for parameter in package.parameters):
+        cases.append(Case((37, 72), format, uses_defaults=True))
+    return cases
+
+
+def _cases_on_cores(package: Package, cases: list[Case]) -> list[Case]:
+    """An op with no room to join the parts of a row takes no shards but those of whole rows."""
+    if package.is_first_release:
+        return []
+    return [
+        fitted(package, case)
+        for case in cases
+        if package.can_split or not case.sharding or case.sharding.by == "height"
+    ]
+
+
 def choose_cases(package: Package) -> list[Case]:
     """Each width costs a compilation, so it has one layout in bf16, and the other in f32."""
-    shapes = REFERENCE_SHAPES + HARDER_SHAPES
-    widths = list(dict.fromkeys(shape[-1] for shape in shapes))
+    widths = list(dict.fromkeys(shape[-1] for shape in REFERENCE_SHAPES + HARDER_SHAPES))
     cases = []
-    for offset, format in enumerate(TYPES):
-        narrow = [Case(shape, format) for shape in shapes]
-        if any(parameter.has_default for parameter in package.parameters):
-            narrow.append(Case((37, 72), format, uses_defaults=True))
+    for offset, format in enumerate(ARITHMETICS):
+        narrow = _narrow_cases(package, format)
         cases += [in_turn(package, case, widths.index(case.shape[-1]) ^ offset) for case in narrow]
         cases += _one_for_each_mode(package, format, first_turn=1 + offset)
-    return cases
+    return cases + _cases_on_cores(package, [SPLIT, BY_WIDTH, BY_BLOCK, BY_HEIGHT])
 
 
 def choose_simulator_cases(package: Package) -> list[Case]:
@@ -147,10 +187,13 @@ def choose_simulator_cases(package: Package) -> list[Case]:
     ragged_batch = (2, 37, 72)
     # The narrowest that streams; or, for an op that never needs to, the narrowest of all.
     wide = min(wide_cases(package, "bf16", 1), key=lambda case: mode_of(package, case)[:1])
+    if "core_grid" in package.keywords:
+        wide = wide._replace(core_grid=((0, 0, 0, 0),))
     return [
         in_turn(package, Case(ragged_batch, "bf16"), 2),
         in_turn(package, Case(MORE_TILE_ROWS_THAN_A_CHIP_HAS_CORES, "bf16"), 3),
         wide._replace(shape=(3, wide.shape[-1])),
+        *_cases_on_cores(package, [Case(SPLIT.shape, "bf16"), BY_BLOCK]),
         in_turn(package, Case(ragged_batch, "f32"), 1),
         in_turn(package, Case((5, 1000), "f32"), 0),
     ]

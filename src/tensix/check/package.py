@@ -15,6 +15,8 @@ from outcome import require
 
 # Not the folder's name, which may be no identifier, or may be that of another module.
 MODULE = "package_under_check"
+# TTNN's own. Release 0.1.0 has just the first.
+KEYWORDS = ["memory_config", "dtype", "compute_kernel_config", "core_grid", "output_tensor"]
 
 
 class Parameter(NamedTuple):
@@ -22,6 +24,11 @@ class Parameter(NamedTuple):
     kind: str  # "full", "PerRow", "PerColumn" or "Scalar"
     has_default: bool
     keyword_only: bool
+
+
+class Result(NamedTuple):
+    kind: str
+    own_type: str | None  # the one that the formula gives it; "uint32" marks an index
 
 
 def _find_definition(text: bytes, name: str) -> ast.FunctionDef:
@@ -76,21 +83,44 @@ class Package:
         self.function: Callable[..., Any] = getattr(defining, self.name)
         plan = getattr(sys.modules.get(f"{MODULE}.plan"), "PLAN", None)
         self._variants = getattr(plan, "variants", {})
-        # Variants are keyed by format and layout, or by format alone if all are row-major.
-        self.takes_tiles = any(isinstance(key, tuple) for key in self._variants)
+        # Its variants are keyed by type alone: it takes row-major, interleaved tensors of one type.
+        self.is_first_release = not any(isinstance(key, tuple) for key in self._variants)
+        names = [each.name for each in self.parameters]
+        self.keywords = KEYWORDS[:1]
+        self.results: list[Result] = []
+        self.labels: set[str] = set()
+        self.can_split = False
+        if plan is not None and not self.is_first_release:
+            self.keywords = [each for each in KEYWORDS if each not in names]
+            self.results = [Result(each.kind, each.own_type) for each in plan.results]
+            self.labels = {each.name for each in plan.parameters if each.counts_columns}
+            self.can_split = all(each.can_split for each in self._variants.values())
+
+    def is_result_gradient(self, parameter: Parameter) -> bool:
+        """Whether it is one of those that a gradient has for each result of its op."""
+        is_named_so = parameter.keyword_only and parameter.name.startswith("d_")
+        return is_named_so and parameter.kind != "Scalar" and not self.is_first_release
+
+    @property
+    def is_gradient(self) -> bool:
+        return any(map(self.is_result_gradient, self.parameters))
 
     def mode(self, compile_time_args: Sequence[int]) -> tuple[int, ...]:
-        """`resident`, `keeps_weights` and, in a package that takes tiles, `keeps_values`."""
-        return tuple(compile_time_args[1 : 4 if self.takes_tiles else 3])
+        """`resident`, `keeps_weights` and, after the first release, `keeps_values`."""
+        return tuple(compile_time_args[1 : 3 if self.is_first_release else 4])
 
-    def buffer_names(
-        self, format: str, layout: str, compile_time_args: Sequence[int]
-    ) -> dict[int, str]:
-        """By index, for messages; and so a plan.py that was reshaped by hand just gives none."""
+    def planned_buffers(
+        self, arithmetic: str, layout: str, compile_time_args: Sequence[int]
+    ) -> dict[int, Any]:
+        """By index. The check can do without, so a plan.py that was reshaped just gives none."""
         try:
-            variant = self._variants[(format, layout) if self.takes_tiles else format]
-            buffers = variant.buffers(compile_time_args[0], *self.mode(compile_time_args))
-            return {each.cb: each.name for each in buffers}
+            if self.is_first_release:
+                variant, count = self._variants[arithmetic], 3
+            else:
+                variant = self._variants[arithmetic, layout]
+                count = len(variant.compile_time_args)
+            buffers = variant.buffers(*compile_time_args[:count])
+            return {each.cb: each for each in buffers if getattr(each, "tiles", 1)}
         except (AttributeError, LookupError, TypeError):
             return {}
 
@@ -101,7 +131,7 @@ def check_signature(package: Package) -> str:
         for each in inspect.signature(package.function).parameters.values()
     ]
     wanted = [(each.name, each.has_default, each.keyword_only) for each in package.parameters]
-    wanted.append(("memory_config", True, True))
+    wanted += [(keyword, True, True) for keyword in package.keywords]
     names = ", ".join(name for name, _, _ in wanted)
     require(found == wanted, f"op.py: {package.name} must take {names}, as op.row has them")
     return f"{package.name} takes {names}"

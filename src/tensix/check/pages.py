@@ -5,9 +5,13 @@ import struct
 from array import array
 from collections.abc import Iterator, Sequence
 
+import bfloat8
 import fake_ttnn as ttnn
 
 SIDE, FACE_SIDE = ttnn.TILE_SIZE, 16
+WHOLE_TYPE_CODES = {ttnn.int32: "i", ttnn.uint32: "I"}
+# As a label, it is beyond every row.
+WHOLE_PADDING = 0x7FC00000
 
 
 def _tile_places(tensor: ttnn.Tensor) -> Iterator[tuple[slice, slice]]:
@@ -39,6 +43,11 @@ def to_pages(tensor: ttnn.Tensor) -> bytes:
         for in_rows, in_tiles in _tile_places(tensor):
             tiles[in_tiles] = rows[in_rows]
         content = tiles.tobytes()
+    if tensor.dtype == ttnn.bfloat8_b:
+        return bfloat8.encode(array("f", content))
+    if tensor.dtype in WHOLE_TYPE_CODES:
+        wholes = [WHOLE_PADDING if math.isnan(x) else int(x) for x in array("f", content)]
+        return array(WHOLE_TYPE_CODES[tensor.dtype], wholes).tobytes()
     return content if tensor.dtype == ttnn.float32 else array("H", content)[1::2].tobytes()
 
 
@@ -48,10 +57,12 @@ def from_pages(tensor: ttnn.Tensor, pages: bytes) -> Sequence[float]:
         halves = array("H", bytes(2 * len(pages)))
         halves[1::2] = array("H", pages)
         pages = halves.tobytes()
-    values = array("f", pages)
+    if tensor.dtype == ttnn.bfloat8_b:
+        pages = bfloat8.decode(pages).tobytes()
+    values = array(WHOLE_TYPE_CODES.get(tensor.dtype, "f"), pages)
     if tensor.layout == ttnn.ROW_MAJOR_LAYOUT:
         return values
-    rows = array("f", [0]) * math.prod(tensor.shape)
+    rows = array(values.typecode, [0]) * math.prod(tensor.shape)
     for in_rows, in_tiles in _tile_places(tensor):
         rows[in_rows] = values[in_tiles]
     return rows

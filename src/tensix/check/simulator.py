@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import fake_ttnn as ttnn
-from cases import Call
+from call import Call
 from outcome import Failed, Skipped
 from package import Package
 
@@ -57,10 +57,14 @@ def _environment(work: Path) -> dict[str, str]:
     return {**os.environ, **absolute, **SETTINGS, "TT_METAL_LOGS_PATH": str(work)}
 
 
-def _described(value: Any) -> Any:
-    if isinstance(value, ttnn.Tensor):
-        return value.content, list(value.shape), value.dtype.name, value.layout.name
-    return value
+def _described(call: Call) -> tuple[dict[str, Any], Any]:
+    """As plain data: its arguments, and its core_grid."""
+    arguments = dict(call.arguments)
+    for name, x in arguments.items():
+        if isinstance(x, ttnn.Tensor):
+            sharding = tuple(call.case.sharding or ()) if x.config.is_sharded() else ()
+            arguments[name] = x.content, list(x.shape), x.dtype.name, x.layout.name, sharding
+    return arguments, call.case.core_grid
 
 
 def _text_of(path: Path) -> str:
@@ -94,7 +98,7 @@ def _why_unopened(reason: str) -> str:
 def _blame(package: Package, call: Call, reason: str) -> Failed | Skipped:
     if package.chip != "wormhole" or not HEADER_FAULT.search(reason):
         return Failed(f"{call.case}: {reason}")
-    if call.case.format == "f32":
+    if call.arithmetic == "f32":
         return Skipped(
             f"f32 was skipped, by no fault of the package: {HEADER_FAULT_CAUSE}\n"
             f"{call.case}: {reason}"
@@ -106,7 +110,7 @@ def run_on_simulator(package: Package, folder: Path, calls: list[Call], work: Pa
     """Makes the calls in order, as far as it can. `work` is a folder that it may make and fill."""
     _require_files()
     arch = ttnn.CHIPS[package.chip].arch.name
-    described = [{name: _described(x) for name, x in call.arguments.items()} for call in calls]
+    described = [_described(call) for call in calls]
     work.mkdir()
     (work / "job").write_bytes(pickle.dumps((str(folder), package.name, arch, described)))
     with (work / "output").open("wb") as output:

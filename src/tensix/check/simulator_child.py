@@ -29,13 +29,31 @@ def _import(folder: str) -> Any:
     return importlib.import_module(f"{MODULE}.op")
 
 
+def _core_ranges(ttnn: Any, rectangles: Any) -> Any:
+    return ttnn.CoreRangeSet(
+        [
+            ttnn.CoreRange(ttnn.CoreCoord(left, top), ttnn.CoreCoord(right, bottom))
+            for left, top, right, bottom in rectangles
+        ]
+    )
+
+
+def _sharded_config(ttnn: Any, by: str, shape: Any, rectangles: Any, orientation: str) -> Any:
+    order = getattr(ttnn.ShardOrientation, orientation)
+    spec = ttnn.ShardSpec(_core_ranges(ttnn, rectangles), list(shape), order)
+    layout = getattr(ttnn.TensorMemoryLayout, f"{by.upper()}_SHARDED")
+    return ttnn.MemoryConfig(layout, ttnn.BufferType.L1, spec)
+
+
 def _to_device(ttnn: Any, device: Any, value: Any) -> Any:
     if not isinstance(value, tuple):
         return value
-    content, shape, type_name, layout_name = value
+    content, shape, type_name, layout_name, sharding = value
     dtype, layout = getattr(ttnn.DataType, type_name), getattr(ttnn.Layout, layout_name)
+    config = _sharded_config(ttnn, *sharding) if sharding else ttnn.DRAM_MEMORY_CONFIG
     elements = array("f", content).tolist()
-    return ttnn.Tensor(elements, shape, dtype, layout, device, pad_value=math.nan)
+    padding = 0.0 if "INT" in type_name else math.nan
+    return ttnn.Tensor(elements, shape, dtype, layout, device, config, pad_value=padding)
 
 
 def _from_device(ttnn: Any, tensor: Any) -> "array[float]":
@@ -45,10 +63,12 @@ def _from_device(ttnn: Any, tensor: Any) -> "array[float]":
     return array("f", values)
 
 
-def _run_calls(ttnn: Any, device: Any, function: Any, calls: list[dict[str, Any]]) -> None:
-    for i, arguments in enumerate(calls):
+def _run_calls(ttnn: Any, device: Any, function: Any, calls: list[Any]) -> None:
+    for i, (arguments, core_grid) in enumerate(calls):
         signal.alarm(SECONDS)
         on_device = {name: _to_device(ttnn, device, value) for name, value in arguments.items()}
+        if core_grid:
+            on_device["core_grid"] = _core_ranges(ttnn, core_grid)
         returned = function(**on_device)
         results = returned if isinstance(returned, tuple) else (returned,)
         values = [_from_device(ttnn, result) for result in results]

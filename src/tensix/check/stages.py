@@ -8,19 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import fake_ttnn as ttnn
-from cases import (
-    LAYOUTS,
-    TYPES,
-    Call,
-    choose_cases,
-    choose_simulator_cases,
-    layouts_of,
-    make_call,
-    wide_cases,
-)
+from call import LAYOUTS, TYPES, Call, make_call
+from cases import ARITHMETICS, choose_cases, choose_simulator_cases, layouts_of, wide_cases
 from compiler import compile_kernels
 from exact import Exact, evaluate
-from judge import compare
+from judge import compare, precision_of
 from outcome import Failed, Skipped, require
 from package import Package, check_export, check_signature
 from program import build_program
@@ -50,26 +42,28 @@ class Check:
         self.calls = [make_call(self.package, case, filled=True) for case in cases]
         self.exact = [evaluate(self.package, call, self.command, self.work) for call in self.calls]
         for call, exact in zip(self.calls, self.exact, strict=True):
-            _check_results(call, exact, ttnn.DRAM_MEMORY_CONFIG)
+            _check_results(call, exact)
         in_l1 = make_call(self.package, cases[0], memory_config=ttnn.L1_MEMORY_CONFIG)
-        _check_results(in_l1, self.exact[0], ttnn.L1_MEMORY_CONFIG)
-        layouts = ", row-major and tiled" if self.package.takes_tiles else ""
-        return f"{len(cases)} calls, in bf16 and f32{layouts}"
+        _check_results(in_l1, self.exact[0])
+        if self.package.is_first_release:
+            return f"{len(cases)} calls, in bf16 and f32"
+        return f"{len(cases)} calls, in bf16, f32 and bfloat8_b; row-major, tiled and sharded"
 
     def program(self) -> str:
         self.programs = [build_program(self.package, call) for call in self.calls]
         wide = [
             make_call(self.package, case)
-            for format in TYPES
+            for format in ARITHMETICS
             for turn in range(len(layouts_of(self.package)))
             for case in wide_cases(self.package, format, turn)
         ]
         built = self.programs + [build_program(self.package, call) for call in wide]
-        most = max(each.offset + each.size for program in built for each in program.buffers)
+        most = max(program.l1_bytes for program in built)
         return f"at most {most} bytes of L1 on {self.package.chip}"
 
     def kernels(self) -> str:
-        self.compiled = list(dict.fromkeys(k for each in self.programs for k in each.kernels))
+        cores = [core for program in self.programs for core in program.cores]
+        self.compiled = list(dict.fromkeys(kernel for core in cores for kernel in core.kernels))
         self.executable = compile_kernels(self.compiled, self.work)
         return f"{len(self.compiled)} configurations, against a stand-in for Metalium"
 
@@ -78,7 +72,7 @@ class Check:
             call, program = self.calls[i], self.programs[i]
             return run_program(self.executable, self.compiled, self.package.chip, call, program, i)
 
-        errors: dict[str, list[float]] = {format: [] for format in TYPES}
+        errors: dict[str, list[float]] = {}
         # The model runs each call while the one before it is judged.
         with ThreadPoolExecutor(1) as pool:
             running = pool.submit(run, 0)
@@ -86,8 +80,7 @@ class Check:
                 got = running.result()
                 if i + 1 < len(self.calls):
                     running = pool.submit(run, i + 1)
-                for result, exact in enumerate(self.exact[i]):
-                    errors[call.case.format] += compare(call.case, result, got[result], exact)
+                self._judge(call, got, self.exact[i], errors)
         widest = max(call.case.shape[-1] for call in self.calls)
         return f"on the model, to width {widest}; {_worst(errors)}"
 
@@ -97,9 +90,7 @@ class Check:
         run = run_on_simulator(self.package, self.folder, calls, self.work / "simulator")
         errors: dict[str, list[float]] = {}
         for call, got in zip(calls, run.results, strict=False):
-            of_format = errors.setdefault(call.case.format, [])
-            for result, exact in enumerate(evaluate(self.package, call, self.command, self.work)):
-                of_format += compare(call.case, result, got[result], exact)
+            self._judge(call, got, evaluate(self.package, call, self.command, self.work), errors)
         if isinstance(run.stop, Failed):
             raise run.stop
         widest = max(case.shape[-1] for case in cases)
@@ -108,24 +99,39 @@ class Check:
             raise Skipped(f"bf16 passed: {seen}\n{run.stop}")
         return seen
 
+    def _judge(
+        self,
+        call: Call,
+        got: list[Sequence[float]],
+        exact: list[Exact],
+        errors: dict[str, list[float]],
+    ) -> None:
+        """Adds each result's errors to those of the type that it is held to."""
+        for result, wanted in enumerate(exact):
+            found = compare(self.package, call, result, got[result], wanted)
+            errors.setdefault(precision_of(call, result), []).extend(found)
+
 
 def _worst(errors: dict[str, list[float]]) -> str:
-    if not all(errors.values()):
+    if not all(errors.get(format, True) for format in ARITHMETICS):
         raise Skipped("the kernels ran, but the formula gives only NaN on the inputs tried")
-    worst = " and ".join(f"{max(each):.0e} in {format}" for format, each in errors.items())
-    return f"worst error {worst}"
+    worst = [f"{max(errors[format]):.0e} in {format}" for format in TYPES if errors.get(format)]
+    return "worst error " + ", ".join([*worst[:-2], " and ".join(worst[-2:])])
 
 
-def _check_results(call: Call, exact: list[Exact], config: ttnn.MemoryConfig) -> None:
-    for i, (result, wanted) in enumerate(zip(call.results, exact, strict=True)):
+def _check_results(call: Call, exact: list[Exact]) -> None:
+    given = call.keywords.get("output_tensor", call.results)
+    for i, (result, wanted, form) in enumerate(zip(call.results, exact, call.forms, strict=True)):
         label = f"{call.case}: result {i}"
         require(
             tuple(result.shape) == wanted.shape,
             f"{label} has shape {list(result.shape)}, but should have {list(wanted.shape)}",
         )
-        require(result.dtype == TYPES[call.case.format], f"{label} lacks the input's type")
+        lack = "the input's type" if form.format == call.case.format else f"the type {form.format}"
+        require(result.dtype == TYPES[form.format], f"{label} lacks {lack}")
         require(result.layout == LAYOUTS[call.case.layout], f"{label} lacks the input's layout")
-        require(result.config == config, f"{label} is not where memory_config asks for it")
+        require(result.config == form.config, f"{label} is not where memory_config asks for it")
+        require(result is given[i], f"{label} is not the output_tensor that was given")
 
 
 def _explain(error: BaseException, folder: Path) -> str:

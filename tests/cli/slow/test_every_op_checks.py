@@ -1,4 +1,4 @@
-"""The built-in ops, the reference ops and some new ones pass every stage, for both chips."""
+"""The built-in ops, the reference ops, some new ones and two gradients pass on both chips."""
 
 import json
 import os
@@ -13,11 +13,12 @@ from built_in_ops import TENSIX_NAMES
 from command_line import COMMAND, REPOSITORY
 
 OP_FILES = [REPOSITORY / "examples" / "reference_ops.row", Path(__file__).with_name("new_ops.row")]
-OPS = {name: name for name in TENSIX_NAMES} | {
-    name: f"{path}:{name}"
+OPS = {name: [name] for name in TENSIX_NAMES} | {
+    name: [f"{path}:{name}"]
     for path in OP_FILES
     for name in re.findall(r"^def (\w+)", path.read_text(), re.MULTILINE)
 }
+OPS |= {f"{name}_gradient": [name, "--gradient"] for name in ["layer_norm", "cross_entropy"]}
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,7 @@ def runs(request, tmp_path_factory):
     root = tmp_path_factory.mktemp("packages")
 
     def run(name, chip):
-        words = [COMMAND, "new", OPS[name], "-o", root / chip / name, "--chip", chip]
+        words = [COMMAND, "new", *OPS[name], "-o", root / chip / name, "--chip", chip]
         done = subprocess.run(words, capture_output=True, text=True, timeout=600, check=False)
         return done, root / chip / name
 

@@ -24,15 +24,17 @@ struct coroutine {
     kernel_launch launch;
     ucontext_t context;
     enum progress progress;
-    int line; // of its last call on a buffer; 0 before the first
+    int line; // of its last call on a buffer or a semaphore; 0 before the first
+    const char *subject;
     char stack[STACK_BYTES];
 };
 
-coroutine coroutines[ROLE_COUNT];
+coroutine *coroutines;
+uint32_t coroutine_count;
 coroutine *volatile running;
 ucontext_t scheduler;
 
-// Signal handlers use these two, so they keep away from stdio.
+// Signal handlers use these, so they keep away from stdio.
 void say(const char *text) {
     if (write(STDERR_FILENO, text, strlen(text)) < 0)
         _exit(EXIT_FAULT);
@@ -45,14 +47,28 @@ void say_number(int number) {
     say(digit);
 }
 
-void say_place(const char *lead, const coroutine &kernel) {
-    if (kernel.line == 0 || kernel.progress == PROGRESS_DONE)
-        return;
+bool has_place(const coroutine &kernel) {
+    return kernel.line != 0 && kernel.progress != PROGRESS_DONE;
+}
+
+void say_place(const coroutine &kernel, const char *remark) {
     say("\nkernels/");
     say(role_name(kernel.role));
     say(".cpp:");
     say_number(kernel.line);
-    say(lead);
+    say(remark);
+}
+
+// A line at which several cores wait is told once.
+void say_where_kernels_wait() {
+    for (const coroutine *kernel = coroutines; kernel < coroutines + coroutine_count; kernel++) {
+        bool is_new = has_place(*kernel);
+        for (const coroutine *other = coroutines; other < kernel; other++)
+            if (has_place(*other) && other->role == kernel->role && other->line == kernel->line)
+                is_new = false;
+        if (is_new)
+            say_place(*kernel, ": waits here");
+    }
 }
 
 // The model's own fault comes first, since it would be the cause of any other.
@@ -62,8 +78,7 @@ void say_place(const char *lead, const coroutine &kernel) {
     if (fault && strncmp(fault, hang, strlen(hang)) == 0) {
         say("deadlock: ");
         say(fault + strlen(hang));
-        for (const coroutine &kernel : coroutines)
-            say_place(": waits here", kernel);
+        say_where_kernels_wait();
         _exit(EXIT_FAULT);
     }
     if (!fault && running) {
@@ -72,8 +87,10 @@ void say_place(const char *lead, const coroutine &kernel) {
         say(" kernel ");
     }
     say(fault ? fault : own_fault);
-    if (running)
-        say_place(": its last call on a buffer", *running);
+    if (running && has_place(*running)) {
+        say_place(*running, ": its last call on ");
+        say(running->subject);
+    }
     _exit(EXIT_FAULT);
 }
 
@@ -122,12 +139,14 @@ void watch_kernels(uint32_t seconds) {
     setrlimit(RLIMIT_DATA, &data);
 }
 
-void run_core(const kernel_launch (&launches)[ROLE_COUNT], uint64_t seed) {
-    void *kernels[ROLE_COUNT];
-    for (int role = 0; role < ROLE_COUNT; role++) {
-        coroutine &kernel = coroutines[role];
-        kernel.role = static_cast<enum role>(role);
-        kernel.launch = launches[role];
+void run_cores(const kernel_launch *launches, uint32_t core_count, uint64_t seed) {
+    coroutine_count = ROLE_COUNT * core_count;
+    coroutines = new coroutine[coroutine_count];
+    void **kernels = new void *[coroutine_count];
+    for (uint32_t i = 0; i < coroutine_count; i++) {
+        coroutine &kernel = coroutines[i];
+        kernel.role = static_cast<enum role>(i % ROLE_COUNT);
+        kernel.launch = launches[i];
         kernel.progress = PROGRESS_MADE;
         kernel.line = 0;
         getcontext(&kernel.context);
@@ -135,12 +154,15 @@ void run_core(const kernel_launch (&launches)[ROLE_COUNT], uint64_t seed) {
         kernel.context.uc_stack.ss_size = sizeof kernel.stack;
         kernel.context.uc_link = &scheduler;
         makecontext(&kernel.context, enter_kernel, 0);
-        kernels[role] = &kernel;
+        kernels[i] = &kernel;
     }
     model_run(core, step, kernels, seed);
     running = nullptr;
     if (model_fault(core))
         end_with_fault("");
+    coroutine_count = 0;
+    delete[] kernels;
+    delete[] coroutines;
 }
 
 void fail(const char *format, ...) {
@@ -152,8 +174,9 @@ void fail(const char *format, ...) {
     end_with_fault(message);
 }
 
-void yield(enum progress progress, int line) {
+void yield(enum progress progress, int line, const char *subject) {
     running->progress = progress;
+    running->subject = subject;
     running->line = line;
     swapcontext(&running->context, &scheduler);
 }

@@ -1,4 +1,4 @@
-// The core that kernels run on: the model, and a coroutine for each of its three kernels.
+// The cores that kernels run on: the model, and a coroutine for each kernel of each core.
 #ifndef TILEROW_CLI_CHECK_STAND_IN_CORE_H
 #define TILEROW_CLI_CHECK_STAND_IN_CORE_H
 
@@ -8,6 +8,7 @@ namespace metalium {
 
 enum { EXIT_FAULT = 1, EXIT_UNSUPPORTED = 3 };
 
+// Each call goes to the core whose kernel is running.
 extern struct model *core;
 
 // One for each configuration of a kernel. The checker writes this list.
@@ -24,10 +25,11 @@ struct kernel_launch {
 // From here on, a crash or more than so much processor time is a fault of the running kernel.
 void watch_kernels(uint32_t seconds);
 
-// Returns only if there was no fault.
-void run_core(const kernel_launch (&launches)[ROLE_COUNT], uint64_t seed);
+// `launches` has ROLE_COUNT for each of the model's cores. Returns only if there was no fault.
+void run_cores(const kernel_launch *launches, uint32_t core_count, uint64_t seed);
 
-// The model's address for a tensor, from the one that the package's Python was told.
+// The model's address for a tensor, from the one that the package's Python was told; 0 for a
+// sharded tensor.
 uint32_t find_tensor(uint32_t address, uint32_t aligned_page_bytes);
 
 // ---- The kernels' side
@@ -35,8 +37,8 @@ uint32_t find_tensor(uint32_t address, uint32_t aligned_page_bytes);
 // Reports a fault of the running kernel, and exits.
 [[noreturn]] __attribute__((format(printf, 1, 2))) void fail(const char *format, ...);
 
-// Lets the model run another kernel. `line` is where this one is in its source.
-void yield(enum progress progress, int line);
+// Lets the model run another kernel. `line` is where this one has made a call on `subject`.
+void yield(enum progress progress, int line, const char *subject = "a buffer");
 
 uint32_t runtime_argument(int index);
 

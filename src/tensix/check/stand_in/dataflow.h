@@ -18,6 +18,10 @@ template <typename Arguments, uint32_t offset> struct AccessorArgs {
     }
 };
 
+inline uint32_t l1_address_of(const volatile uint32_t *word) {
+    return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(word));
+}
+
 namespace dataflow {
 
 using namespace common;
@@ -30,6 +34,8 @@ class TensorAccessor {
     }
 
     uint64_t get_noc_addr(uint32_t page, uint32_t offset = 0) const {
+        if (!model_address)
+            fail("uses an interleaved tensor's TensorAccessor on a sharded tensor");
         return model_get_noc_addr(core, model_address, page) + offset;
     }
 
@@ -57,6 +63,53 @@ inline void noc_async_read_barrier() {
 }
 inline void noc_async_write_barrier() {
     model_noc_async_write_barrier(core);
+}
+
+// ---- Between cores
+
+inline uint64_t get_noc_addr(uint32_t x, uint32_t y, uint32_t address) {
+    return model_get_core_noc_addr(core, x, y, address);
+}
+
+inline uint64_t get_noc_multicast_addr(uint32_t start_x, uint32_t start_y, uint32_t end_x,
+                                       uint32_t end_y, uint32_t address) {
+    return model_get_noc_multicast_addr(core, start_x, start_y, end_x, end_y, address);
+}
+
+inline void noc_async_write_multicast(uint32_t from, uint64_t to, uint32_t bytes, uint32_t cores) {
+    model_noc_async_write_multicast(core, from, to, bytes, cores);
+}
+
+inline uint32_t get_semaphore(uint32_t id) {
+    return model_get_semaphore(core, id);
+}
+
+inline void noc_semaphore_set(volatile uint32_t *semaphore, uint32_t value,
+                              int line = __builtin_LINE()) {
+    model_noc_semaphore_set(core, l1_address_of(semaphore), value);
+    yield(PROGRESS_MADE, line, "a semaphore");
+}
+
+inline void noc_semaphore_wait(volatile uint32_t *semaphore, uint32_t value,
+                               int line = __builtin_LINE()) {
+    while (!model_noc_semaphore_wait(core, l1_address_of(semaphore), value))
+        yield(PROGRESS_BLOCKED, line, "a semaphore");
+    yield(PROGRESS_MADE, line, "a semaphore");
+}
+
+inline void noc_semaphore_inc(uint64_t to, uint32_t amount, int line = __builtin_LINE()) {
+    model_noc_semaphore_inc(core, to, amount);
+    yield(PROGRESS_MADE, line, "a semaphore");
+}
+
+inline void noc_semaphore_set_multicast(uint32_t from, uint64_t to, uint32_t cores,
+                                        int line = __builtin_LINE()) {
+    model_noc_semaphore_set_multicast(core, from, to, cores);
+    yield(PROGRESS_MADE, line, "a semaphore");
+}
+
+inline void noc_async_atomic_barrier() {
+    model_noc_async_atomic_barrier(core);
 }
 
 } // namespace dataflow

@@ -11,12 +11,25 @@ using namespace metalium;
 
 namespace {
 
+// Kernels turn 32-bit L1 addresses into pointers, so each core's L1 lies below 4 GiB.
+enum : uint32_t { FIRST_L1_ADDRESS = 1U << 30, L1_STRIDE = 2U << 20 };
+
+// A sharded one is kept in the model's DRAM too, but no kernel can reach it there.
 struct tensor {
     uint32_t address; // as Python knows it
     uint32_t pages;
     uint32_t page_bytes;
     uint32_t aligned_page_bytes;
+    uint32_t is_sharded;
     uint32_t model_address;
+};
+
+struct shard {
+    const tensor *whole;
+    const uint32_t *pages; // of `whole`; one beyond its last stands for padding
+    uint32_t page_count;
+    unsigned char *bytes;
+    const shard *next;
 };
 
 struct counted {
@@ -26,6 +39,7 @@ struct counted {
 
 tensor *tensors;
 uint32_t tensor_count;
+const shard *shards;
 
 void require(bool condition, const char *what) {
     if (condition)
@@ -47,8 +61,11 @@ counted read_counted() {
     return {size, bytes};
 }
 
-// Kernels turn 32-bit L1 addresses into pointers, so L1 must lie below 4 GiB.
-void create_core() {
+void *l1_at(uint32_t address) {
+    return reinterpret_cast<void *>(uintptr_t{address});
+}
+
+void create_model() {
     model_setup setup = {};
     const char *name = read_counted().bytes;
     for (const chip &each : chips)
@@ -58,13 +75,37 @@ void create_core() {
     setup.fp32_dest = read_word();
     setup.full_sync = read_word();
     setup.fidelity = static_cast<int>(read_word());
-    setup.l1_address = 1U << 30;
-    void *wanted = reinterpret_cast<void *>(uintptr_t{setup.l1_address});
-    setup.l1 = mmap(wanted, setup.chip->l1_bytes, PROT_READ | PROT_WRITE,
+    setup.gap_columns = read_word();
+    const size_t most_cores = read_word();
+    setup.l1_address = FIRST_L1_ADDRESS;
+    setup.l1 = mmap(l1_at(FIRST_L1_ADDRESS), most_cores * L1_STRIDE, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    require(setup.l1 == wanted, "map L1 below 4 GiB");
+    require(setup.l1 == l1_at(FIRST_L1_ADDRESS), "map L1 below 4 GiB");
     core = model_create(&setup);
     require(core, "get memory");
+}
+
+void copy_shard(const shard &piece, bool to_whole) {
+    const tensor &whole = *piece.whole;
+    for (uint32_t i = 0; i < piece.page_count; i++) {
+        if (piece.pages[i] >= whole.pages)
+            continue;
+        void *in_whole = model_dram_page(core, whole.model_address, piece.pages[i]);
+        void *in_shard = piece.bytes + size_t{i} * whole.page_bytes;
+        memcpy(to_whole ? in_whole : in_shard, to_whole ? in_shard : in_whole, whole.page_bytes);
+    }
+}
+
+// NULL for a buffer that is no shard.
+void *read_shard(uint32_t size) {
+    const counted pages = read_counted();
+    if (pages.size == 0)
+        return nullptr;
+    shards = new shard{&tensors[read_word()], reinterpret_cast<const uint32_t *>(pages.bytes),
+                       pages.size / 4, new unsigned char[size], shards};
+    model_poison(shards->bytes, size);
+    copy_shard(*shards, false);
+    return shards->bytes;
 }
 
 void add_buffers() {
@@ -72,11 +113,19 @@ void add_buffers() {
         model_buffer buffer = {};
         buffer.name = read_counted().bytes;
         buffer.index = read_word();
-        buffer.format = read_word() ? TILE_F32 : TILE_BF16;
+        buffer.format = static_cast<tile_format>(read_word());
         buffer.unpacks_to_dest = read_word();
         buffer.offset = read_word();
         buffer.bytes = read_word();
+        buffer.shard = read_shard(buffer.bytes);
         model_add_buffer(core, &buffer);
+    }
+}
+
+void add_semaphores() {
+    for (uint32_t left = read_word(); left > 0; left--) {
+        const uint32_t id = read_word();
+        model_add_semaphore(core, id, read_word());
     }
 }
 
@@ -84,7 +133,7 @@ void add_tensors() {
     tensor_count = read_word();
     tensors = new tensor[tensor_count];
     for (tensor *each = tensors; each < tensors + tensor_count; each++) {
-        *each = {read_word(), read_word(), read_word(), read_word(), 0};
+        *each = {read_word(), read_word(), read_word(), read_word(), read_word(), 0};
         each->model_address = model_dram_allocate(core, each->pages, each->page_bytes);
         require(each->model_address, "get memory");
         const counted content = read_counted();
@@ -94,18 +143,36 @@ void add_tensors() {
     }
 }
 
-void run_cores(uint64_t seed) {
-    kernel_launch launches[ROLE_COUNT];
-    for (kernel_launch &launch : launches)
-        launch.main = kernel_mains[read_word()];
-    for (uint32_t left = read_word(); left > 0; left--) {
-        for (kernel_launch &launch : launches) {
-            const counted arguments = read_counted();
-            launch.arguments = reinterpret_cast<const uint32_t *>(arguments.bytes);
-            launch.argument_count = arguments.size / 4;
-        }
-        run_core(launches, seed << 32 | left);
+void place_cores(uint32_t count) {
+    model_place *places = new model_place[count];
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t address = FIRST_L1_ADDRESS + i * L1_STRIDE;
+        places[i] = {read_word(), read_word(), l1_at(address), address};
     }
+    model_set_cores(core, places, static_cast<int>(count));
+    require(!model_is_out_of_memory(core), "get memory");
+    delete[] places;
+}
+
+// Runs some cores against each other.
+void run_group(uint64_t seed) {
+    const uint32_t count = read_word();
+    place_cores(count);
+    kernel_launch *launches = new kernel_launch[ROLE_COUNT * count];
+    for (uint32_t i = 0; i < count; i++) {
+        model_select_core(core, static_cast<int>(i));
+        add_buffers();
+        add_semaphores();
+        for (uint32_t role = 0; role < ROLE_COUNT; role++) {
+            const uint32_t kernel = read_word();
+            const counted arguments = read_counted();
+            launches[ROLE_COUNT * i + role] = {kernel_mains[kernel],
+                                               reinterpret_cast<const uint32_t *>(arguments.bytes),
+                                               arguments.size / 4};
+        }
+    }
+    run_cores(launches, count, seed);
+    delete[] launches;
 }
 
 void dump_tensors(const char *path) {
@@ -126,20 +193,22 @@ uint32_t metalium::find_tensor(uint32_t address, uint32_t aligned_page_bytes) {
         if (each->aligned_page_bytes != aligned_page_bytes)
             fail("makes a TensorAccessor with pages of %u bytes, for a tensor with pages of %u",
                  aligned_page_bytes, each->aligned_page_bytes);
-        return each->model_address;
+        return each->is_sharded ? 0 : each->model_address;
     }
     fail("makes a TensorAccessor at %#x, where generic_op was given no tensor", address);
 }
 
 int main(int argument_count, char **arguments) {
     require(argument_count == 2, "run without a file for its results");
-    create_core();
+    create_model();
     const uint32_t seconds = read_word();
-    const uint32_t seed = read_word();
-    add_buffers();
+    const uint64_t seed = read_word();
     add_tensors();
     watch_kernels(seconds);
-    run_cores(seed);
+    for (uint32_t left = read_word(); left > 0; left--)
+        run_group(seed << 32 | left);
+    for (const shard *each = shards; each; each = each->next)
+        copy_shard(*each, true);
     dump_tensors(arguments[1]);
     return 0;
 }
