@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,11 +34,16 @@ static const flag flags[] = {
     {FLAG_THREADS, "--threads", NULL, "N", "the most threads to use"},
     {FLAG_DEVICE, "--device", NULL, "DEVICE", "where to run: cpu (default) or cuda"},
     {FLAG_CHIP_DTYPE, "--dtype", NULL, "TYPE",
-     "the tensors' type on the chip: bf16 (default) or f32"},
+     "on the chip: bf16 (default), f32 or bfloat8_b; NAME=TYPE is for one tensor"},
     {FLAG_CHIP, "--chip", NULL, "CHIP", "wormhole (default) or blackhole"},
     {FLAG_LAYOUT, "--layout", NULL, "LAYOUT",
      "the tensors' layout on the chip: row_major (default) or tile"},
-    {FLAG_SEED, "--seed", NULL, "N", "decides how the three kernels interleave (default: 0)"},
+    {FLAG_SHARDING, "--sharding", NULL, "KIND",
+     "how tensors are cut over the cores: none (default), height, width or block"},
+    {FLAG_SHARD_SHAPE, "--shard-shape", NULL, "H,W",
+     "a shard's rows and columns, in multiples of 32 (default: even shares)"},
+    {FLAG_CORES, "--cores", NULL, "N", "the most cores to use (default: all)"},
+    {FLAG_SEED, "--seed", NULL, "N", "decides how the kernels interleave (default: 0)"},
     {FLAG_TRACE, "--trace", NULL, "FILE", "where to write a timeline that Perfetto opens"},
     {FLAG_GRADIENT, "--gradient", NULL, NULL, "take the op's gradient in place of the op"},
     {FLAG_WRT, "--wrt", NULL, "NAMES",
@@ -143,7 +149,7 @@ static exit_status parse_layout(const char *value, options *parsed) {
     choices known = {.given = value};
     for (tilerow_layout each = TILEROW_ROW_MAJOR; tilerow_layout_name(each); each++) {
         if (strcmp(value, tilerow_layout_name(each)) == 0) {
-            parsed->layout = each;
+            parsed->placement.layout = each;
             return EXIT_OK;
         }
         choices_add(&known, tilerow_layout_name(each));
@@ -155,12 +161,73 @@ static exit_status parse_chip(const char *value, options *parsed) {
     choices known = {.given = value};
     for (tilerow_chip each = TILEROW_WORMHOLE; tilerow_chip_name(each); each++) {
         if (strcmp(value, tilerow_chip_name(each)) == 0) {
-            parsed->chip = each;
+            parsed->placement.chip = each;
             return EXIT_OK;
         }
         choices_add(&known, tilerow_chip_name(each));
     }
     return report_wrong_call("unknown chip '%s'; %s", value, choices_advise(&known, "chips"));
+}
+
+// A type of the CPU's is no wrong call, but one more thing that the chip cannot do.
+static exit_status read_chip_dtype(const char *value, tilerow_chip_dtype *dtype) {
+    choices known = {.given = value};
+    for (tilerow_chip_dtype each = TILEROW_CHIP_BF16; tilerow_chip_dtype_name(each); each++) {
+        if (strcmp(value, tilerow_chip_dtype_name(each)) == 0) {
+            *dtype = each;
+            return EXIT_OK;
+        }
+        choices_add(&known, tilerow_chip_dtype_name(each));
+    }
+    for (tilerow_dtype each = TILEROW_F32; tilerow_dtype_name(each); each++)
+        if (strcmp(value, tilerow_dtype_name(each)) == 0)
+            return report_failure("the chip has no %s tensors; use bf16, f32 or bfloat8_b", value);
+    return report_wrong_call("unknown type '%s'; %s", value, choices_list(&known, "types"));
+}
+
+static exit_status parse_chip_dtype(const char *value, options *parsed) {
+    const char *equals = strchr(value, '=');
+    if (!equals)
+        return read_chip_dtype(value, &parsed->placement.dtype);
+    tilerow_named_dtype *named = &parsed->named_dtypes[parsed->placement.dtype_count++];
+    named->name = require_memory(strndup(value, (size_t)(equals - value)));
+    return read_chip_dtype(equals + 1, &named->dtype);
+}
+
+static exit_status parse_sharding(const char *value, options *parsed) {
+    choices known = {.given = value};
+    for (tilerow_sharding each = TILEROW_SHARDING_NONE; tilerow_sharding_name(each); each++) {
+        if (strcmp(value, tilerow_sharding_name(each)) == 0) {
+            parsed->placement.sharding = each;
+            return EXIT_OK;
+        }
+        choices_add(&known, tilerow_sharding_name(each));
+    }
+    return report_wrong_call("unknown sharding '%s'; %s", value,
+                             choices_advise(&known, "shardings"));
+}
+
+static exit_status parse_shard_shape(const char *value, options *parsed) {
+    int64_t *shape = parsed->placement.shard_shape;
+    const char *at = value;
+    shape[0] = read_positive(&at, INT64_MAX);
+    shape[1] = 0;
+    if (*at == ',') {
+        at++;
+        shape[1] = read_positive(&at, INT64_MAX);
+    }
+    if (shape[0] == 0 || shape[1] == 0 || *at)
+        return report_wrong_call("--shard-shape takes two positive sizes such as 32,128, not '%s'",
+                                 value);
+    return EXIT_OK;
+}
+
+static exit_status parse_cores(const char *value, options *parsed) {
+    const char *at = value;
+    parsed->placement.cores = (int)read_positive(&at, INT_MAX);
+    if (parsed->placement.cores == 0 || *at)
+        return report_wrong_call("--cores takes a positive number, not '%s'", value);
+    return EXIT_OK;
 }
 
 static exit_status parse_seed(const char *value, options *parsed) {
@@ -197,8 +264,15 @@ static exit_status apply_flag(flag_id id, const char *value, options *parsed) {
     case FLAG_SHAPE:
         return parse_shape(value, parsed);
     case FLAG_DTYPE:
-    case FLAG_CHIP_DTYPE:
         return parse_dtype(value, &parsed->dtype);
+    case FLAG_CHIP_DTYPE:
+        return parse_chip_dtype(value, parsed);
+    case FLAG_SHARDING:
+        return parse_sharding(value, parsed);
+    case FLAG_SHARD_SHAPE:
+        return parse_shard_shape(value, parsed);
+    case FLAG_CORES:
+        return parse_cores(value, parsed);
     case FLAG_THREADS:
         return parse_threads(value, parsed);
     case FLAG_DEVICE:
@@ -272,12 +346,34 @@ static exit_status parse_flag(char ***words, unsigned allowed_flags, options *pa
     return apply_flag(found->id, value, parsed);
 }
 
+// The library checks a placement too, but cannot name the flag that is missing.
+static exit_status check_combination(const options *parsed) {
+    const tilerow_placement *placement = &parsed->placement;
+    bool has_bfloat8 = placement->dtype == TILEROW_CHIP_BFLOAT8_B;
+    for (size_t i = 0; i < placement->dtype_count; i++)
+        has_bfloat8 |= placement->dtypes[i].dtype == TILEROW_CHIP_BFLOAT8_B;
+    const bool is_sharded = placement->sharding != TILEROW_SHARDING_NONE;
+    if (parsed->wrt && !parsed->gradient)
+        return report_wrong_call("--wrt needs --gradient");
+    if (placement->shard_shape[0] && !is_sharded)
+        return report_wrong_call("--shard-shape needs --sharding height, width or block");
+    if (is_sharded && placement->layout != TILEROW_TILE)
+        return report_wrong_call("only tensors in tiles can be sharded; use --layout tile");
+    if (has_bfloat8 && placement->layout != TILEROW_TILE)
+        return report_wrong_call("bfloat8_b exists only in tiles; use --layout tile");
+    return EXIT_OK;
+}
+
 exit_status options_parse(char **words, unsigned allowed_flags, options *parsed) {
     size_t count = 0;
     while (words[count])
         count++;
     *parsed = (options){.words = allocate(count, sizeof(char *)),
-                        .outputs = allocate(count, sizeof(char *))};
+                        .outputs = allocate(count, sizeof(char *)),
+                        .named_dtypes = allocate(count, sizeof(tilerow_named_dtype))};
+    parsed->placement =
+        (tilerow_placement){sizeof(tilerow_placement), TILEROW_WORMHOLE, TILEROW_CHIP_BF16,
+                            TILEROW_ROW_MAJOR, .dtypes = parsed->named_dtypes};
 
     bool flags_ended = false;
     exit_status status = EXIT_OK;
@@ -291,27 +387,15 @@ exit_status options_parse(char **words, unsigned allowed_flags, options *parsed)
             status = parse_flag(&words, allowed_flags, parsed);
         }
     }
-    if (status == EXIT_OK && parsed->wrt && !parsed->gradient && !parsed->help)
-        return report_wrong_call("--wrt needs --gradient");
-    return status;
+    return status == EXIT_OK && !parsed->help ? check_combination(parsed) : status;
 }
 
 void options_free(options *parsed) {
     free(parsed->words);
     free(parsed->outputs);
-}
-
-tilerow_placement options_placement(const options *setup) {
-    return (tilerow_placement){sizeof(tilerow_placement), setup->chip, setup->dtype,
-                               setup->layout ? setup->layout : TILEROW_ROW_MAJOR};
-}
-
-options options_for_chip(options given) {
-    if (!given.chip)
-        given.chip = TILEROW_WORMHOLE;
-    if (!given.dtype)
-        given.dtype = TILEROW_BF16;
-    return given;
+    for (size_t i = 0; i < parsed->placement.dtype_count; i++)
+        free((void *)(uintptr_t)parsed->named_dtypes[i].name);
+    free(parsed->named_dtypes);
 }
 
 void options_print_help(unsigned allowed_flags) {

@@ -27,8 +27,15 @@ typedef enum flag_id {
     FLAG_GRADIENT = 1 << 16,
     FLAG_WRT = 1 << 17,
     FLAG_LAYOUT = 1 << 18,
-    FLAG_HELP = 1 << 19
+    FLAG_SHARDING = 1 << 19,
+    FLAG_CORES = 1 << 20,
+    FLAG_SHARD_SHAPE = 1 << 21,
+    FLAG_HELP = 1 << 22
 } flag_id;
+
+// Those that say how tensors lie on a Tenstorrent chip.
+#define PLACEMENT_FLAGS \
+    (FLAG_CHIP_DTYPE | FLAG_CHIP | FLAG_LAYOUT | FLAG_SHARDING | FLAG_CORES | FLAG_SHARD_SHAPE)
 
 // A member is zero where its flag was not given.
 typedef struct options {
@@ -44,8 +51,8 @@ typedef struct options {
     tilerow_dtype dtype;
     int threads;
     tilerow_device_kind device;
-    tilerow_chip chip;
-    tilerow_layout layout;
+    tilerow_placement placement;       // but this has its defaults
+    tilerow_named_dtype *named_dtypes; // the placement's, whose names are owned too
     uint64_t seed;
     const char *trace;
     const char *wrt; // names, none of them empty, with commas between
@@ -59,10 +66,6 @@ typedef struct options {
 // Parses a NULL-terminated list of words. Call options_free whatever the status.
 exit_status options_parse(char **words, unsigned allowed_flags, options *parsed);
 void options_free(options *parsed);
-
-// The options of a command for Tenstorrent chips, with the default chip and type filled in.
-options options_for_chip(options given);
-tilerow_placement options_placement(const options *setup);
 
 void options_print_help(unsigned allowed_flags);
 

@@ -439,8 +439,9 @@ TILEROW_API void tilerow_free(void *memory);
 // ---- Tenstorrent chips
 // ---------------------------------------------------------------------------
 //
-// These need no card. `dtype` is that of every tensor on the chip: TILEROW_BF16 or TILEROW_F32.
-// What the chip cannot do is TILEROW_ERROR_UNSUPPORTED. Release each text with tilerow_free.
+// These need no card. `dtype` is that of the tensors on the chip: TILEROW_BF16 or TILEROW_F32.
+// Labels, and results with a type of their own, differ; see tilerow_placement. What the chip cannot
+// do is TILEROW_ERROR_UNSUPPORTED. Release each text with tilerow_free.
 
 typedef enum tilerow_chip { TILEROW_WORMHOLE = 1, TILEROW_BLACKHOLE = 2 } tilerow_chip;
 
@@ -478,13 +479,54 @@ typedef enum tilerow_layout { TILEROW_ROW_MAJOR = 1, TILEROW_TILE = 2 } tilerow_
 // A name such as "row_major". NULL for an unknown value.
 TILEROW_API const char *tilerow_layout_name(tilerow_layout layout);
 
+// The types of a chip's tensors. No value is also a tilerow_dtype, so that a mix-up is refused.
+typedef enum tilerow_chip_dtype {
+    TILEROW_CHIP_BF16 = 64,
+    TILEROW_CHIP_F32 = 65,
+    TILEROW_CHIP_BFLOAT8_B = 66, // for full tensors in tiles; 16 elements share an exponent
+    TILEROW_CHIP_I32 = 67,       // these two are for per-row tensors
+    TILEROW_CHIP_U32 = 68
+} tilerow_chip_dtype;
+
+// A name such as "bfloat8_b". NULL for an unknown value.
+TILEROW_API const char *tilerow_chip_dtype_name(tilerow_chip_dtype dtype);
+
+// A sharded tensor is in tiles, and each core has one piece of it in L1: whole rows, whole columns,
+// or a block. One that is not sharded is interleaved in DRAM.
+typedef enum tilerow_sharding {
+    TILEROW_SHARDING_NONE = 0,
+    TILEROW_SHARDING_HEIGHT = 1,
+    TILEROW_SHARDING_WIDTH = 2,
+    TILEROW_SHARDING_BLOCK = 3
+} tilerow_sharding;
+
+// A name such as "width". NULL for an unknown value.
+TILEROW_API const char *tilerow_sharding_name(tilerow_sharding sharding);
+
+typedef struct tilerow_named_dtype {
+    const char *name; // of a parameter or a result
+    tilerow_chip_dtype dtype;
+} tilerow_named_dtype;
+
 // Where the tensors are, and how they lie there. Later releases may add members, so set `size` to
-// sizeof(tilerow_placement).
+// sizeof(tilerow_placement). The members after `layout` may be left as zeros.
+//
+// A tensor that `dtypes` does not name has the type `dtype`, but for these:
+// - A result with a type of its own keeps it, and an index is u32.
+// - A per-row input is i32 if it holds integers, or f32 if they are too large for that. It is
+//   also f32 if the formula counts with it.
+// - Beside bfloat8_b, the other per-row and per-column tensors are bf16.
 typedef struct tilerow_placement {
     size_t size;
     tilerow_chip chip;
-    tilerow_dtype dtype;
+    tilerow_chip_dtype dtype;
     tilerow_layout layout;
+    tilerow_sharding sharding; // of all full tensors
+    int cores;                 // the most to use; 0 for all that the chip has
+    // A shard's rows and columns, in multiples of 32. With zeros, the cores get even shares.
+    int64_t shard_shape[2];
+    const tilerow_named_dtype *dtypes;
+    size_t dtype_count;
 } tilerow_placement;
 
 // The two functions above, which take tensors to be row-major, for any placement. The tensors that

@@ -3,14 +3,8 @@
 from pathlib import Path
 
 BUILT_IN_NAMES = sorted(path.stem for path in (Path(__file__).parents[1] / "ops").glob("*.row"))
-# A tile program's tensors all have one type, so it cannot give the results of these.
-TYPED_NAMES = [
-    "argmax",
-    "argmin",
-    "cross_entropy",
-    "entropy",
-    "kl_divergence",
-    "quantize_fp8",
-    "quantize_int8",
-]
-TENSIX_NAMES = [name for name in BUILT_IN_NAMES if name not in TYPED_NAMES]
+# A tile program cannot give the int8 or fp8 results of these.
+QUANTIZING_NAMES = ["quantize_fp8", "quantize_int8"]
+# These have a result with a type of its own: a loss is f32, and an index is an integer.
+TYPED_NAMES = ["argmax", "argmin", "cross_entropy", "entropy", "kl_divergence"]
+TENSIX_NAMES = [name for name in BUILT_IN_NAMES if name not in QUANTIZING_NAMES]

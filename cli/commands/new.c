@@ -78,18 +78,18 @@ static exit_status write_and_check(text_list *files, const char *steps, check_ou
 static exit_status perform_new(const options *given) {
     if (given->output_count != 1)
         return report_wrong_call("new needs one folder to write to: -o DIR");
-    const options setup = options_for_chip(*given);
+    const tilerow_chip chip = given->placement.chip;
     loaded_op op;
-    exit_status status = load_op(setup.words[0], &op);
+    exit_status status = load_op_or_gradient(given->words[0], given, &op);
     if (status != EXIT_OK)
         return status;
 
     text_list files = {0};
-    check_outcome outcome = {.op = op.info->name, .chip = tilerow_chip_name(setup.chip)};
-    status = check_library(tilerow_op_generate_ttnn(op.handle, setup.chip, collect_file, &files));
+    check_outcome outcome = {.op = op.info->name, .chip = tilerow_chip_name(chip)};
+    status = check_library(tilerow_op_generate_ttnn(op.handle, chip, collect_file, &files));
     if (status == EXIT_OK) {
         char *steps = allocate_text("%s", text_list_find(&files, LOG_NAME));
-        status = write_and_check(&files, steps, &outcome, &setup);
+        status = write_and_check(&files, steps, &outcome, given);
         free(steps);
     }
     text_list_free(&files);
@@ -100,13 +100,15 @@ static exit_status perform_new(const options *given) {
 const command new_command = {
     .name = "new",
     .summary = "write an op as a TTNN package, and check it",
-    .usage = " OP -o DIR [--chip CHIP] [--force] [--no-check]",
+    .usage = " OP -o DIR [--chip CHIP] [--gradient [--wrt NAMES]] [--force] [--no-check]",
     .details = "Makes DIR a Python package that runs OP on a Tenstorrent card: its three kernels,\n"
                "its host code, its documents and its tests. Then checks it as `tilerow check`\n"
-               "does, and writes report.md and log.jsonl. The same op gives the same bytes.\n",
+               "does, and writes report.md and log.jsonl. The same op gives the same bytes.\n"
+               "With --gradient, the package runs OP's gradient.\n",
     .examples = "  tilerow new layer_norm -o layer_norm\n"
-                "  tilerow new my_ops.row:gated_norm -o ops/gated_norm --chip blackhole\n",
-    .flags = FLAG_FOLDER | FLAG_CHIP | FLAG_FORCE | FLAG_NO_CHECK,
+                "  tilerow new my_ops.row:gated_norm -o ops/gated_norm --chip blackhole\n"
+                "  tilerow new rms_norm --gradient -o rms_norm_gradient\n",
+    .flags = FLAG_FOLDER | FLAG_CHIP | FLAG_GRADIENT | FLAG_WRT | FLAG_FORCE | FLAG_NO_CHECK,
     .fewest_words = 1,
     .most_words = 1,
     .perform = perform_new,

@@ -29,13 +29,12 @@ static exit_status run_model(simulation *model, job *work, const options *setup)
         const tilerow_tensor *result = &work->results[i];
         call->outputs[i] = *result;
         call->outputs[i].data = allocate((size_t)count_elements(result->rank, result->shape),
-                                         tilerow_dtype_size(setup->dtype));
+                                         tilerow_dtype_size((tilerow_dtype)result->dtype));
     }
 
     const tilerow_report_format format = setup->json ? TILEROW_REPORT_JSON : TILEROW_REPORT_TEXT;
-    const tilerow_placement placement = options_placement(setup);
     return check_library(tilerow_op_simulate_placed(
-        work->op.handle, &placement, setup->seed, call->argument_list, info->parameter_count,
+        work->op.handle, &setup->placement, setup->seed, call->argument_list, info->parameter_count,
         call->output_list, info->result_count, format, &model->report,
         model->trace_file ? &model->trace : NULL));
 }
@@ -87,12 +86,32 @@ static exit_status simulate_job(job *work, const options *setup) {
     return status;
 }
 
+// bf16 has every value of bfloat8_b.
+static tilerow_dtype dtype_that_holds(tilerow_chip_dtype dtype) {
+    if (dtype == TILEROW_CHIP_I32)
+        return TILEROW_I32;
+    if (dtype == TILEROW_CHIP_U32)
+        return TILEROW_I64;
+    return dtype == TILEROW_CHIP_F32 ? TILEROW_F32 : TILEROW_BF16;
+}
+
+static tilerow_dtype result_dtype(const tilerow_result_info *result,
+                                  const tilerow_placement *placement) {
+    for (size_t i = 0; i < placement->dtype_count; i++)
+        if (strcmp(placement->dtypes[i].name, result->name) == 0)
+            return dtype_that_holds(placement->dtypes[i].dtype);
+    return tilerow_result_dtype(result, result->is_index ? TILEROW_F32
+                                                         : dtype_that_holds(placement->dtype));
+}
+
 static exit_status simulate_bound(loaded_op op, const binding *bindings, const options *setup) {
     // Opening a job tries the op on one element, which is no reason to build a kernel for the CPU.
     if (check_library(tilerow_context_set_isa(NULL, TILEROW_ISA_EVALUATOR)) != EXIT_OK)
         return EXIT_FAILED;
     job work;
-    exit_status status = job_open(&work, op, bindings, setup->dtype);
+    exit_status status = job_open(&work, op, bindings, TILEROW_F64);
+    for (size_t i = 0; i < op.info->result_count; i++)
+        work.results[i].dtype = (int32_t)result_dtype(op.info->results[i], &setup->placement);
     if (status == EXIT_OK)
         status = simulate_job(&work, setup);
     job_close(&work);
@@ -100,18 +119,17 @@ static exit_status simulate_bound(loaded_op op, const binding *bindings, const o
 }
 
 static exit_status perform_simulate(const options *given) {
-    const options setup = options_for_chip(*given);
     loaded_op op;
-    exit_status status = load_op(setup.words[0], &op);
+    exit_status status = load_op_or_gradient(given->words[0], given, &op);
     if (status != EXIT_OK)
         return status;
 
     binding *bindings = allocate(op.info->parameter_count, sizeof *bindings);
-    status = bind_call(op.info, setup.words + 1, setup.word_count - 1, bindings);
+    status = bind_call(op.info, given->words + 1, given->word_count - 1, bindings);
     if (status == EXIT_OK)
-        status = result_files_check(op.info, setup.outputs, setup.output_count);
+        status = result_files_check(op.info, given->outputs, given->output_count);
     if (status == EXIT_OK)
-        status = simulate_bound(op, bindings, &setup);
+        status = simulate_bound(op, bindings, given);
     free(bindings);
     tilerow_op_free(op.handle);
     return status;
@@ -125,10 +143,13 @@ const command simulate_command = {
                "'tilerow run'. Tensors are rounded to the chip's type on the way in. Prints the\n"
                "traffic and the error against the f64 evaluator, and with neither -o nor --json\n"
                "a short view of each result. No card is needed.\n",
-    .examples = "  tilerow simulate softmax x.npy\n"
-                "  tilerow simulate layer_norm x.npy weight=w.npy --dtype f32 -o y.npy --json\n"
-                "  tilerow simulate variance x.npy --seed 7 --trace timeline.json\n",
-    .flags = FLAG_OUTPUT | FLAG_CHIP_DTYPE | FLAG_CHIP | FLAG_LAYOUT | FLAG_SEED | FLAG_TRACE |
+    .examples =
+        "  tilerow simulate softmax x.npy\n"
+        "  tilerow simulate layer_norm x.npy weight=w.npy --dtype f32 -o y.npy --json\n"
+        "  tilerow simulate variance x.npy --seed 7 --trace timeline.json\n"
+        "  tilerow simulate softmax x.npy --layout tile --sharding block --dtype x=bfloat8_b\n"
+        "  tilerow simulate rms_norm x.npy weight=w.npy d_result0=dy.npy --gradient\n",
+    .flags = FLAG_OUTPUT | PLACEMENT_FLAGS | FLAG_GRADIENT | FLAG_WRT | FLAG_SEED | FLAG_TRACE |
              FLAG_JSON,
     .fewest_words = 2,
     .most_words = SIZE_MAX,

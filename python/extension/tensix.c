@@ -13,16 +13,45 @@ static bool read_shape(PyObject *sizes, int *rank, int64_t *shape) {
     return true;
 }
 
-// A converter for PyArg_ParseTuple, of a chip, a type and a layout.
-static int read_placement(PyObject *numbers, void *placement) {
+// The names belong to the tuple that it was read from.
+struct placed {
+    tilerow_placement placement;
+    tilerow_named_dtype dtypes[MAX_TENSORS];
+};
+
+// A converter for PyArg_ParseTuple, of the tuple that _placement.py makes.
+static int read_placement(PyObject *members, void *result) {
+    struct placed *placed = result;
     int chip = 0;
     int dtype = 0;
     int layout = 0;
-    if (!PyArg_ParseTuple(numbers, "iii", &chip, &dtype, &layout))
+    int sharding = 0;
+    int cores = 0;
+    long long shard[2] = {0};
+    PyObject *named = NULL;
+    if (!PyArg_ParseTuple(members, "iiiii(LL)O!", &chip, &dtype, &layout, &sharding, &cores,
+                          &shard[0], &shard[1], &PyTuple_Type, &named))
         return 0;
-    *(tilerow_placement *)placement =
-        (tilerow_placement){sizeof(tilerow_placement), (tilerow_chip)chip, (tilerow_dtype)dtype,
-                            (tilerow_layout)layout};
+    const size_t count = (size_t)PyTuple_Size(named);
+    if (count > MAX_TENSORS) {
+        PyErr_SetString(PyExc_ValueError, "dtype names more tensors than an op can have");
+        return 0;
+    }
+    placed->placement = (tilerow_placement){.size = sizeof(tilerow_placement),
+                                            .chip = (tilerow_chip)chip,
+                                            .dtype = (tilerow_chip_dtype)dtype,
+                                            .layout = (tilerow_layout)layout,
+                                            .sharding = (tilerow_sharding)sharding,
+                                            .cores = cores,
+                                            .shard_shape = {shard[0], shard[1]},
+                                            .dtypes = placed->dtypes,
+                                            .dtype_count = count};
+    for (size_t i = 0; i < count; i++) {
+        if (!PyArg_ParseTuple(PyTuple_GetItem(named, (Py_ssize_t)i), "si", &placed->dtypes[i].name,
+                              &dtype))
+            return 0;
+        placed->dtypes[i].dtype = (tilerow_chip_dtype)dtype;
+    }
     return 1;
 }
 
@@ -41,11 +70,11 @@ static bool read_fixed(PyObject *items, size_t count, double *numbers, const dou
 
 PyObject *kernel_plan(PyObject *self, PyObject *arguments) {
     const struct kernel_object *kernel = (struct kernel_object *)self;
-    tilerow_placement placement;
+    struct placed placed;
     PyObject *sizes = NULL;
     PyObject *items = NULL;
     int as_json = 0;
-    if (!PyArg_ParseTuple(arguments, "O&O!O!p", read_placement, &placement, &PyTuple_Type, &sizes,
+    if (!PyArg_ParseTuple(arguments, "O&O!O!p", read_placement, &placed, &PyTuple_Type, &sizes,
                           &PyTuple_Type, &items, &as_json))
         return NULL;
     const size_t count = kernel->info->parameter_count;
@@ -59,7 +88,7 @@ PyObject *kernel_plan(PyObject *self, PyObject *arguments) {
     char *report = NULL;
     PyThreadState *released = PyEval_SaveThread();
     const tilerow_status status =
-        tilerow_op_plan_placed(kernel->op, &placement, rank, shape, fixed, count,
+        tilerow_op_plan_placed(kernel->op, &placed.placement, rank, shape, fixed, count,
                                as_json ? TILEROW_REPORT_JSON : TILEROW_REPORT_TEXT, &report);
     PyEval_RestoreThread(released);
     PyObject *text = status == TILEROW_OK ? PyUnicode_FromString(report) : raise_status(status);
@@ -86,19 +115,19 @@ static PyObject *simulate_views(const struct kernel_object *kernel,
 
 PyObject *kernel_simulate(PyObject *self, PyObject *arguments) {
     const struct kernel_object *kernel = (struct kernel_object *)self;
-    tilerow_placement placement;
+    struct placed placed;
     unsigned long long seed = 0;
     PyObject *inputs = NULL;
     PyObject *outputs = NULL;
     int wants_trace = 0;
-    if (!PyArg_ParseTuple(arguments, "O&KOOp", read_placement, &placement, &seed, &inputs, &outputs,
+    if (!PyArg_ParseTuple(arguments, "O&KOOp", read_placement, &placed, &seed, &inputs, &outputs,
                           &wants_trace))
         return NULL;
     struct views views;
     size_t used = 0;
     PyObject *texts = NULL;
     if (kernel_view_call(kernel, inputs, outputs, &views, &used))
-        texts = simulate_views(kernel, &placement, seed, &views, wants_trace);
+        texts = simulate_views(kernel, &placed.placement, seed, &views, wants_trace);
     views_release(&views, used);
     return texts;
 }

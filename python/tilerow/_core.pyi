@@ -98,17 +98,17 @@ class Kernel:
 
     def plan(
         self,
-        placement: tuple[int, int, int],
+        placement: tuple[Any, ...],
         shape: tuple[int, ...],
         fixed: tuple[float | None, ...],
         as_json: bool,
         /,
     ) -> str:
-        """The report on the tile program. `chip` and `dtype` are values of the C enums."""
+        """The report on the tile program. `placement` has the members of the C struct."""
 
     def simulate(
         self,
-        placement: tuple[int, int, int],
+        placement: tuple[Any, ...],
         seed: int,
         inputs: tuple[Any, ...],
         outputs: tuple[Any, ...],

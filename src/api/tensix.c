@@ -1,5 +1,6 @@
 // The public way to the Tensix planner and model.
 #include "api/op.h"
+#include "api/placement.h"
 #include "base/formats.h"
 #include "call/check.h"
 #include "tensix/package/package.h"
@@ -9,12 +10,11 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct request {
     const tilerow_op *op;
-    tilerow_chip chip;
-    tilerow_dtype dtype;
-    tilerow_layout tensor_layout;
+    const tilerow_placement *placement;
     tilerow_report_format format;
     int rank;
     const int64_t *shape;
@@ -28,76 +28,29 @@ struct request {
     char *trace;
 };
 
-const char *tilerow_chip_name(tilerow_chip chip) {
-    return chip >= 1 && (int)chip <= COUNT_OF(chips) ? chips[chip - 1].name : NULL;
-}
-
-const char *tilerow_layout_name(tilerow_layout layout) {
-    return layout >= 1 && (int)layout <= LAYOUT_COUNT
-               ? layout_name((enum tensor_layout)(layout - 1))
-               : NULL;
-}
-
-static tilerow_placement row_major_on(tilerow_chip chip, tilerow_dtype dtype) {
-    return (tilerow_placement){sizeof(tilerow_placement), chip, dtype, TILEROW_ROW_MAJOR};
-}
-
-static tilerow_status take_placement(struct request *request, const tilerow_placement *placement) {
-    const char *name = request->op->graph->info->name;
-    if (!placement)
-        return fail(TILEROW_ERROR_TYPE, "%s: the placement is NULL", name);
-    if (placement->size != sizeof *placement)
-        return fail(TILEROW_ERROR_VALUE,
-                    "%s: the placement's size is %zu, but must be sizeof(tilerow_placement), which "
-                    "is %zu in this release",
-                    name, placement->size, sizeof *placement);
-    if (!tilerow_layout_name(placement->layout))
-        return fail(TILEROW_ERROR_VALUE, "%s: there is no layout %d", name, (int)placement->layout);
-    request->chip = placement->chip;
-    request->dtype = placement->dtype;
-    request->tensor_layout = placement->layout;
-    return TILEROW_OK;
-}
-
-static tilerow_status check_formula(const struct graph *graph) {
-    const tilerow_op_info *info = graph->info;
-    for (size_t i = 0; i < info->result_count; i++)
-        if (info->results[i]->cast || info->results[i]->at_least_f32)
-            return fail(TILEROW_ERROR_UNSUPPORTED,
-                        "%s: its result %s has a type of its own, but all tensors of a tile "
-                        "program have one type",
-                        info->name, info->results[i]->name);
-    for (node_id id = 0; id < graph->count; id++) {
-        const enum primitive primitive = graph->nodes[id].primitive;
-        if (primitives[primitive].cast || primitive == PRIMITIVE_ROUND ||
-            primitive == PRIMITIVE_LOG1P || primitive == PRIMITIVE_EXPM1)
-            return fail(TILEROW_ERROR_UNSUPPORTED,
-                        "%s: it needs %s(), which a tile program does not have", info->name,
-                        primitives[primitive].name);
+// The planner refuses every Scalar result, but cannot know that this one is there by choice.
+static tilerow_status check_gradients(const tilerow_op_info *info) {
+    for (size_t i = 0; i < info->result_count; i++) {
+        const tilerow_result_info *result = info->results[i];
+        if (result->kind != TILEROW_SCALAR || strncmp(result->name, "d_", 2) != 0)
+            continue;
+        for (size_t j = 0; j < info->parameter_count; j++)
+            if (strcmp(info->parameters[j]->name, result->name + 2) == 0)
+                return fail(TILEROW_ERROR_UNSUPPORTED,
+                            "%s: its result %s is a Scalar, which a tile program cannot give; "
+                            "leave %s out of wrt",
+                            info->name, result->name, result->name + 2);
     }
     return TILEROW_OK;
 }
 
 static tilerow_status check_request(const struct request *request) {
-    const char *name = request->op->graph->info->name;
-    if (!tilerow_chip_name(request->chip))
-        return fail(TILEROW_ERROR_VALUE, "%s: there is no chip %d", name, (int)request->chip);
-    if (!tilerow_dtype_name(request->dtype))
-        return fail(TILEROW_ERROR_TYPE, "%s: there is no dtype %d", name, (int)request->dtype);
-    if (request->dtype != TILEROW_BF16 && request->dtype != TILEROW_F32)
-        return fail(TILEROW_ERROR_UNSUPPORTED, "%s: %s has no %s tensors; use bf16 or f32", name,
-                    tilerow_chip_name(request->chip), tilerow_dtype_name(request->dtype));
-    if (request->format != TILEROW_REPORT_TEXT && request->format != TILEROW_REPORT_JSON)
-        return fail(TILEROW_ERROR_VALUE, "%s: there is no report format %d", name,
-                    (int)request->format);
     const tilerow_op_info *info = request->op->graph->info;
-    for (size_t i = 0; i < info->result_count; i++)
-        if (!kind_has_rows(info->results[i]->kind))
-            return fail(TILEROW_ERROR_UNSUPPORTED,
-                        "%s: its result %s is %s, but a tile program has no column_sum, and gives "
-                        "only full and PerRow results",
-                        name, info->results[i]->name, kind_name(info->results[i]->kind));
-    return check_formula(request->op->graph);
+    if (request->format != TILEROW_REPORT_TEXT && request->format != TILEROW_REPORT_JSON)
+        return fail(TILEROW_ERROR_VALUE, "%s: there is no report format %d", info->name,
+                    (int)request->format);
+    const tilerow_status status = placement_check(info->name, request->placement);
+    return status == TILEROW_OK ? check_gradients(info) : status;
 }
 
 static const char *shape_text(struct arena *arena, const struct request *request) {
@@ -118,13 +71,14 @@ static struct launch launch_verified(struct arena *arena, const struct request *
         arena_fail(arena, TILEROW_ERROR_VALUE,
                    "%s: the shape %s needs at least one column, and sizes that a tensor can have",
                    graph->info->name, shape_text(arena, request));
+    struct tensors tensors = {.rows = rows,
+                              .height = request->rank > 1 ? request->shape[request->rank - 2] : 1,
+                              .width = request->shape[request->rank - 1]};
+    placement_apply(arena, request->placement, request->op, request->layout, &tensors);
     const struct program *program =
-        plan_program(arena, graph, &chips[request->chip - 1],
-                     request->dtype == TILEROW_F32 ? TILE_F32 : TILE_BF16,
-                     (enum tensor_layout)(request->tensor_layout - 1));
-    const struct launch launch =
-        launch_batches(program, rows, request->rank > 1 ? request->shape[request->rank - 2] : 1,
-                       request->shape[request->rank - 1]);
+        plan_program(arena, graph, &chips[request->placement->chip - 1],
+                     arithmetic_for(arena, graph, &tensors), placement_layout(request->placement));
+    const struct launch launch = launch_tensors(program, &tensors);
     verify_launch(&launch);
     return launch;
 }
@@ -152,10 +106,9 @@ tilerow_status tilerow_op_plan_placed(const tilerow_op *op, const tilerow_placem
         return fail(TILEROW_ERROR_VALUE,
                     "%s: the shape has rank %d, but its rank must be from 1 to %d",
                     op->graph->info->name, rank, TILEROW_MAX_RANK);
-    struct request request = {op, .format = format, rank, shape, fixed, fixed_count};
-    tilerow_status status = take_placement(&request, placement);
-    if (status == TILEROW_OK)
-        status = check_request(&request);
+    struct request request = {
+        op, placement, format, rank, shape, fixed, .fixed_count = fixed_count};
+    tilerow_status status = check_request(&request);
     if (status == TILEROW_OK)
         status = op_check_fixed(op, fixed, fixed_count);
     struct arena arena = {0};
@@ -170,11 +123,20 @@ tilerow_status tilerow_op_plan_placed(const tilerow_op *op, const tilerow_placem
 tilerow_status tilerow_op_plan(const tilerow_op *op, tilerow_chip chip, tilerow_dtype dtype,
                                int rank, const int64_t *shape, const double *const *fixed,
                                size_t fixed_count, tilerow_report_format format, char **report) {
-    const tilerow_placement placement = row_major_on(chip, dtype);
+    if (!op)
+        return fail(TILEROW_ERROR_TYPE, "tilerow_op_plan: op is NULL");
+    tilerow_placement placement;
+    const tilerow_status status = placement_of_rows(op, chip, dtype, &placement);
+    if (status != TILEROW_OK)
+        return status;
     return tilerow_op_plan_placed(op, &placement, rank, shape, fixed, fixed_count, format, report);
 }
 
 static struct row_view find_row(const void *tensors, int operand, int64_t row) {
+    // Column sums are written even if there are no rows.
+    const struct view *view = &((const struct layout *)tensors)->views[operand];
+    if (!kind_has_rows(view->kind))
+        return (struct row_view){view->data, view->column_step, view->format};
     const struct row_run run = layout_run(tensors, row, 1);
     const struct panel panel = layout_panel(tensors, operand, &run);
     return (struct row_view){panel.data, panel.column_step, panel.format};
@@ -229,11 +191,13 @@ tilerow_status tilerow_op_simulate_placed(const tilerow_op *op, const tilerow_pl
         return fail(TILEROW_ERROR_TYPE, "tilerow_op_simulate: op is NULL");
     struct layout layout;
     struct request request = {
-        op, .format = format, .layout = &layout, .wants_trace = trace != NULL,
+        op,
+        placement,
+        format,
+        .layout = &layout,
+        .wants_trace = trace != NULL,
         .simulation = {.seed = seed, .find_row = find_row, .tensors = &layout}};
-    tilerow_status status = take_placement(&request, placement);
-    if (status == TILEROW_OK)
-        status = check_request(&request);
+    tilerow_status status = check_request(&request);
     if (status == TILEROW_OK)
         status = check_call(&(struct call){op->graph->info, -1, arguments, argument_count, outputs,
                                            output_count, false, NULL},
@@ -256,21 +220,28 @@ tilerow_status tilerow_op_simulate(const tilerow_op *op, tilerow_chip chip, tile
                                    size_t argument_count, const tilerow_tensor *const *outputs,
                                    size_t output_count, tilerow_report_format format, char **report,
                                    char **trace) {
-    const tilerow_placement placement = row_major_on(chip, dtype);
+    if (!op)
+        return fail(TILEROW_ERROR_TYPE, "tilerow_op_simulate: op is NULL");
+    tilerow_placement placement;
+    const tilerow_status status = placement_of_rows(op, chip, dtype, &placement);
+    if (status != TILEROW_OK)
+        return status;
     return tilerow_op_simulate_placed(op, &placement, seed, arguments, argument_count, outputs,
                                       output_count, format, report, trace);
 }
 
 static void generate(struct arena *arena, void *argument) {
     struct request *request = argument;
-    request->files = package_files(arena, request->op->graph, &chips[request->chip - 1]);
+    request->files = package_files(arena, request->op->graph, &chips[request->placement->chip - 1]);
 }
 
 tilerow_status tilerow_op_generate_ttnn(const tilerow_op *op, tilerow_chip chip,
                                         tilerow_file_sink sink, void *user) {
     if (!op || !sink)
         return fail(TILEROW_ERROR_TYPE, "tilerow_op_generate_ttnn: %s is NULL", op ? "sink" : "op");
-    struct request request = {op, chip, .dtype = TILEROW_BF16, .format = TILEROW_REPORT_TEXT};
+    const tilerow_placement placement = {sizeof placement, chip, TILEROW_CHIP_BF16,
+                                         .layout = TILEROW_ROW_MAJOR};
+    struct request request = {op, &placement, .format = TILEROW_REPORT_TEXT};
     struct arena arena = {0};
     tilerow_status status = check_request(&request);
     if (status == TILEROW_OK)

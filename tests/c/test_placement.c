@@ -1,4 +1,4 @@
-// Plans and simulations for a placement: a chip, a type and a layout.
+// Plans and simulations for a placement: a chip, types, a layout and shards.
 #include "support/calls.h"
 
 #include <string.h>
@@ -6,7 +6,8 @@
 enum { BATCHES = 3, HEIGHT = 33, WIDTH = 70, ROWS = BATCHES * HEIGHT };
 
 static const int64_t shape[] = {BATCHES, HEIGHT, WIDTH};
-static const tilerow_placement tiled = {sizeof tiled, TILEROW_WORMHOLE, TILEROW_F32, TILEROW_TILE};
+static const tilerow_placement tiled = {sizeof tiled, TILEROW_WORMHOLE, TILEROW_CHIP_F32,
+                                        .layout = TILEROW_TILE};
 
 static float inputs[ROWS][WIDTH];
 static float sums[ROWS];
@@ -58,7 +59,7 @@ static void a_plan_without_a_placement_is_row_major(void) {
     char *plain = NULL;
     REQUIRE(plan(&placement, &placed) == TILEROW_OK);
     defer(tilerow_free, placed);
-    REQUIRE(tilerow_op_plan(row_sum(), placement.chip, placement.dtype, 3, shape, NULL, 0,
+    REQUIRE(tilerow_op_plan(row_sum(), placement.chip, TILEROW_F32, 3, shape, NULL, 0,
                             TILEROW_REPORT_JSON, &plain) == TILEROW_OK);
     defer(tilerow_free, plain);
     CHECK_TEXT(plain, placed);
@@ -80,6 +81,34 @@ static void a_simulation_takes_ordinary_tensors_in_either_layout(void) {
     }
 }
 
+static void each_chip_dtype_and_sharding_has_a_name_and_no_other_value_has(void) {
+    CHECK_TEXT(tilerow_chip_dtype_name(TILEROW_CHIP_BFLOAT8_B), "bfloat8_b");
+    CHECK_TEXT(tilerow_chip_dtype_name(TILEROW_CHIP_U32), "u32");
+    CHECK(!tilerow_chip_dtype_name((tilerow_chip_dtype)TILEROW_BF16));
+    CHECK(!tilerow_chip_dtype_name((tilerow_chip_dtype)(TILEROW_CHIP_U32 + 1)));
+    CHECK(!tilerow_dtype_name((tilerow_dtype)TILEROW_CHIP_BFLOAT8_B));
+    CHECK_TEXT(tilerow_sharding_name(TILEROW_SHARDING_NONE), "none");
+    CHECK_TEXT(tilerow_sharding_name(TILEROW_SHARDING_BLOCK), "block");
+    CHECK(!tilerow_sharding_name((tilerow_sharding)4));
+}
+
+// The inputs are below 256, so bf16 holds them. It does not hold their sums.
+static void a_simulation_takes_shards_and_a_type_for_one_tensor(void) {
+    tilerow_placement placement = tiled;
+    placement.dtype = TILEROW_CHIP_BF16;
+    placement.dtypes = &(tilerow_named_dtype){"result0", TILEROW_CHIP_F32};
+    placement.dtype_count = 1;
+    placement.sharding = TILEROW_SHARDING_BLOCK;
+    placement.shard_shape[0] = 128;
+    placement.shard_shape[1] = 64;
+    char *report = NULL;
+    REQUIRE(simulate(&placement, &report) == TILEROW_OK);
+    defer(tilerow_free, report);
+    CHECK(strstr(report, "\"shard_shape\": [128, 64], \"parts\": 2, \"teams\": 2,"));
+    for (int row = 0; row < ROWS; row++)
+        CHECK_EQUAL(sums[row], row * WIDTH + WIDTH * (WIDTH - 1) / 2);
+}
+
 static void check_refused(const tilerow_placement *placement, tilerow_status status,
                           const char *word) {
     char *report = NULL;
@@ -89,24 +118,41 @@ static void check_refused(const tilerow_placement *placement, tilerow_status sta
     CHECK_EQUAL(sums[0], -1);
 }
 
+// Checks the refusal of a sound placement with these changes.
+#define CHECK_REFUSED(status, word, ...)   \
+    do {                                   \
+        tilerow_placement bad = tiled;     \
+        name_case("%s", #__VA_ARGS__);     \
+        (void)(__VA_ARGS__);               \
+        check_refused(&bad, status, word); \
+    } while (0)
+
 static void a_bad_placement_is_refused_and_nothing_is_written(void) {
-    const size_t size = sizeof(tilerow_placement);
-    const struct {
-        tilerow_placement placement;
-        tilerow_status status;
-        const char *word;
-    } cases[] = {
-        {{0, TILEROW_WORMHOLE, TILEROW_F32, TILEROW_TILE}, TILEROW_ERROR_VALUE, "size"},
-        {{size + 8, TILEROW_WORMHOLE, TILEROW_F32, TILEROW_TILE}, TILEROW_ERROR_VALUE, "size"},
-        {{size, TILEROW_WORMHOLE, TILEROW_F32, (tilerow_layout)0}, TILEROW_ERROR_VALUE, "layout"},
-        {{size, TILEROW_WORMHOLE, TILEROW_F32, (tilerow_layout)3}, TILEROW_ERROR_VALUE, "layout"},
-        {{size, (tilerow_chip)3, TILEROW_F32, TILEROW_TILE}, TILEROW_ERROR_VALUE, "chip"},
-        {{size, TILEROW_WORMHOLE, TILEROW_F64, TILEROW_TILE}, TILEROW_ERROR_UNSUPPORTED, "f64"}};
     check_refused(NULL, TILEROW_ERROR_TYPE, "placement");
-    for (size_t i = 0; i < COUNT(cases); i++) {
-        name_case("case %zu", i);
-        check_refused(&cases[i].placement, cases[i].status, cases[i].word);
-    }
+    CHECK_REFUSED(TILEROW_ERROR_VALUE, "size", bad.size = 0);
+    CHECK_REFUSED(TILEROW_ERROR_VALUE, "size", bad.size += 8);
+    CHECK_REFUSED(TILEROW_ERROR_VALUE, "layout", bad.layout = (tilerow_layout)0);
+    CHECK_REFUSED(TILEROW_ERROR_VALUE, "layout", bad.layout = (tilerow_layout)3);
+    CHECK_REFUSED(TILEROW_ERROR_VALUE, "chip", bad.chip = (tilerow_chip)3);
+    CHECK_REFUSED(TILEROW_ERROR_VALUE, "sharding", bad.sharding = (tilerow_sharding)4);
+    CHECK_REFUSED(TILEROW_ERROR_VALUE, "cores", bad.cores = -1);
+    CHECK_REFUSED(TILEROW_ERROR_VALUE, "whole tiles", bad.sharding = TILEROW_SHARDING_BLOCK,
+                  bad.shard_shape[0] = 32);
+}
+
+static void a_bad_type_is_refused_and_nothing_is_written(void) {
+    const tilerow_named_dtype twice[] = {{"x", TILEROW_CHIP_F32}, {"x", TILEROW_CHIP_BF16}};
+    const tilerow_named_dtype nameless = {NULL, TILEROW_CHIP_F32};
+    CHECK_REFUSED(TILEROW_ERROR_TYPE, "TILEROW_CHIP_BF16",
+                  bad.dtype = (tilerow_chip_dtype)TILEROW_BF16);
+    CHECK_REFUSED(TILEROW_ERROR_UNSUPPORTED, "u32", bad.dtype = TILEROW_CHIP_U32);
+    CHECK_REFUSED(TILEROW_ERROR_TYPE, "dtypes is NULL", bad.dtype_count = 1);
+    CHECK_REFUSED(TILEROW_ERROR_TYPE, "dtypes[0]", bad.dtypes = &nameless, bad.dtype_count = 1);
+    CHECK_REFUSED(TILEROW_ERROR_VALUE, "twice", bad.dtypes = twice, bad.dtype_count = 2);
+    char *report = NULL;
+    CHECK_ERROR(tilerow_op_plan(row_sum(), TILEROW_WORMHOLE, TILEROW_F64, 3, shape, NULL, 0,
+                                TILEROW_REPORT_JSON, &report),
+                TILEROW_ERROR_UNSUPPORTED, "f64");
 }
 
 int main(int argc, char **argv) {
@@ -115,7 +161,10 @@ int main(int argc, char **argv) {
         TEST(a_plan_in_tiles_pads_each_batch),
         TEST(a_plan_without_a_placement_is_row_major),
         TEST(a_simulation_takes_ordinary_tensors_in_either_layout),
+        TEST(each_chip_dtype_and_sharding_has_a_name_and_no_other_value_has),
+        TEST(a_simulation_takes_shards_and_a_type_for_one_tensor),
         TEST(a_bad_placement_is_refused_and_nothing_is_written),
+        TEST(a_bad_type_is_refused_and_nothing_is_written),
     };
     return run_tests(tests, COUNT(tests), argc, argv);
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from built_in_ops import TYPED_NAMES
+from built_in_ops import QUANTIZING_NAMES
 from numpy.testing import assert_allclose, assert_array_equal
 from safetensors.numpy import load_file
 
@@ -155,13 +155,14 @@ def test_the_model_of_a_chip_takes_integer_files():
         assert "bf16" in refuse(*words, "--dtype", "i8")
 
 
-@pytest.mark.parametrize("name", TYPED_NAMES)
-def test_a_chip_refuses_an_op_with_a_typed_result(name):
+@pytest.mark.parametrize("name", QUANTIZING_NAMES)
+def test_a_chip_refuses_a_result_of_a_type_that_it_lacks(name):
     saved("x.npy", random_array(3, 5))
-    others = {"cross_entropy": ["label=0"], "kl_divergence": ["target=x.npy"]}.get(name, [])
     for words in (
         ["plan", name, "--shape", "3,5"],
-        ["simulate", name, "x.npy", *others, "-o", "y.safetensors"],
+        ["simulate", name, "x.npy", "-o", "y.safetensors"],
         ["new", name, "-o", "package"],
     ):
-        assert "has a type of its own" in refuse(*words)
+        message = refuse(*words)
+        assert "its result values" in message
+        assert {"quantize_int8": "i8", "quantize_fp8": "f8_e4m3"}[name] in message

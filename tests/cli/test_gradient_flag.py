@@ -1,4 +1,4 @@
-"""`--gradient` and `--wrt`, in `run`, `bench` and `emit`."""
+"""`--gradient` and `--wrt`, in each command that takes them."""
 
 import json
 import subprocess
@@ -102,3 +102,33 @@ def test_two_biases_with_one_gradient_can_be_run_and_emitted():
     for name in ("d_a", "d_b"):
         np.testing.assert_allclose(found[name], x.sum(0, np.float64), rtol=1e-5, atol=1e-5)
     assert "workspace" in succeed("emit", "f.row", "--gradient", "--target", "c")
+
+
+def test_simulate_gives_the_gradients_that_run_gives():
+    saved("x.npy", random_array(70, 40))
+    saved("w.npy", random_array(40, seed=1))
+    saved("dy.npy", random_array(70, 40, seed=2))
+    words = ["layer_norm", "x.npy", "weight=w.npy", "d_result0=dy.npy"]
+    succeed("simulate", *words, "--gradient", "--dtype=f32", "-o", "chip.safetensors")
+    found, expected = load_file("chip.safetensors"), gradients(*words)
+    assert found.keys() == expected.keys()
+    for name, exact in expected.items():
+        np.testing.assert_allclose(found[name], exact, rtol=1e-5, atol=1e-5, strict=True)
+
+
+def test_plan_has_only_the_gradients_asked_for():
+    words = ["plan", "rms_norm", "--shape=64,64", "--gradient", "--wrt=x", "--json"]
+    plan = json.loads(succeed(*words))
+    assert plan["op"] == "rms_norm_gradient"
+    assert [each["name"] for each in plan["tensors"]] == ["x", "weight", "d_result0", "d_x"]
+
+
+def test_new_writes_a_package_for_the_gradient():
+    succeed("new", "rms_norm", "--gradient", "-o", "package", "--no-check")
+    assert json.loads(Path("package/tilerow.json").read_text())["op"] == "rms_norm_gradient"
+    assert "column_sum" in succeed("emit", "package/op.row", "--stage", "graph")
+
+
+@pytest.mark.parametrize("words", [["plan", "--shape=32,32"], ["new", "-o", "package"]])
+def test_a_chip_refuses_the_gradient_of_a_scalar_and_says_how_to_leave_it_out(words):
+    assert "leave eps out of wrt" in refuse(*words, "rms_norm", "--gradient", "--wrt=x,eps")

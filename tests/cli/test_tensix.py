@@ -48,7 +48,7 @@ def test_plan_defaults_to_bf16_on_wormhole():
 
 
 def test_plan_takes_a_chip_a_type_and_fixed_numbers():
-    flags = ["--shape=32,65536", "--chip=blackhole", "--dtype=f32"]
+    flags = ["--shape=32,65536", "--chip=blackhole", "--dtype=f32", "--cores=1"]
     plan = json_of("plan", "rms_norm", "weight=2", *flags)
     facts = [plan[key] for key in ["chip", "dtype", "mode", "weights"]]
     assert facts == ["blackhole", "f32", "streamed", None]
@@ -76,7 +76,8 @@ def test_an_unknown_layout_is_a_wrong_call(words):
 
 def test_values_are_kept_only_while_l1_has_room_for_them():
     # A tile-row of 16384 takes 1 MiB as bf16, and its exponentials would take at least as much.
-    plans = [json_of("plan", "softmax", f"--shape=32,{width}") for width in [1024, 16384, 65536]]
+    widths = [1024, 16384, 65536]
+    plans = [json_of("plan", "softmax", f"--shape=32,{width}", "--cores=1") for width in widths]
     found = [(plan["mode"], plan["keeps_values"]) for plan in plans]
     assert found == [("resident", True), ("resident", False), ("streamed", False)]
 
@@ -139,6 +140,40 @@ def test_safetensors_hold_every_result_in_the_chips_type(name, dtype, bound):
     assert [each.dtype for each in results.values()] == [dtype, dtype]
     assert relative_error(results["row_mean"], x.mean(-1, keepdims=True)) <= bound
     assert relative_error(results["row_variance"], variance(x)) <= bound
+
+
+def test_plan_takes_a_sharding_with_its_cores_or_its_shard():
+    words = ["plan", "rms_norm", "--shape=32,4096", "--layout=tile", "--sharding=width"]
+    plan = json_of(*words, "--cores=8")
+    facts = [plan[key] for key in ["sharding", "shard_shape", "cores", "teams", "parts"]]
+    assert facts == ["width", [32, 512], 8, 1, 8]
+    assert json_of(*words, "--shard-shape=32,512") == plan
+    assert_documented(plan)
+
+
+def test_simulate_takes_shards_and_a_type_for_each_tensor():
+    x = saved("x.npy", np.random.default_rng(0).integers(-99, 99, (70, 200)).astype(np.float32))
+    flags = ["--layout=tile", "--sharding=block", "--dtype=bfloat8_b", "--dtype=row_variance=f32"]
+    report = json_of("simulate", "mean_variance", "x.npy", *flags, "-o", "y.safetensors")
+    assert [each["dtype"] for each in report["tensors"]] == ["bfloat8_b", "bf16", "f32"]
+    assert report["parts"] > 1 < report["teams"]
+    results = load_file("y.safetensors")
+    assert [results[key].dtype for key in ["row_mean", "row_variance"]] == [
+        ml_dtypes.bfloat16,
+        np.float32,
+    ]
+    assert relative_error(results["row_variance"], variance(x)) <= 0.002
+
+
+def test_an_index_and_a_loss_are_written_in_their_own_types():
+    x = as_bf16(saved("x.npy", random_array(3, 2000)))
+    succeed("simulate", "argmax", "x.npy", "-o", "index.npy")
+    index = np.load("index.npy")
+    assert (index.dtype, index.tolist()) == (np.int64, x.argmax(-1, keepdims=True).tolist())
+    succeed("simulate", "cross_entropy", "x.npy", "label=index.npy", "-o", "y.safetensors")
+    loss = load_file("y.safetensors")["loss"]
+    assert loss.dtype == np.float32
+    np.testing.assert_allclose(loss[:, 0], np.log(np.exp(x).sum(-1)) - x.max(-1), rtol=0.01)
 
 
 def test_without_an_output_a_view_follows_the_report():

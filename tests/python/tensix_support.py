@@ -12,6 +12,11 @@ TYPES = {"bf16": ml_dtypes.bfloat16, "f32": np.float32}
 # Relative to the row's largest exact result; for a sum or a mean, to that of |x|.
 BOUNDS = {"bf16": 0.02, "f32": 0.002}
 BUILT_IN_BOUNDS = BOUNDS | {"bf16": 0.01}
+SHARDINGS = ["height", "width", "block"]
+GATED_NORM = """
+def gated_norm(x, gate, weight: PerColumn = 1, eps: Scalar = 1e-6):
+    return rms_norm(x * gate * sigmoid(gate), weight, eps)
+"""
 
 
 def normal(rng, shape, mean=0.0):
@@ -20,6 +25,21 @@ def normal(rng, shape, mean=0.0):
 
 def rounded(array, dtype):
     return f64(np.asarray(array, np.float32).astype(TYPES[dtype]))
+
+
+def on_a_grid(values):
+    """Multiples of 1/32 below 4, which bfloat8_b holds whatever their neighbours are."""
+    return np.clip(np.round(f64(values) * 32), -127, 127) / 32
+
+
+def bfloat8_step(values):
+    """The last place of each element in bfloat8_b: 7 bits, under the exponent of its run of 16."""
+    starts = np.arange(0, values.shape[-1], 16)
+    largest = np.maximum.reduceat(np.abs(f64(values)), starts, axis=-1)
+    _, exponent = np.frexp(largest)
+    steps = np.where(largest > 0, np.ldexp(1.0, exponent - 7), 0)
+    steps[~np.isfinite(largest)] = np.nan
+    return np.repeat(steps, 16, axis=-1)[..., : values.shape[-1]]
 
 
 def tensor_arguments(rng, name, shape):
@@ -52,10 +72,13 @@ def assert_within_bound(actual, exact, dtype, scale=None):
     assert excess.max() <= 0
 
 
-def check(name, x, dtype, chip="wormhole", layout="row_major", **arguments):
-    """Simulate a built-in op, and judge it by NumPy in f64 on the rounded inputs."""
+def check(name, x, dtype, chip="wormhole", layout="row_major", shares=None, **arguments):
+    """Simulate a built-in op, and judge it by NumPy in f64 on the rounded inputs.
+
+    `shares` has the keywords that say which cores get what.
+    """
     simulation = tr.simulate(
-        getattr(tr, name), x, dtype=dtype, chip=chip, layout=layout, **arguments
+        getattr(tr, name), x, dtype=dtype, chip=chip, layout=layout, **shares or {}, **arguments
     )
     x = rounded(x, dtype)
     arguments = {key: rounded(v, dtype) if np.ndim(v) else v for key, v in arguments.items()}
@@ -68,6 +91,6 @@ def check(name, x, dtype, chip="wormhole", layout="row_major", **arguments):
     return simulation
 
 
-def check_random(rng, name, shape, dtype, chip="wormhole", mean=0.0, layout="row_major"):
+def check_random(rng, name, shape, dtype, chip="wormhole", mean=0.0, layout="row_major", **shares):
     x = normal(rng, shape, mean)
-    return check(name, x, dtype, chip, layout, **tensor_arguments(rng, name, shape))
+    return check(name, x, dtype, chip, layout, shares, **tensor_arguments(rng, name, shape))

@@ -74,17 +74,17 @@ def test_padding_never_enters_a_result(rng, name, mean, dtype):
 @pytest.mark.parametrize("width", [7 * 32, 37 * 32, 131 * 32 - 5])
 @pytest.mark.parametrize("name", [*HAND_WRITTEN, "softmax"])
 def test_a_prime_number_of_tiles_is_right(rng, name, width, dtype):
-    assert check_random(rng, name, (33, width), dtype).report["shape"] == [33, width]
+    assert check_random(rng, name, (33, width), dtype, cores=2).report["shape"] == [33, width]
 
 
 @pytest.mark.parametrize("name", [*HAND_WRITTEN, "softmax", "add_rms_norm"])
 def test_a_row_too_wide_for_l1_is_streamed(rng, name, dtype):
-    assert check_random(rng, name, (2, 65536), dtype).report["mode"] == "streamed"
+    assert check_random(rng, name, (2, 65536), dtype, cores=1).report["mode"] == "streamed"
 
 
 @pytest.mark.parametrize("name", ["layer_norm", "log_softmax"])
 def test_a_streamed_row_may_be_ragged(rng, name, dtype):
-    simulation = check_random(rng, name, (3, 1009 * 32 - 13), dtype, "blackhole", mean=-9)
+    simulation = check_random(rng, name, (3, 1009 * 32 - 13), dtype, "blackhole", mean=-9, cores=1)
     assert simulation.report["mode"] == "streamed"
 
 

@@ -6,12 +6,30 @@ import pytest
 import tilerow as tr
 
 
-def test_a_label_that_bf16_would_change_is_refused_and_works_in_f32():
+@pytest.mark.parametrize(("host_type", "on_chip"), [(np.int64, "int32"), (np.float32, "f32")])
+def test_a_label_is_not_rounded_to_bf16_unless_that_is_asked_for_and_then_it_is_refused(
+    host_type, on_chip
+):
     pick = tr.compile("def pick(x, label: PerRow): return sum(where(column(x) == label, x, 0))")
-    x, labels = np.arange(2048.0).reshape(1, -1), np.array([[1001]])
+    x, labels = np.zeros((1, 2048)), np.array([[1001]], host_type)
+    x[0, 1001] = 7
+    y, report = tr.simulate(pick, x, labels)
+    assert (y.item(), report["tensors"][1]["dtype"]) == (7, on_chip)
+    assert tr.plan(pick, x.shape)["tensors"][1]["dtype"] == "f32"
     with pytest.raises(ValueError, match="label holds 1001"):
-        tr.simulate(pick, x, labels)
-    assert tr.simulate(pick, x, labels, dtype="f32").results.item() == 1001
+        tr.simulate(pick, x, labels, dtype={"label": "bf16"})
+
+
+def test_an_integer_beyond_int32_does_not_saturate():
+    op = tr.compile("def f(x, offset: PerRow): return x + offset")
+    y, _ = tr.simulate(op, np.zeros((2, 1)), np.array([2**40, 5]))
+    assert y.tolist() == [[2**40], [5]]
+
+
+def test_a_column_that_is_returned_with_no_cast_stays_a_float():
+    op = tr.compile("def f(x): return min(where(x > 0, column(x), inf)), column(x) + 0 * x")
+    first, columns = tr.simulate(op, [[0, 0, 1], [0, 0, 0]]).results
+    assert (first.tolist(), columns.tolist()) == ([[2], [np.inf]], [[0, 1, 2]] * 2)
 
 
 def test_the_error_of_a_mean_that_cancels_is_relative_to_its_terms():
@@ -23,4 +41,4 @@ def test_the_error_of_a_mean_that_cancels_is_relative_to_its_terms():
 def test_a_condition_of_minus_zero_is_false():
     choose = tr.compile("def choose(x): return where(-x, 1, 2)")
     assert tr.simulate(choose, np.array([[0.0, 3.0]])).results.tolist() == [[2, 1]]
-    assert any("lanes::not_equal" in phase["calls"] for phase in tr.plan(choose, (1, 2))["phases"])
+    assert any("lanes::differs" in phase["calls"] for phase in tr.plan(choose, (1, 2))["phases"])

@@ -5,12 +5,15 @@ import pytest
 
 import tilerow as tr
 from support import REFERENCES
-from tensix_support import LAYOUTS, assert_within_bound, check, check_random, normal, rounded
-
-GATED_NORM = """
-def gated_norm(x, gate, weight: PerColumn = 1, eps: Scalar = 1e-6):
-    return rms_norm(x * gate * sigmoid(gate), weight, eps)
-"""
+from tensix_support import (
+    GATED_NORM,
+    LAYOUTS,
+    assert_within_bound,
+    check,
+    check_random,
+    normal,
+    rounded,
+)
 
 
 def calls_of(plan):
@@ -96,13 +99,14 @@ def test_an_outlier_costs_its_row_no_more_in_the_first_column(rng, name, layout)
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("name", REFERENCES)
 def test_a_width_of_4096_stays_resident(name, layout):
-    assert tr.plan(getattr(tr, name), (32, 4096), layout=layout)["mode"] == "resident"
+    assert tr.plan(getattr(tr, name), (32, 4096), layout=layout, cores=1)["mode"] == "resident"
 
 
 @pytest.mark.parametrize("name", ["layer_norm", "softmax"])
 def test_a_value_is_kept_where_l1_has_room_and_is_computed_again_where_not(rng, name):
     kept, again = (
-        check_random(rng, name, (3, width), "bf16", layout="tile").report for width in [4096, 8192]
+        check_random(rng, name, (3, width), "bf16", layout="tile", cores=1).report
+        for width in [4096, 8192]
     )
     assert (kept["keeps_values"], again["keeps_values"]) == (True, False)
     assert kept["mode"] == again["mode"] == "resident"
@@ -113,9 +117,9 @@ def test_weights_are_read_again_where_only_the_row_fits(rng):
     width = next(
         width
         for width in range(12000, 24000, 512)
-        if tr.plan(tr.layer_norm, (1, width), layout="tile")["weights"] == "reread"
+        if tr.plan(tr.layer_norm, (1, width), layout="tile", cores=1)["weights"] == "reread"
     )
-    report = check_random(rng, "layer_norm", (2, width - 3), "bf16", layout="tile").report
+    report = check_random(rng, "layer_norm", (2, width - 3), "bf16", layout="tile", cores=1).report
     assert report["mode"] == "resident"
 
 
@@ -136,7 +140,8 @@ def test_weights_are_read_again_where_only_the_row_fits(rng):
 )
 def test_the_estimate_is_below_the_count_of_ttnns_own_op(name, shape, layout, of_ttnn, share):
     op = tr.compile(GATED_NORM) if name == "gated_norm" else getattr(tr, name)
-    assert 0 < tr.plan(op, shape, layout=layout)["instructions"]["total"] <= share * of_ttnn
+    plan = tr.plan(op, shape, layout=layout, cores=shape[0] // 32)
+    assert 0 < plan["instructions"]["total"] <= share * of_ttnn
 
 
 @pytest.mark.parametrize("fixed", [{"bias": 0}, {"weight": 1, "bias": 0}], ids=str)
@@ -174,3 +179,11 @@ def test_an_op_with_many_inputs_gets_smaller_blocks(rng):
     y, _ = tr.simulate(op, *inputs, dtype="f32", layout="tile")
     assert_within_bound(y, inputs.sum(0, np.float64), "f32")
     assert tr.plan(op, (2, 1000), dtype="f32", layout="tile")["block_tiles"] < 8
+
+
+def test_a_difference_whose_sum_needs_all_its_bits_stays_off_the_fpu(rng):
+    op = tr.compile("def cubed(x):\n    return variance(x) ** 3\n")
+    x = rounded(normal(rng, (2, 64)), "bf16")
+    assert_within_bound(
+        tr.simulate(op, x).results, x.var(-1, np.float64, keepdims=True) ** 3, "bf16"
+    )

@@ -23,7 +23,7 @@ def test_a_constant_row_gets_no_negative_variance(chip):
 
 
 def test_a_long_sum_is_not_kept_in_16_bits(chip):
-    y, _ = tr.simulate(tr.variance, np.tile([1, -1], 50_000), chip=chip)
+    y, _ = tr.simulate(tr.variance, np.tile([1, -1], 50_000), chip=chip, cores=1)
     np.testing.assert_array_equal(y, [1])
 
 
@@ -66,7 +66,7 @@ def test_tile_padding_stays_out_of_the_statistics(chip, dtype):
 
 @in_each_type
 def test_buffers_do_not_grow_until_l1_overflows(chip, dtype):
-    y, _ = tr.simulate(tr.softmax, np.zeros((32, 32000)), dtype=dtype, chip=chip)
+    y, _ = tr.simulate(tr.softmax, np.zeros((32, 32000)), dtype=dtype, chip=chip, cores=1)
     assert_within_bound(y, np.full((32, 32000), 1 / 32000), dtype)
 
 

@@ -19,7 +19,7 @@ def test_every_op_is_right_in_tiles_with_padded_batches(rng, name, chip, dtype):
 
 @pytest.mark.parametrize("name", ["add_layer_norm", "softmax", "variance"])
 def test_streamed_tiles_may_end_in_a_block_of_one_ragged_tile(rng, name, dtype):
-    report = check_random(rng, name, (2, 1009 * 32 - 13), dtype, layout="tile").report
+    report = check_random(rng, name, (2, 1009 * 32 - 13), dtype, layout="tile", cores=1).report
     assert report["mode"] == "streamed"
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tilerow as tr
-from support import REFERENCES, TYPED_REFERENCES
+from support import REFERENCES
 from tensix_support import CHIPS, TYPES, check_random
 
 ELEMENT_BYTES = {"bf16": 2, "f32": 4}
@@ -32,7 +32,7 @@ def test_variance_needs_at_most_70_percent_of_the_hand_written_kernels_l1():
 
 
 def test_a_streamed_plan_does_not_grow_with_the_width():
-    narrow, wide = (tr.plan(tr.layer_norm, (64, width)) for width in [2**16, 2**17])
+    narrow, wide = (tr.plan(tr.layer_norm, (64, width), cores=2) for width in [2**16, 2**17])
     assert (narrow["mode"], narrow["weights"]) == ("streamed", "reread")
     assert narrow["l1_bytes"] == wide["l1_bytes"]
 
@@ -41,8 +41,8 @@ def test_a_streamed_plan_does_not_grow_with_the_width():
 @pytest.mark.parametrize("chip", CHIPS)
 @pytest.mark.parametrize("name", REFERENCES)
 def test_buffers_fit_the_chip_and_overlap_only_where_they_say_so(name, chip, dtype):
-    for width in [1, 1000, 4096, 8192, 65536]:
-        plan = tr.plan(getattr(tr, name), (100, width), dtype=dtype, chip=chip)
+    for width, cores in [(1, 4), (1000, 4), (4096, 4), (8192, 4), (65536, 4), (65536, None)]:
+        plan = tr.plan(getattr(tr, name), (100, width), dtype=dtype, chip=chip, cores=cores)
         buffers = plan["circular_buffers"]
         assert plan["l1_bytes"] <= plan["l1_budget_bytes"] == L1_BUDGETS[chip]
         assert plan["l1_bytes"] == max(map(end_of, buffers))
@@ -71,9 +71,9 @@ def test_a_resident_op_reads_each_input_byte_once(rng, name, inputs, weights, sh
 
 
 def test_a_streamed_op_moves_the_bytes_that_its_plan_says(rng):
-    dram = tr.plan(tr.softmax, (2, 32768))["dram"]
+    dram = tr.plan(tr.softmax, (2, 32768), cores=1)["dram"]
     assert dram["read_bytes"] > dram["minimum_read_bytes"] == dram["written_bytes"] == 2 * 32768 * 2
-    assert check_random(rng, "softmax", (2, 32768), "bf16").report["dram"] == dram
+    assert check_random(rng, "softmax", (2, 32768), "bf16", cores=1).report["dram"] == dram
 
 
 def test_bands_of_32_rows_are_split_over_the_cores():
@@ -107,10 +107,24 @@ def test_more_buffers_than_the_chip_has_are_refused():
         tr.plan(op, (32, 32), chip="wormhole")
 
 
-@pytest.mark.parametrize("name", TYPED_REFERENCES)
-def test_an_op_with_a_typed_result_is_refused(name):
-    op, message = getattr(tr, name), f"{name}: its result .* has a type of its own"
+@pytest.mark.parametrize(("name", "dtype"), [("quantize_int8", "i8"), ("quantize_fp8", "f8_e4m3")])
+def test_a_result_of_a_type_that_the_chip_lacks_is_refused(name, dtype):
+    op, message = getattr(tr, name), f"{name}: its result values .*{dtype}"
     with pytest.raises(ValueError, match=message):
         tr.plan(op, (32, 32))
     with pytest.raises(ValueError, match=message):
-        tr.simulate(op, *[[[1.0]] for each in op.parameters if each.default is None])
+        tr.simulate(op, [[1.0]])
+
+
+@pytest.mark.parametrize(
+    ("formula", "reason"),
+    [
+        ("float16(x) + 1", "float16"),
+        ("int32(x)", "result0"),
+        ("sum(column_sum(x))", "Scalar"),
+        ("column_sum(x) / 2", "column_sum"),
+    ],
+)
+def test_a_formula_that_no_tile_program_computes_is_refused_with_the_reason(formula, reason):
+    with pytest.raises(ValueError, match=reason):
+        tr.plan(tr.compile(f"def f(x): return {formula}"), (32, 32))

@@ -1,5 +1,6 @@
 """The command's surface: its flags, and the names in what it prints and stores."""
 
+import ast
 import json
 import os
 import re
@@ -27,7 +28,7 @@ def commands():
     for name in re.findall(r"(?m)^  (\w+) ", overview.split("commands:")[1].split("\n\n")[0]):
         yield name
         flags = tilerow(name, "--help").split("\nflags:")[1].split("\n\n")[0]
-        for flag in re.findall(r"(?m)^  ((?:-\w, )?--\S+(?: [A-Z]+\b)?)", flags):
+        for flag in re.findall(r"(?m)^  ((?:-\w, )?--\S+(?: [A-Z][A-Z,]*\b)?)", flags):
             yield f"{name} {flag}"
 
 
@@ -40,6 +41,8 @@ def flag_values():
         ("emit", "--stage"),
         ("plan", "--chip"),
         ("plan", "--layout"),
+        ("plan", "--sharding"),
+        ("plan", "--dtype"),
     ]:
         choices = re.search(r"are:? (.*)", tilerow(command, flag, "?" * 20, status=2))[1]
         yield from (f"{flag} {value}" for value in re.split(r", | and | or ", choices))
@@ -64,7 +67,8 @@ def reports():
         (["bench", "sum", "--shape", "2,32"], 0),
         (["plan", "layer_norm", "--shape", "64,64"], 0),
         (["plan", "layer_norm", "--shape", "64,65536"], 0),
-        (["simulate", "sum", "x.npy"], 0),
+        (["plan", "sum", "--shape", "64,64", "--layout", "tile", "--sharding", "block"], 0),
+        (["simulate", "sum", "x.npy", "--layout", "tile", "--sharding", "height"], 0),
         (["check", "package"], 1),
     ]:
         report = json.loads(tilerow(*words, "--json", status=status))
@@ -80,6 +84,16 @@ def emitted_code():
         yield f"{target}: {name}({', '.join(kinds)})"
 
 
+def _function(text):
+    """Each gained keyword has an entry of its own, so that the first stays as it was released."""
+    function = next(each for each in ast.parse(text).body if isinstance(each, ast.FunctionDef))
+    arguments = function.args
+    for name, default in list(zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True))[1:]:
+        yield f"{function.name} also takes {name.arg}={ast.unparse(default)}"
+    del arguments.kwonlyargs[1:], arguments.kw_defaults[1:]
+    yield f"{function.name}({ast.unparse(arguments).replace('=', ' = ')})"
+
+
 def generated_package():
     tilerow("new", "layer_norm", "-o", "package", "--no-check")
     folder = Path("package")
@@ -89,5 +103,4 @@ def generated_package():
     yield from _keys("tilerow.json", manifest | {"files": {"PATH": manifest["files"]["op.row"]}})
     for line in (folder / "log.jsonl").read_text().splitlines():
         yield from _keys("log.jsonl", json.loads(line))
-    function = re.search(r"(?s)\ndef (.*?) ->", (folder / "op.py").read_text())[1]
-    yield " ".join(function.split()).replace("( ", "(").replace(", )", ")")
+    yield from _function((folder / "op.py").read_text())

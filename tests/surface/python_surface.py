@@ -10,7 +10,8 @@ EXTENSION = tr._core.__file__
 
 PYTHON_OPERATORS = "+ - * / // % ** @ < <= > >= == != & | ^ << >> and or is in"
 # Each has an entry of its own, so that its function's entry stays as it was released.
-GAINED_KEYWORDS = {"plan": ["layout"], "simulate": ["layout"]}
+PLACEMENT_KEYWORDS = ["layout", "sharding", "cores", "shard_shape"]
+GAINED_KEYWORDS = {"plan": PLACEMENT_KEYWORDS, "simulate": PLACEMENT_KEYWORDS}
 
 
 def _function(name, function):

@@ -1,4 +1,4 @@
-"""`layout=` chooses the chip's layout, and takes no keyword away from an op of a user's."""
+"""`layout=` and the keywords beside it take no keyword away from an op of a user's."""
 
 import numpy as np
 import pytest
@@ -34,3 +34,12 @@ def test_an_ops_own_parameter_named_layout_goes_by_keyword():
     y, report = tr.simulate(op, X, 3, layout="tile", dtype="f32")
     np.testing.assert_array_equal(y, 3 * X)
     assert report["layout"] == "tile"
+
+
+@pytest.mark.parametrize("name", ["sharding", "cores", "shard_shape"])
+def test_an_ops_own_parameter_wins_over_a_keyword_for_the_cores(name):
+    op = tr.compile(f"def scaled(x, {name}: Scalar = 1): return x * {name}")
+    y, report = tr.simulate(op, X, dtype="f32", **{name: 2})
+    np.testing.assert_array_equal(y, 2 * X)
+    assert (report["sharding"], report["cores"]) == ("none", 3)
+    np.testing.assert_array_equal(tr.simulate(op, X, dtype="f32").results, X)

@@ -21,6 +21,20 @@ struct phases list_phases(const struct program *program);
 const char *tile_format_name(enum tile_format format);
 const char *launch_mode_name(const struct launch *launch);
 
+// A tensor that the kernels read or write.
+struct used_tensor {
+    const char *name;
+    enum element_type type;
+    bool is_sharded;
+};
+
+struct used_tensors {
+    struct used_tensor items[MAX_TENSORS]; // the parameters, and then the results
+    int count;
+};
+
+struct used_tensors list_tensors(const struct launch *launch);
+
 // "kept" or "reread"; NULL if the op has no per-column input.
 const char *launch_weights_name(const struct launch *launch);
 

@@ -14,16 +14,40 @@ static const char *number_or_null(struct arena *arena, double number) {
     return isfinite(number) ? number_to_string(arena, number) : "null";
 }
 
+static const char *tensors_of(const struct launch *launch) {
+    const struct used_tensors used = list_tensors(launch);
+    struct text items = {.arena = launch->program->arena};
+    for (const struct used_tensor *each = used.items; each < used.items + used.count; each++)
+        text_item(&items, ",", "\n        {\"name\": \"%s\", \"dtype\": \"%s\", \"sharded\": %s}",
+                  each->name, element_type_name(each->type), each->is_sharded ? "true" : "false");
+    return text_string(&items);
+}
+
+static void print_placement(struct text *out, const struct launch *launch) {
+    const struct tensors *tensors = &launch->tensors;
+    text_line(out, "\"sharding\": \"%s\", \"shard_shape\": %s, \"parts\": %d, \"teams\": %d,",
+              sharding_name(tensors->sharding),
+              tensors->sharding == SHARDING_NONE
+                  ? "null"
+                  : arena_print(out->arena, "[%" PRId64 ", %" PRId64 "]",
+                                tensors->shard_height * TILE_SIDE,
+                                tensors->shard_width * TILE_SIDE),
+              launch->parts, launch->teams);
+    text_line(out, "\"arithmetic\": \"%s\", \"tensors\": [%s],",
+              tile_format_name(launch->program->format), tensors_of(launch));
+}
+
 static void print_common(struct text *out, const struct launch *launch, const char *shape,
                          struct traffic traffic) {
     const struct program *program = launch->program;
     text_line(out, "{");
     text_line(out, "\"op\": \"%s\", \"chip\": \"%s\", \"dtype\": \"%s\", \"shape\": %s,",
-              program->graph->info->name, program->chip->name, tile_format_name(program->format),
-              shape);
+              program->graph->info->name, program->chip->name,
+              element_type_name(launch->tensors.forms[0].type), shape);
     text_line(out, "\"layout\": \"%s\", \"mode\": \"%s\", \"keeps_values\": %s, \"cores\": %d,",
               layout_name(program->layout), launch_mode_name(launch),
               launch->mode == MODE_KEEPS_VALUES ? "true" : "false", launch->cores);
+    print_placement(out, launch);
     const struct instruction_counts counts = estimate_instructions(launch);
     text_line(out,
               "\"instructions\": {\"total\": %" PRId64 ", \"busiest_core\": %" PRId64
@@ -55,18 +79,21 @@ static const char *buffers_of(const struct launch *launch) {
     struct text items = {.arena = program->arena};
     for (int i = 0; i < program->buffer_count; i++) {
         const struct buffer *buffer = &program->buffers[i];
+        const bool is_shard = launch_buffer_is_shard(launch, i);
+        if (launch_buffer_tiles(launch, i) == 0)
+            continue;
         text_item(
             &items, ",",
             "\n        {\"index\": %d, \"name\": \"%s\", \"format\": \"%s\", \"tiles\": %" PRId64
             ", \"size\": \"%s\", ",
-            buffer->index, buffer->name, tile_format_name(buffer->format),
+            buffer->index, buffer->name, tile_format_name(launch_buffer_format(launch, i)),
             launch_buffer_tiles(launch, i),
             quantity_text(program->arena, buffer->tiles, DIALECT_PYTHON));
         text_print(&items,
-                   "\"offset\": %" PRIu32
+                   "\"is_shard\": %s, \"offset\": %" PRIu32
                    ", \"shares_with\": %s, \"producer\": \"%s\", \"consumer\": \"%s\", ",
-                   launch->offsets[i],
-                   string_or_null(program->arena, buffer->region == i
+                   is_shard ? "true" : "false", launch->offsets[i],
+                   string_or_null(program->arena, buffer->region == i || is_shard
                                                       ? NULL
                                                       : program->buffers[buffer->region].name),
                    role_name(buffer->producer), role_name(buffer->consumer));
@@ -83,9 +110,10 @@ const char *plan_as_json(const struct launch *launch, const char *shape) {
     text_line(&out, "\"weights\": %s, \"tile_rows\": %" PRId64 ",",
               string_or_null(out.arena, launch_weights_name(launch)), launch->tile_rows);
     text_line(&out,
-              "\"width_tiles\": %" PRId64 ", \"block_tiles\": %" PRId64 ", \"dest_tiles\": %d,",
-              launch->variables[VARIABLE_WIDTH_TILES], launch->variables[VARIABLE_BLOCK],
-              program_dest_tiles(program));
+              "\"width_tiles\": %" PRId64 ", \"part_tiles\": %" PRId64 ", \"block_tiles\": %" PRId64
+              ", \"dest_tiles\": %d,",
+              (launch->tensors.width + TILE_SIDE - 1) / TILE_SIDE, launch->part_tiles,
+              launch->variables[VARIABLE_BLOCK], program_dest_tiles(program));
     text_line(&out,
               "\"l1_bytes\": %" PRId64 ", \"l1_tiles\": %s, \"l1_budget_bytes\": %" PRId64 ",",
               launch->l1_bytes,

@@ -56,7 +56,26 @@ struct phases list_phases(const struct program *program) {
 }
 
 const char *tile_format_name(enum tile_format format) {
-    return format == TILE_F32 ? "f32" : "bf16";
+    return element_type_name((enum element_type)format);
+}
+
+struct used_tensors list_tensors(const struct launch *launch) {
+    const struct program *program = launch->program;
+    const tilerow_op_info *info = program->graph->info;
+    bool is_used[MAX_TENSORS] = {false};
+    for (int i = 0; i < program->variable_count; i++)
+        if (program->variables[i].scope == SCOPE_TENSOR)
+            is_used[program->variables[i].operand] = true;
+    struct used_tensors used = {0};
+    for (int i = 0; i < graph_tensor_count(program->graph); i++) {
+        const int result = i - graph_parameter_count(program->graph);
+        const struct tensor_form form = launch->tensors.forms[i];
+        if (is_used[i])
+            used.items[used.count++] = (struct used_tensor){
+                result < 0 ? info->parameters[i]->name : info->results[result]->name, form.type,
+                form.storage == STORED_IN_SHARDS};
+    }
+    return used;
 }
 
 const char *launch_mode_name(const struct launch *launch) {
@@ -71,20 +90,43 @@ const char *launch_weights_name(const struct launch *launch) {
     return NULL;
 }
 
+static void print_types(struct text *out, const struct launch *launch) {
+    const struct used_tensors used = list_tensors(launch);
+    struct text types = {.arena = out->arena};
+    for (int i = 0; i < used.count; i++)
+        text_item(&types, ", ", "%s %s", used.items[i].name, element_type_name(used.items[i].type));
+    text_line(out, "types: %s; planned as a%s program", text_string(&types),
+              launch->program->format == TILE_F32 ? "n f32" : " bf16");
+}
+
+static void print_shares(struct text *out, const struct launch *launch) {
+    const struct tensors *tensors = &launch->tensors;
+    if (tensors->sharding != SHARDING_NONE)
+        text_line(out, "sharded by %s, in shards of [%" PRId64 ", %" PRId64 "]",
+                  sharding_name(tensors->sharding), tensors->shard_height * TILE_SIDE,
+                  tensors->shard_width * TILE_SIDE);
+    if (launch->parts > 1)
+        text_line(out, "parts of a row: %d, each of at most Wt tiles; teams of that many cores: %d",
+                  launch->parts, launch->teams);
+}
+
 static void print_heading(struct text *out, const struct launch *launch, const char *shape) {
     const struct program *program = launch->program;
     const char *weights = launch_weights_name(launch);
     text_line(out, "%s, %s %s, %s, on %s: %s%s%s", program->graph->info->name,
-              tile_format_name(program->format), shape,
+              element_type_name(launch->tensors.forms[0].type), shape,
               program->layout == LAYOUT_TILE ? "in tiles" : "row-major", program->chip->name,
               launch_mode_name(launch), weights ? ", with its weights " : "",
               weights ? weights : "");
     text_line(out,
               "tile-rows: %" PRId64 ", on %d of %d cores; Wt: %" PRId64 ", in blocks of %" PRId64
-              "; DEST: %d f32 tiles\n",
+              "; DEST: %d f32 tiles",
               launch->tile_rows, launch->cores, program->chip->cores,
               launch->variables[VARIABLE_WIDTH_TILES], launch->variables[VARIABLE_BLOCK],
               program_dest_tiles(program));
+    print_shares(out, launch);
+    print_types(out, launch);
+    text_print(out, "\n");
 }
 
 static void print_traffic(struct text *out, struct traffic traffic) {
@@ -120,37 +162,52 @@ static void print_phases(struct text *out, const struct phases *phases) {
     }
 }
 
-static int longest_buffer_name(const struct program *program) {
+static int longest_buffer_name(const struct launch *launch) {
+    const struct program *program = launch->program;
     size_t longest = strlen("buffer");
     for (int i = 0; i < program->buffer_count; i++)
-        longest =
-            strlen(program->buffers[i].name) > longest ? strlen(program->buffers[i].name) : longest;
+        if (launch_buffer_tiles(launch, i) > 0 && strlen(program->buffers[i].name) > longest)
+            longest = strlen(program->buffers[i].name);
     return (int)longest;
+}
+
+static const char *whose_bytes(const struct launch *launch, int buffer) {
+    const struct program *program = launch->program;
+    const int region = program->buffers[buffer].region;
+    if (launch_buffer_is_shard(launch, buffer))
+        return ", the shard itself";
+    return region == buffer
+               ? ""
+               : arena_print(program->arena, ", in the bytes of %s", program->buffers[region].name);
 }
 
 static void print_buffers(struct text *out, const struct launch *launch) {
     const struct program *program = launch->program;
-    const int width = longest_buffer_name(program);
-    text_line(out, "\n CB  %-*s  type  tiles  from     to       policy      size", width, "buffer");
+    const int width = longest_buffer_name(launch);
+    text_line(out, "\n CB  %-*s  type       tiles  from     to       policy      size", width,
+              "buffer");
     for (int i = 0; i < program->buffer_count; i++) {
         const struct buffer *buffer = &program->buffers[i];
-        text_line(out, "%3d  %-*s  %-4s  %5" PRId64 "  %-7s  %-7s  %-10s  %s%s%s", buffer->index,
-                  width, buffer->name, tile_format_name(buffer->format),
+        if (launch_buffer_tiles(launch, i) == 0)
+            continue;
+        text_line(out, "%3d  %-*s  %-9s  %5" PRId64 "  %-7s  %-7s  %-10s  %s%s", buffer->index,
+                  width, buffer->name, tile_format_name(launch_buffer_format(launch, i)),
                   launch_buffer_tiles(launch, i), role_name(buffer->producer),
                   role_name(buffer->consumer), buffer->persistent ? "persistent" : "streaming",
-                  quantity_text(out->arena, buffer->tiles, DIALECT_PYTHON),
-                  buffer->region == i ? "" : ", in the bytes of ",
-                  buffer->region == i ? "" : program->buffers[buffer->region].name);
+                  quantity_text(out->arena, buffer->tiles, DIALECT_PYTHON), whose_bytes(launch, i));
     }
 }
 
-static void print_lifetimes(struct text *out, const struct program *program, int phase_count) {
-    const int width = longest_buffer_name(program);
+static void print_lifetimes(struct text *out, const struct launch *launch, int phase_count) {
+    const struct program *program = launch->program;
+    const int width = longest_buffer_name(launch);
     text_print(out, "\n     %-*s ", width, "phase");
     for (int phase = 0; phase < phase_count; phase++)
         text_print(out, "%3d", phase % 100);
     for (int i = 0; i < program->buffer_count; i++) {
         const struct buffer *buffer = &program->buffers[i];
+        if (launch_buffer_tiles(launch, i) == 0)
+            continue;
         text_print(out, "\n     %-*s ", width, buffer->name);
         for (int phase = 0; phase < phase_count; phase++)
             text_print(out, "%s",
@@ -166,7 +223,7 @@ const char *plan_as_text(const struct launch *launch, const char *shape) {
     print_heading(&out, launch, shape);
     print_phases(&out, &phases);
     print_buffers(&out, launch);
-    print_lifetimes(&out, program, phases.count);
+    print_lifetimes(&out, launch, phases.count);
     text_line(&out, "L1    %" PRId64 " of %" PRId64 " bytes (%" PRId64 "%%), or %s %s tiles",
               launch->l1_bytes, launch_budget(launch),
               100 * launch->l1_bytes / launch_budget(launch),
