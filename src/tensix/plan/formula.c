@@ -57,19 +57,26 @@ static void refuse_finish(struct arena *arena, const struct graph *graph) {
     }
 }
 
+// A column sum is rounded to its result's type as it is packed.
+static node_id without_rounding(const struct graph *graph, node_id id) {
+    const node_id operand = graph_operand(graph, id, 0);
+    return graph_is(graph, id, PRIMITIVE_BFLOAT16) && graph_is(graph, operand, PRIMITIVE_COLUMN_SUM)
+               ? operand
+               : id;
+}
+
 const struct graph *formula_for_tiles(struct arena *arena, const struct graph *source) {
     for (int i = 0; i < graph_result_count(source); i++)
         own_result_type(arena, source->info, i);
-    refuse_finish(arena, source);
-    const struct graph *rows = graph_split_totals(arena, source).rows;
-    const int *uses = graph_count_uses(arena, rows, NULL);
-    struct graph *graph = graph_create(arena, rows->info);
-    node_id *map = ARENA_NEW(arena, node_id, rows->count);
-    for (node_id id = 0; id < rows->count; id++)
-        map[id] = id < graph_parameter_count(rows) || !uses[id]
+    const int *uses = graph_count_uses(arena, source, NULL);
+    struct graph *graph = graph_create(arena, source->info);
+    node_id *map = ARENA_NEW(arena, node_id, source->count);
+    for (node_id id = 0; id < source->count; id++)
+        map[id] = id < graph_parameter_count(source) || !uses[id]
                       ? id
-                      : copy_without_cast(graph, &rows->nodes[id], map);
-    for (int i = 0; i < graph_result_count(rows); i++)
-        graph->results[i] = map[rows->results[i]];
-    return graph;
+                      : copy_without_cast(graph, &source->nodes[id], map);
+    for (int i = 0; i < graph_result_count(source); i++)
+        graph->results[i] = without_rounding(graph, map[source->results[i]]);
+    refuse_finish(arena, graph);
+    return graph_split_totals(arena, graph).rows;
 }

@@ -120,8 +120,6 @@ static void write_full_results(const struct mover *mover) {
         if (graph_result_is_full(graph, i))
             write_block(mover, i, block);
     build_end(builder);
-    for (int i = 0; i < graph_result_count(graph); i++)
-        pass_shard(mover, result_tensor(planner, i), planner->results[i]);
 }
 
 void plan_writer(const struct planner *planner) {
@@ -142,6 +140,8 @@ void plan_writer(const struct planner *planner) {
         name_write(&mover, i);
         write_row_numbers(&mover, result_tensor(planner, i));
     }
+    for (int i = 0; i < graph_result_count(graph); i++)
+        pass_shard(&mover, result_tensor(planner, i), planner->results[i]);
     build_end(builder);
     for (int i = 0; i < graph_result_count(graph); i++)
         if (graph_result_is_summed(graph, i))
