@@ -122,6 +122,11 @@ def test_a_column_sum_counts_each_row_once_and_no_padding(rng, shape, layout):
     assert_same_bits(y, column_sum(x + 1))
 
 
+def test_a_cast_gives_a_column_sum_its_type():
+    op = tr.compile("def total(x): return float32(column_sum(x))")
+    assert tr.simulate(op, [[1000], [1]]).results.tolist() == [1001]
+
+
 def test_a_column_sum_of_no_rows_is_zero():
     y, _ = tr.simulate(tr.compile(COLUMN_SUM), np.ones((0, 40)))
     assert_same_bits(y, np.zeros(40, np.float32))
