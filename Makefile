@@ -144,7 +144,8 @@ lint: python $(VENV)/has-lint $(VENV)/has-frameworks ## clang-format, clang-tidy
 	$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/ruff check .
-	$(VENV)/bin/mypy python/tilerow src/tensix/print/files/launch.py src/tensix/check bench
+	$(VENV)/bin/mypy python/tilerow src/tensix/check bench
+	$(VENV)/bin/mypy --explicit-package-bases src/tensix/print/files/launch.py # and what it imports
 	$(VENV)/bin/mypy python/tilerow/__init__.py # which its stub hides from the run above
 	mkdir -p $(BUILD)/lint # for the compile commands, less the flags that only gcc knows
 	sed -E 's/ (-mstringop-strategy|-Wa,)[^ ]*//g' $(BUILD)/compile_commands.json >$(BUILD)/lint/compile_commands.json

@@ -1,5 +1,6 @@
 """`tilerow new`: the files that it writes, and those that it leaves alone."""
 
+import ast
 import hashlib
 import json
 import os
@@ -12,6 +13,7 @@ import pytest
 from command_line import refuse, result_of, saved, snapshot, succeed, tilerow
 
 STEPS = ["analyze", "plan", "scaffold", "factory", "design kernels", "write kernels"]
+KEYWORDS = "memory_config, dtype, compute_kernel_config, core_grid, output_tensor"
 
 
 def generate(op="softmax", *flags, folder="made"):
@@ -58,6 +60,32 @@ def test_the_op_file_runs_as_a_users_own(name, monkeypatch):
     assert result_of("made/op.row", "x.npy") == expected
 
 
+def test_the_op_file_of_a_gradient_runs_as_a_users_own(monkeypatch):
+    monkeypatch.setenv("TILEROW_ISA", "evaluator")
+    generate("mean", "--gradient")
+    saved("x.npy", np.array([[1.0, 2.0, 4.0, 9.0]]))
+    saved("d.npy", np.array([[2.0]]))
+    assert result_of("made/op.row", "x.npy", "d_result0=d.npy").tolist() == [[0.5] * 4]
+    generate("made/op.row", folder="again")
+    assert contents("again") == contents("made")
+
+
+@pytest.mark.parametrize(
+    ("formula", "overwritable"),
+    [
+        ("softmax(x + y)", ["`x`, `y`"]),
+        ("sum(x * y)", [""]),
+        # Whichever result is written first would spoil the inputs of the other.
+        ("x + y, x * y", ["", "`x`, `y`"]),
+    ],
+)
+def test_the_specification_says_which_inputs_a_result_may_be_written_over(formula, overwritable):
+    Path("f.row").write_text(f"def f(x, y):\n    return {formula}\n")
+    generate("f.row")
+    text = Path("made/docs/specification.md").read_text()
+    assert sorted(re.findall(r"^\| `result\d` \|.*\| (.*) \|$", text, re.M)) == overwritable
+
+
 def test_the_log_gives_each_file_to_one_step():
     generate()
     steps = [entry for entry in log_of("made") if entry["kind"] == "step"]
@@ -84,7 +112,15 @@ def test_the_log_names_what_the_analysis_matched(formula, found):
     Path("f.row").write_text(f"def f(x, y):\n    return {formula}\n")
     details = details_of("f.row")
     assert details["analyze"] == found
-    assert details["scaffold"] == "f takes x, y, memory_config; returns 1 tensor"
+    assert details["scaffold"] == f"f takes x, y, {KEYWORDS}; returns 1 tensor"
+
+
+def test_a_parameter_takes_the_place_of_ttnns_keyword_of_its_name():
+    Path("f.row").write_text("def f(x, core_grid: Scalar):\n    return x * core_grid\n")
+    others = KEYWORDS.replace("core_grid, ", "")
+    assert details_of("f.row")["scaffold"] == f"f takes x, core_grid, {others}; returns 1 tensor"
+    (function,) = ast.parse(Path("made/op.py").read_text()).body[-1:]
+    assert ", ".join(each.arg for each in function.args.kwonlyargs) == others
 
 
 def test_the_log_has_the_passes_and_modes_of_this_op():
@@ -93,6 +129,7 @@ def test_the_log_has_the_passes_and_modes_of_this_op():
     assert "uses x in 2 passes, weight in 1 pass;" in normalizing["plan"]
     assert "streamed" not in summing["factory"]
     assert re.search(r"widths 32, .*\(resident.*40000 \(streamed", normalizing["factory"])
+    assert "; also with rows in 5 parts, sharded by block, with mixed types" in summing["factory"]
 
 
 def test_the_log_counts_the_buffers_and_phases_that_plan_shows():

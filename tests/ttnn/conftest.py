@@ -2,16 +2,13 @@
 
 import functools
 import importlib.util
-import os
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from launches import TILEROW
 from mock_device import CARDS, MockDevice
-
-ROOT = Path(__file__).resolve().parents[2]
-TILEROW = Path(os.environ.get("TILEROW_BUILD_DIR", ROOT / "build")).resolve() / "tilerow"
 
 
 @pytest.fixture(scope="module", params=CARDS)
@@ -30,9 +27,9 @@ def generate(device, tmp_path_factory):
     folder = tmp_path_factory.mktemp("packages")
 
     @functools.cache
-    def generate(op):
-        package = folder / f"{Path(op).stem}_op"
-        options = ["-o", package, "--chip", device.chip, "--no-check"]
+    def generate(op, *flags):
+        package = folder / "_".join([Path(op).stem, *(each.strip("-") for each in flags), "op"])
+        options = ["-o", package, "--chip", device.chip, "--no-check", *flags]
         subprocess.run([TILEROW, "new", op, *options], check=True)
         return package
 

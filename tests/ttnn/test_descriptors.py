@@ -11,11 +11,12 @@ from pathlib import Path
 import pytest
 from built_in_ops import TENSIX_NAMES
 
-from launches import launch, load, zeros
+from launches import allocate, describe_kernels, launch, load, record
 
 HERE = Path(__file__).parent
 TYPES = ["bfloat16", "float32"]
 LAYOUTS = ["ROW_MAJOR", "TILE"]
+STICKS, FLAT = 0, 3  # as kernels know these storages
 
 
 @pytest.mark.sweep
@@ -27,7 +28,7 @@ def test_ttnn_accepts_every_built_in_op(device, generate, op, dtype):
     for shape, layout in zip([(2, 3, 37, 71), (33, 100_000)], layouts, strict=True):
         launched = device.call(launch, generate(op), shape, dtype, layout=layout)
         assert set(launched.result_layouts) == {layout}
-        assert len(launched.kernels) == 3
+        assert len(launched.kernels) in (3, 6)
         assert set(launched.result_shapes) <= {shape, (*shape[:-1], 1)}
 
 
@@ -41,28 +42,29 @@ def test_ttnn_accepts_every_kind_of_operand_and_result(device, generate, dtype, 
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize(
-    ("weight", "bias", "tiled_bits"),
-    [
-        ("ROW_MAJOR", "ROW_MAJOR", 0),
-        ("TILE", "ROW_MAJOR", 1),
-        ("ROW_MAJOR", "TILE", 2),
-        ("TILE", "TILE", 3),
-    ],
-)
-def test_each_weight_may_have_either_layout(device, generate, layout, weight, bias, tiled_bits):
-    layouts = {"layout": layout, "weight_layouts": {"weight": weight, "bias": bias}}
+@pytest.mark.parametrize("weight", LAYOUTS)
+@pytest.mark.parametrize("bias", LAYOUTS)
+def test_each_weight_may_have_either_layout(device, generate, layout, weight, bias):
+    layouts = {"layout": layout, "layouts": {"weight": weight, "bias": bias}}
     launched = device.call(launch, generate("layer_norm"), (37, 71), "bfloat16", **layouts)
     reader = launched.kernels[0]
-    assert reader.compile_time_args[4] == tiled_bits
+    storages = [reader.constants["storage", operand] for operand in (1, 2)]
+    assert storages == [LAYOUTS.index(weight), LAYOUTS.index(bias)]
     assert reader.defines["DATA_IS_TILED"] == str(int(layout == "TILE"))
     assert launched.result_layouts == [layout]
+
+
+def tile_rows_of(kernel):
+    return [
+        range(each["first_tile_row"], each["first_tile_row"] + each["tile_row_count"])
+        for each in kernel.arguments.values()
+    ]
 
 
 def test_the_tile_rows_of_a_tiled_tensor_take_in_the_padding_of_each_batch(device, generate):
     launched = device.call(launch, generate("softmax"), (3, 33, 70), "bfloat16", layout="TILE")
     writer = launched.kernels[2]
-    assert [args[:2] for args in writer.runtime_args] == [[first, 1] for first in range(6)]
+    assert tile_rows_of(writer) == [range(first, first + 1) for first in range(6)]
 
 
 @pytest.mark.parametrize("rows", [1, 33, 32 * 13, 32 * 131 + 1])
@@ -70,20 +72,24 @@ def test_the_cores_share_the_tile_rows_evenly(device, generate, rows):
     launched = device.call(launch, generate("softmax"), (rows, 32), "bfloat16")
     reader, _, writer = launched.kernels
     tile_rows = -(-rows // 32)
-    shares = [range(first, first + count) for _, first, count, _ in writer.runtime_args]
+    shares = tile_rows_of(writer)
     assert len(shares) == min(tile_rows, launched.core_count)
     assert [each for share in shares for each in share] == list(range(tile_rows))
     assert max(map(len, shares)) - min(map(len, shares)) <= 1
-    assert [args[:3] for args in reader.runtime_args] == [args[:3] for args in writer.runtime_args]
-    assert [args[3] for args in writer.runtime_args] == launched.result_addresses * len(shares)
+    assert tile_rows_of(reader) == shares
+    assert [each[1] for each in writer.arguments.values()] == launched.result_addresses * len(
+        shares
+    )
 
 
 def widest_resident_row(ttnn, device, package, dtype):
     resident, streamed = 1, 1 << 15  # in tiles
     while streamed - resident > 1:
         tiles = (resident + streamed) // 2
-        reader = launch(ttnn, device, package, (1, 32 * tiles), dtype).kernels[0]
-        resident, streamed = (tiles, streamed) if reader.compile_time_args[1] else (resident, tiles)
+        reader = launch(ttnn, device, package, (1, 32 * tiles), dtype, cores=1).kernels[0]
+        resident, streamed = (
+            (tiles, streamed) if reader.constants["resident"] else (resident, tiles)
+        )
     return 32 * resident
 
 
@@ -95,13 +101,12 @@ def test_the_widest_resident_row_fits_l1(device, generate, dtype):
 
 
 def test_a_row_is_streamed_when_tensors_take_its_room_in_l1(device, generate):
+    arguments = generate("softmax"), (2048, 16384), "bfloat16"
     readers = [
-        device.call(launch, generate("softmax"), (2048, 16384), "bfloat16", memory, "DRAM").kernels[
-            0
-        ]
+        device.call(launch, *arguments, memory, "DRAM", cores=64).kernels[0]
         for memory in ["DRAM", "L1"]
     ]
-    assert [reader.compile_time_args[1] for reader in readers] == [1, 0]
+    assert [reader.constants["resident"] for reader in readers] == [1, 0]
 
 
 def test_buffers_beyond_l1_are_refused(device, generate, tmp_path):
@@ -109,7 +114,7 @@ def test_buffers_beyond_l1_are_refused(device, generate, tmp_path):
     plan = package / "plan.py"
     plan.write_text(re.sub(r"Chip\(\d+", "Chip(1 << 30", plan.read_text()))
     with pytest.raises(RuntimeError, match="beyond max L1 size"):
-        device.call(launch, package, (1, 100_000), "bfloat16")
+        device.call(launch, package, (1, 100_000), "bfloat16", cores=1)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +135,8 @@ def test_ttnn_keeps_f32_whole_from_buffer_to_dest_and_back(device, generate):
     header = (math.parent / "chlkc_descriptors.h").read_text()
     formats = dict(re.findall(r"(\w+_format)\[\d+\] = \{\s*([\d,]+)", header))
     assert "DST_ACCUM_MODE = true" in header
-    assert formats["unpack_src_format"].startswith("0,")  # Float32; Tf32 would be 4
+    # Float32, or no buffer. Tf32 would be 4.
+    assert set(formats["unpack_src_format"].split(",")) == {"0", "255"}
     assert len(formats) == 4
     assert len(set(formats.values())) == 1
 
@@ -139,7 +145,7 @@ def cache_sizes(ttnn, device, package):
     op, _ = load(package)
     sizes = []
     for width, eps in [(71, 1e-5), (71, 1e-3), (72, 1e-3)]:
-        op(zeros(ttnn, device, (40, width), "bfloat16"), eps=eps)
+        op(allocate(ttnn, device, (40, width), "bfloat16"), eps=eps)
         sizes.append(device.num_program_cache_entries())
     return sizes
 
@@ -154,53 +160,53 @@ def test_no_rows_launch_nothing(device, generate, shape):
     assert (launched.result_shapes, launched.kernels) == ([shape], [])
 
 
-def call_with_fault(ttnn, device, package, fault):
-    good = {"dtype": ttnn.bfloat16, "layout": ttnn.ROW_MAJOR_LAYOUT, "device": device}
-    sharded = ttnn.create_sharded_memory_config(
-        (32, 32), ttnn.CoreGrid(x=1, y=1), ttnn.ShardStrategy.HEIGHT
-    )
-    faults = {
-        "on the host": {"device": None},
-        "sharded": {"memory_config": sharded},
-        "integers": {"dtype": ttnn.uint32},
-    }
-    op, _ = load(package)
-    op(ttnn.zeros([32, 32], **{**good, **faults[fault]}))
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_column_sums_of_no_rows_are_made_by_the_host(device, generate, layout):
+    package = generate("rms_norm", "--gradient")
+    launched = device.call(launch, package, (0, 64), "bfloat16", layout=layout)
+    assert (launched.result_shapes, launched.kernels) == ([(0, 64), (1, 64)], [])
 
 
 @pytest.mark.parametrize(
-    ("fault", "error", "message"),
+    ("op", "dtype", "types", "results", "is_f32"),
     [
-        ("on the host", ValueError, "on the device"),
-        ("sharded", ValueError, "interleaved"),
-        ("integers", TypeError, "bfloat16 or float32"),
+        ("argmax", "bfloat16", {}, ["UINT32"], "0"),
+        ("cross_entropy", "bfloat16", {"label": "uint32"}, ["FLOAT32"], "0"),
+        ("cross_entropy", "bfloat8_b", {"label": "int32"}, ["FLOAT32"], "0"),
+        ("mean_variance", "bfloat8_b", {}, ["BFLOAT16"] * 2, "0"),
+        ("rms_norm", "bfloat8_b", {}, ["BFLOAT8_B"], "0"),
+        ("rms_norm", "bfloat16", {"weight": "float32"}, ["BFLOAT16"], "1"),
+        ("add_rms_norm", "bfloat8_b", {"residual": "float32"}, ["BFLOAT8_B"] * 2, "1"),
     ],
 )
-def test_a_real_tensor_of_the_wrong_sort_is_refused(device, generate, fault, error, message):
-    with pytest.raises(error, match=message):
-        device.call(call_with_fault, generate("softmax"), fault)
+def test_each_tensor_has_its_own_type(device, generate, op, dtype, types, results, is_f32):
+    launched = device.call(launch, generate(op), (37, 71), dtype, layout="TILE", types=types)
+    assert launched.result_types == results
+    assert {kernel.defines["DATA_IS_F32"] for kernel in launched.kernels} == {is_f32}
 
 
-def call_with_tiles_of(ttnn, device, package, tile_shape):
-    tile = ttnn.Tile(tile_shape)
-    spec = ttnn.TensorSpec(ttnn.Shape([32, 32]), ttnn.bfloat16, ttnn.TILE_LAYOUT, tile=tile)
-    op, _ = load(package)
-    op(ttnn.allocate_tensor_on_device(spec, device))
+def storage_of_labels(ttnn, device, package, shape, labels):
+    op, plan = load(package)
+    x = allocate(ttnn, device, shape, "bfloat16", layout="TILE")
+    _, program = record(ttnn, op, x, allocate(ttnn, device, labels, "uint32"))
+    return describe_kernels(plan, program)[0].constants["storage", 1]
 
 
-@pytest.mark.parametrize("tile_shape", [[16, 32], [32, 16]])
-def test_tiny_tiles_are_refused(device, generate, tile_shape):
-    with pytest.raises(ValueError, match="must have plain tiles of 32 by 32"):
-        device.call(call_with_tiles_of, generate("softmax"), tile_shape)
+@pytest.mark.parametrize(
+    ("shape", "labels", "storage"),
+    [
+        ((37, 71), (37, 1), STICKS),
+        ((37, 71), (37,), FLAT),
+        ((37, 71), (1, 37), FLAT),
+        ((1, 1, 37, 71), (37,), FLAT),
+        ((3, 37, 71), (3, 37), FLAT),
+    ],
+)
+def test_labels_may_leave_out_their_last_axis(device, generate, shape, labels, storage):
+    assert device.call(storage_of_labels, generate("cross_entropy"), shape, labels) == storage
 
 
-def call_with_mixed_layouts(ttnn, device, package, layouts):
-    op, _ = load(package)
-    op(*(zeros(ttnn, device, (32, 32), "bfloat16", layout=layout) for layout in layouts))
-
-
-@pytest.mark.parametrize("layouts", [LAYOUTS, LAYOUTS[::-1]])
-def test_full_inputs_must_share_a_layout(device, generate, layouts):
-    message = f"is in {layouts[1]}_LAYOUT, but the first input is in {layouts[0]}_LAYOUT"
-    with pytest.raises(ValueError, match=message):
-        device.call(call_with_mixed_layouts, generate("add_rms_norm"), layouts)
+def test_an_op_may_have_the_name_of_one_of_the_packages_files(device, generate, tmp_path):
+    (tmp_path / "shares.row").write_text("def shares(x):\n    return x / sum(x)\n")
+    launched = device.call(launch, generate(tmp_path / "shares.row"), (5, 9), "bfloat16")
+    assert launched.result_shapes == [(5, 9)]

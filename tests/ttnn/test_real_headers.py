@@ -25,7 +25,8 @@ CASES = {
     "every_primitive": (HERE / "every_primitive.row", 71, "ROW_MAJOR"),
     "every_fpu_call": (HERE / "every_fpu_call.row", 71, "TILE"),
     "resident layer_norm": ("layer_norm", 1024, "ROW_MAJOR"),
-    "streamed softmax": ("softmax", 100_001, "TILE"),
+    "split softmax": ("softmax", 100_001, "TILE"),
+    "every_cast_and_sum": (HERE / "every_cast_and_sum.row", 71, "TILE"),
 }
 PROCESSORS = {
     "reader": ["ncrisc"],

@@ -1,5 +1,6 @@
 #include "tensix/package/steps.h"
 
+#include "tensix/print/print.h"
 #include "tensix/print/report.h"
 #include "tensix/program/estimate.h"
 
@@ -19,14 +20,15 @@ static enum step step_of(const char *path) {
                   {"docs/analysis.md", ANALYZE},
                   {"docs/specification.md", PLAN},
                   {"tests/", PLAN},
-                  {"plan.py", FACTORY},
-                  {"launch.py", FACTORY},
+                  {"__init__.py", SCAFFOLD},
+                  {"op.py", SCAFFOLD},
+                  {"py.typed", SCAFFOLD},
                   {"docs/kernel_design.md", DESIGN_KERNELS},
                   {"kernels/", WRITE_KERNELS}};
     for (int i = 0; i < COUNT_OF(makers); i++)
         if (strncmp(path, makers[i].prefix, strlen(makers[i].prefix)) == 0)
             return makers[i].step;
-    return SCAFFOLD;
+    return FACTORY;
 }
 
 void steps_note_verified(struct steps *steps, const struct launch *launch) {
@@ -42,20 +44,25 @@ static const char *counted(struct arena *arena, int count, const char *one, cons
     return arena_print(arena, "%d %s", count, count == 1 ? one : several);
 }
 
-static const char *describe_plan(const struct program *program) {
+// For whole rows, which leave out the buffers that join parts.
+static const char *describe_plan(const struct launch *launch) {
+    const struct program *program = launch->program;
     struct arena *arena = program->arena;
     struct text uses = {.arena = arena};
     for (int i = 0; i < graph_parameter_count(program->graph); i++)
         if (program_reads(program, i))
             text_item(&uses, ", ", "%s in %s", program->graph->nodes[i].name,
                       counted(arena, program->times_read[i][MODE_STREAMED], "pass", "passes"));
+    int buffers = 0;
     int regions = 0;
-    for (int i = 0; i < program->buffer_count; i++)
-        regions += program->buffers[i].region == i;
-    return arena_print(arena, "uses %s; %s in %s of L1",
-                       uses.length ? text_string(&uses) : "no input",
-                       counted(arena, program->buffer_count, "buffer", "buffers"),
-                       counted(arena, regions, "region", "regions"));
+    for (int i = 0; i < program->buffer_count; i++) {
+        const bool is_there = launch_buffer_tiles(launch, i) > 0;
+        buffers += is_there;
+        regions += is_there && program->buffers[i].region == i;
+    }
+    return arena_print(
+        arena, "uses %s; %s in %s of L1", uses.length ? text_string(&uses) : "no input",
+        counted(arena, buffers, "buffer", "buffers"), counted(arena, regions, "region", "regions"));
 }
 
 static const char *describe_design(const struct program *program) {
@@ -71,19 +78,43 @@ static const char *mode_text(const struct launch *launch) {
                        launch->mode == MODE_KEEPS_VALUES ? ", values kept" : "");
 }
 
+// NULL for whole rows in interleaved tensors of one type.
+static const char *what_sets_apart(const struct launch *launch) {
+    struct arena *arena = launch->program->arena;
+    if (launch->tensors.sharding != SHARDING_NONE)
+        return arena_print(arena, "sharded by %s", sharding_name(launch->tensors.sharding));
+    if (launch->parts > 1)
+        return arena_print(arena, "with rows in %d parts", launch->parts);
+    return launch->variables[VARIABLE_MIXED_TYPES] ? "with mixed types" : NULL;
+}
+
+static const char *describe_others(struct arena *arena, const struct launch *launches, int count) {
+    struct text others = {.arena = arena};
+    for (int i = 0; i < count; i++) {
+        const char *what = what_sets_apart(&launches[i]);
+        if (what && !strstr(text_string(&others), what))
+            text_print(&others, "%s%s", others.length ? ", " : "; also ", what);
+    }
+    return text_string(&others);
+}
+
 // Widths that share a mode are listed together.
-static const char *describe_verified(const struct launch *launches, int count) {
+static const char *describe_verified(const struct launch *launches, int all) {
+    int count = 1;
+    while (count < all && launches[count].tensors.width > launches[count - 1].tensors.width)
+        count++;
     struct text widths = {.arena = launches->program->arena};
     int64_t most_bytes = 0;
     for (int i = 0; i < count; i++) {
-        text_item(&widths, ", ", "%" PRId64, launches[i].variables[VARIABLE_WIDTH]);
+        text_item(&widths, ", ", "%" PRId64, launches[i].tensors.width);
         const char *mode = mode_text(&launches[i]);
         if (i + 1 == count || strcmp(mode, mode_text(&launches[i + 1])) != 0)
             text_print(&widths, " (%s)", mode);
         most_bytes = launches[i].l1_bytes > most_bytes ? launches[i].l1_bytes : most_bytes;
     }
-    return arena_print(widths.arena, "verified at widths %s; at most %" PRId64 " bytes of L1",
-                       text_string(&widths), most_bytes);
+    return arena_print(widths.arena, "verified at widths %s; at most %" PRId64 " bytes of L1%s",
+                       text_string(&widths), most_bytes,
+                       describe_others(widths.arena, launches + count, all - count));
 }
 
 // Each program gets a line in three of the steps.
@@ -93,7 +124,7 @@ static void describe_programs(const struct steps *steps, struct text details[STE
         while (end < steps->verified_count && steps->verified[end].program == program)
             end++;
         const char *name = variant_name(program);
-        text_item(&details[PLAN], "\n", "%s: %s", name, describe_plan(program));
+        text_item(&details[PLAN], "\n", "%s: %s", name, describe_plan(&steps->verified[first]));
         text_item(&details[FACTORY], "\n", "%s: %s", name,
                   describe_verified(&steps->verified[first], end - first));
         text_item(&details[DESIGN_KERNELS], "\n", "%s: %s", name, describe_design(program));
@@ -103,8 +134,10 @@ static void describe_programs(const struct steps *steps, struct text details[STE
 static void describe_function(struct text *out, const tilerow_op_info *info) {
     text_print(out, "%s takes ", info->name);
     for (size_t i = 0; i < info->parameter_count; i++)
-        text_print(out, "%s, ", info->parameters[i]->name);
-    text_print(out, "memory_config; returns %s",
+        text_print(out, "%s%s", i ? ", " : "", info->parameters[i]->name);
+    for (const struct keyword *each = list_keywords(out->arena, info); each->name; each++)
+        text_print(out, ", %s", each->name);
+    text_print(out, "; returns %s",
                counted(out->arena, (int)info->result_count, "tensor", "tensors"));
 }
 

@@ -10,7 +10,7 @@ struct steps {
     struct arena *arena;
     const tilerow_op_info *info;
     const char *analysis;
-    struct launch *verified; // those of one program are together
+    struct launch *verified; // of each program in turn: rising widths, and then other forms
     int verified_count;
 };
 

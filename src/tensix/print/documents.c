@@ -9,20 +9,25 @@ static const char *const shapes[] = {[TILEROW_SCALAR] = "a number",
                                      [TILEROW_PER_COLUMN] = "`[W]` or `[1, ..., W]`",
                                      [TILEROW_FULL] = "`[..., W]`"};
 
+// An op with column sums has widths at which no mode fits, so this launches only a narrow row.
+static bool fits(const struct program *program, int64_t width, int mode) {
+    struct launch launch = launch_program(program, 1, TILE_SIDE);
+    launch.tensors.width = width;
+    launch.part_tiles = width / TILE_SIDE;
+    launch_set_mode(&launch, mode);
+    return launch.l1_bytes <= launch_budget(&launch);
+}
+
 // The widest row, in whole blocks, that fits L1 in this mode or a better one. L1 use grows with
 // that.
 static int64_t widest_row(const struct program *program, int mode) {
     const int64_t unit = (int64_t)TILE_SIDE * program->largest_block;
     int64_t fitting = 0;
-    if (launch_program(program, 1, MOST_TILE_COLUMNS).mode <= mode)
+    if (fits(program, MOST_TILE_COLUMNS, mode))
         return MOST_TILE_COLUMNS;
-    for (int64_t step = unit * MOST_TILE_COLUMNS; step >= unit; step /= 2) {
-        if (fitting + step > MOST_TILE_COLUMNS)
-            continue;
-        const struct launch launch = launch_program(program, 1, fitting + step);
-        if (launch.mode <= mode)
+    for (int64_t step = unit * MOST_TILE_COLUMNS; step >= unit; step /= 2)
+        if (fitting + step <= MOST_TILE_COLUMNS && fits(program, fitting + step, mode))
             fitting += step;
-    }
     return fitting;
 }
 
@@ -35,7 +40,8 @@ static void print_modes(struct text *out, const struct package *package) {
     const struct program *f32 = package->programs[TILE_F32][LAYOUT_TILE];
     text_line(out,
               "## Modes\n\nThe first mode whose buffers fit L1 is taken. These widths are for "
-              "tiles on %s, rounded down to whole blocks:\n",
+              "interleaved tiles on %s, rounded down to whole blocks. Where a row is split, they "
+              "are those of one core's part.\n",
               bf16->chip->name);
     text_line(out, "| mode | widest row, bf16 | widest row, f32 |\n|---|--:|--:|");
     for (int mode = 0; mode < MODE_COUNT; mode++)
@@ -46,22 +52,57 @@ static void print_modes(struct text *out, const struct package *package) {
 }
 
 static void print_buffer_table(struct text *out, const struct program *program) {
-    text_line(out, "\n### For %s tensors, %s\n", tile_format_name(program->format),
+    text_line(out, "\n### For %s arithmetic, %s\n", tile_format_name(program->format),
               program->layout == LAYOUT_TILE ? "tiled" : "row-major");
-    for (int i = VARIABLE_WIDTH_TILES; i <= VARIABLE_GROUP; i++)
-        text_line(out, "- `%s = %s`: %s", program->variables[i].name,
-                  quantity_text(out->arena, program->variables[i].definition, DIALECT_PYTHON),
-                  program->variables[i].meaning);
+    const bool *needed = variables_of_buffers(program);
+    for (int i = 0; i < program->variable_count; i++) {
+        const struct variable *variable = &program->variables[i];
+        if (!needed[i])
+            continue;
+        text_print(out, "- `%s", variable->name);
+        if (variable->definition)
+            text_print(out, " = %s",
+                       quantity_text(out->arena, variable->definition, DIALECT_PYTHON));
+        text_print(out, "`%s%s\n", variable->meaning ? ": " : "",
+                   variable->meaning ? variable->meaning : "");
+    }
     text_line(out, "\n| CB | name | holds | format | tiles | from | to | persistent | shares bytes "
                    "with |\n|--:|---|---|---|---|---|---|---|---|");
     for (int i = 0; i < program->buffer_count; i++) {
         const struct buffer *buffer = &program->buffers[i];
         text_line(out, "| %d | `%s` | `%s` | %s | `%s` | %s | %s | %s | %s |", buffer->index,
-                  buffer->name, buffer->purpose, tile_format_name(buffer->format),
+                  buffer->name, buffer->purpose,
+                  buffer->tensor == NO_TENSOR ? tile_format_name(buffer->format) : "its tensor's",
                   quantity_text(out->arena, buffer->tiles, DIALECT_PYTHON),
                   role_name(buffer->producer), role_name(buffer->consumer),
                   buffer->persistent ? "yes" : "no",
                   buffer->region == i ? "" : program->buffers[buffer->region].name);
+    }
+}
+
+static const char *overwritable_inputs(const struct package *package, int result) {
+    uint64_t in_tiles = UINT64_MAX;
+    for (int variant = LAYOUT_TILE; variant < VARIANT_COUNT; variant += LAYOUT_COUNT)
+        in_tiles &= package->overwritable[variant][result];
+    struct text names = {.arena = package->arena};
+    for (int i = 0; i < graph_parameter_count(package->source); i++)
+        if (in_tiles >> i & 1)
+            text_item(&names, ", ", "`%s`", package->source->info->parameters[i]->name);
+    return text_string(&names);
+}
+
+static void print_results(struct text *out, const struct package *package) {
+    const tilerow_op_info *info = package->source->info;
+    text_line(
+        out,
+        "\n| name | shape | type of its own | in tiles, may be written over |\n|---|---|---|---|");
+    for (int i = 0; i < (int)info->result_count; i++) {
+        const enum element_type own = own_result_type(out->arena, info, i);
+        text_line(out, "| `%s` | %s | %s | %s |", info->results[i]->name,
+                  graph_result_is_summed(package->source, i) ? "`[1, W]`"
+                                                             : shapes[info->results[i]->kind],
+                  own == ELEMENT_TYPE_COUNT ? "" : element_type_name(own),
+                  overwritable_inputs(package, i));
     }
 }
 
@@ -79,23 +120,10 @@ const char *print_specification(const struct package *package) {
                       ? number_to_string(package->arena, parameter->default_value)
                       : "");
     }
-    text_line(&out,
-              "| `memory_config` | | where the results go; interleaved | the first input's |\n");
-    text_line(&out,
-              "## Input rules\n\nEach tensor is interleaved and on the device. It is row-major "
-              "with no padding, or in tiles of 32 by 32, whose padding may hold anything.");
-    text_line(&out, "A PerColumn tensor may have either layout. The others all have the same one.");
-    text_line(&out,
-              "All are bfloat16, or all are float32. `%s` has rank 2 or more, any batch and "
-              "height, and any width from 1.",
-              info->parameters[0]->name);
-    text_line(&out, "A number in place of another tensor is first spread into one.\n");
-    text_line(&out,
-              "## Results\n\nThey have the first input's type and layout. The padding of their "
-              "tiles may hold anything.\n\n| name | "
-              "shape |\n|---|---|");
-    for (size_t i = 0; i < info->result_count; i++)
-        text_line(&out, "| `%s` | %s |", info->results[i]->name, shapes[info->results[i]->kind]);
+    for (const struct keyword *each = list_keywords(out.arena, info); each->name; each++)
+        text_line(&out, "| `%s` | | %s | %s |", each->name, each->meaning, each->usual);
+    text_print(&out, "\n%s", fixed_file("specification.md"));
+    print_results(&out, package);
     text_blank_line(&out);
     print_modes(&out, package);
     text_line(&out, "\n## Circular buffers\n\nA page is one tile. A buffer is persistent if a "
@@ -143,7 +171,7 @@ static void print_phase_table(struct text *out, const struct program *program) {
     for (int i = 0; i < phases.count; i++)
         policies.waits[i].arena = policies.pops[i].arena = out->arena;
     gather_policies(&policies, &program->kernels[ROLE_COMPUTE], "");
-    text_line(out, "\n### For %s tensors\n\nDEST holds %d f32 tiles (%s sync).\n",
+    text_line(out, "\n### For %s arithmetic\n\nDEST holds %d f32 tiles (%s sync).\n",
               tile_format_name(program->format), program_dest_tiles(program),
               program->full_sync ? "full" : "half");
     text_line(out, "| phase | formula | calls | waits for | then pops |\n|---|---|---|---|---|");

@@ -10,6 +10,8 @@ struct package {
     struct arena *arena;
     const struct graph *source;
     const struct program *programs[FORMAT_COUNT][LAYOUT_COUNT];
+    // For each variant and result, a bit for each parameter that may be the same tensor.
+    uint64_t overwritable[VARIANT_COUNT][MAX_RESULTS];
 };
 
 static inline const struct program *package_variant(const struct package *package, int variant) {
@@ -39,8 +41,26 @@ const char *print_shared_calls(const struct program *program);
 
 // ---- python.c
 
+// One of TTNN's, which the op's function takes after its own parameters.
+struct keyword {
+    const char *name;
+    const char *annotation;
+    const char *meaning;
+    const char *usual; // what None stands for
+};
+
+// Without those whose names are taken by the op's parameters. It ends with a NULL name.
+const struct keyword *list_keywords(struct arena *arena, const tilerow_op_info *info);
+
+const char *python_number(struct arena *arena, double number);
 const char *print_init_py(const struct package *package);
 const char *print_op_py(const struct package *package);
+
+// ---- python_plan.c and python_reference.c
+
+// For each variable, whether the size of a buffer depends on it.
+const bool *variables_of_buffers(const struct program *program);
+
 const char *print_plan_py(const struct package *package);
 const char *print_reference_py(const struct package *package);
 

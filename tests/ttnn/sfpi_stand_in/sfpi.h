@@ -5,7 +5,9 @@
 #include <type_traits>
 
 #define sfpi_inline inline
-#define v_if(condition) {
+#define v_if(condition) \
+    {                   \
+        (void)(condition);
 #define v_elseif(condition)
 #define v_else
 #define v_and(condition)
@@ -75,9 +77,11 @@ BINARY(operator+) BINARY(operator-) BINARY(operator*) BINARY(operator&) BINARY(o
 BINARY(operator^) BINARY(operator<<) BINARY(operator>>) BINARY(operator+=) BINARY(operator-=)
 BINARY(operator*=) BINARY(operator&=) BINARY(operator|=) BINARY(operator^=) BINARY(operator<<=)
 BINARY(operator>>=) BINARY(operator<) BINARY(operator>=) BINARY(operator==)
+BINARY(operator>) BINARY(operator<=) BINARY(operator!=) BINARY(operator&&) BINARY(operator||)
 #undef BINARY
 template <AnyLanes A> A operator-(const A &);
 template <AnyLanes A> A operator~(const A &);
+Lanes operator!(Lanes);
 Lanes operator++(Lanes, int);
 
 #define FUNCTION(name) template <auto..., class... Any> Lanes name(const Any &...);

@@ -23,7 +23,8 @@ PLAN = importlib.import_module(f"{PACKAGE.name}.plan").PLAN
 op = getattr(importlib.import_module(PACKAGE.name), PLAN.name)
 reference = importlib.import_module(f"{PACKAGE.name}.tests.reference").reference
 
-# Whole tiles; then a batch, ragged edges, a prime number of tiles, and a row too wide for L1.
+# Whole tiles; then a batch, ragged edges, a prime number of tiles, and rows that are split among
+# cores.
 SHAPES = [
     (1, 1, 32, 32),
     (1, 1, 32, 64),
@@ -33,12 +34,20 @@ SHAPES = [
     (2, 2, 32, 64),
     (1, 1, 37, 72),
     (3, 50, 13 * 32),
+    (32, 1100),
     (33, 32000),
 ]
+# Each has a short last shard: the tensor's shape, the grid's width and height, and a shard's shape.
+SHARDINGS = {
+    "height": ((150, 72), (3, 1), (64, 96)),
+    "width": ((37, 300), (2, 2), (64, 96)),
+    "block": ((96, 150), (3, 2), (64, 64)),
+}
 # Only in a wide row is the RMS far enough below an outlier to show what that does to the rest.
 OUTLIER, OUTLIER_SHAPE = 1024, (3, 4096)
 # The tolerance is of an exact element, or of its row's RMS if that is larger.
 TYPES = {"bf16": (torch.bfloat16, ttnn.bfloat16, 2e-2), "f32": (torch.float32, ttnn.float32, 2e-3)}
+WHOLE_TYPES = {"int32": ttnn.int32, "uint32": ttnn.uint32}
 LAYOUTS = {"row_major": ttnn.ROW_MAJOR_LAYOUT, "tile": ttnn.TILE_LAYOUT}
 # What ttsim says of the dummy unpack that ttnn's cunpack_common.h adds to an f32 unpack to DEST.
 HEADER_FAULT = r"ERROR: .*(unpack_to_dst=0|cfg_context_id=1)"
@@ -54,15 +63,19 @@ def card():
 
 
 def random_arguments(shape, torch_type):
-    """Positive values, which suit sqrt and log, and keep a sum from cancelling."""
+    """Positive values, which suit sqrt and log, and keep a sum from cancelling.
+
+    A label is one of the columns after the first.
+    """
     generator = torch.Generator().manual_seed(0)
     shapes = {"full": shape, "PerRow": (*shape[:-1], 1), "PerColumn": (1, shape[-1])}
     arguments = {}
-    for name, kind in PLAN.parameters:
-        if kind != "Scalar":
-            arguments[name] = (0.5 + 2 * torch.rand(shapes[kind], generator=generator)).to(
-                torch_type
-            )
+    for name, kind, counts_columns in PLAN.parameters:
+        if counts_columns:
+            arguments[name] = torch.randint(1, shape[-1], shapes[kind], generator=generator).int()
+        elif kind != "Scalar":
+            values = 0.5 + 2 * torch.rand(shapes[kind], generator=generator)
+            arguments[name] = values.to(torch_type)
         elif name in PLAN.defaults:
             arguments[name] = PLAN.defaults[name]
         else:
@@ -72,21 +85,41 @@ def random_arguments(shape, torch_type):
     return arguments
 
 
-def run_on(device, shape, type_name, layout):
+def memory_for(sharding):
+    if not sharding:
+        return ttnn.DRAM_MEMORY_CONFIG
+    _, (columns, rows), shard = SHARDINGS[sharding]
+    grid = ttnn.CoreRange(ttnn.CoreCoord(0, 0), ttnn.CoreCoord(columns - 1, rows - 1))
+    return ttnn.MemoryConfig(
+        getattr(ttnn.TensorMemoryLayout, f"{sharding.upper()}_SHARDED"),
+        ttnn.BufferType.L1,
+        ttnn.ShardSpec(ttnn.CoreRangeSet([grid]), shard, ttnn.ShardOrientation.ROW_MAJOR),
+    )
+
+
+def run_on(device, shape, type_name, layout, sharding):
     torch_type, ttnn_type, _ = TYPES[type_name]
-    on_device = {
-        name: ttnn.from_torch(value, dtype=ttnn_type, layout=LAYOUTS[layout], device=device)
-        if torch.is_tensor(value)
-        else value
-        for name, value in random_arguments(shape, torch_type).items()
-    }
-    returned = op(**on_device)
+    arguments = random_arguments(shape, torch_type)
+    for name, kind, counts_columns in PLAN.parameters:
+        if kind != "Scalar":
+            arguments[name] = ttnn.from_torch(
+                arguments[name],
+                dtype=ttnn.int32 if counts_columns else ttnn_type,
+                layout=LAYOUTS[layout],
+                device=device,
+                memory_config=memory_for(sharding if kind == "full" else None),
+            )
+    returned = op(**arguments)
     results = returned if isinstance(returned, tuple) else (returned,)
-    assert all(result.layout == LAYOUTS[layout] for result in results)
+    types = WHOLE_TYPES | {name: each[1] for name, each in TYPES.items()}
+    for result, (_, kind, own_type) in zip(results, PLAN.results, strict=True):
+        assert result.layout == LAYOUTS[layout]
+        assert result.dtype == types[own_type or type_name]
+        assert result.is_sharded() == bool(sharding and kind == "full")
     return [ttnn.to_torch(result).double() for result in results]
 
 
-def run_on_simulator(folder, shape, type_name, layout):
+def run_on_simulator(folder, shape, type_name, layout, sharding):
     """In a process of its own, since an error in ttsim ends the process."""
     settings = {
         "TT_METAL_SIMULATOR": os.path.abspath(SIMULATOR),
@@ -96,7 +129,7 @@ def run_on_simulator(folder, shape, type_name, layout):
     }
     path = folder / "results.pt"
     done = subprocess.run(
-        [sys.executable, __file__, repr((shape, type_name, layout)), path],
+        [sys.executable, __file__, repr((shape, type_name, layout, sharding)), path],
         env=os.environ | settings,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -104,7 +137,10 @@ def run_on_simulator(folder, shape, type_name, layout):
         check=False,
     )
     output = done.stdout.decode(errors="replace")
-    if done.returncode and type_name == "f32" and re.search(HEADER_FAULT, output):
+    has_f32 = type_name == "f32" or any(
+        each.own_type == "f32" and each.kind == "full" for each in PLAN.results
+    )
+    if done.returncode and has_f32 and re.search(HEADER_FAULT, output):
         pytest.skip("ttsim rejects ttnn's own header for an f32 unpack to DEST on Wormhole")
     if done.returncode:
         print(output)
@@ -113,23 +149,37 @@ def run_on_simulator(folder, shape, type_name, layout):
     return torch.load(path)
 
 
-@pytest.mark.parametrize("shape", [*SHAPES, OUTLIER_SHAPE], ids=str)
-@pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("type_name", TYPES)
-def test_results_match_the_formula(request, tmp_path, shape, type_name, layout):
+def compare(request, folder, shape, type_name, layout, sharding=None):
     if SIMULATOR:
-        results = run_on_simulator(tmp_path, shape, type_name, layout)
+        results = run_on_simulator(folder, shape, type_name, layout, sharding)
     else:
-        results = run_on(request.getfixturevalue("card"), shape, type_name, layout)
-    torch_type, _, tolerance = TYPES[type_name]
-    arguments = random_arguments(shape, torch_type).values()
+        results = run_on(request.getfixturevalue("card"), shape, type_name, layout, sharding)
+    arguments = random_arguments(shape, TYPES[type_name][0]).values()
     exact = reference(*(torch.as_tensor(value, dtype=torch.float64) for value in arguments))
-    for got, wanted in zip(results, exact, strict=True):
+    for got, wanted, result in zip(results, exact, PLAN.results, strict=True):
         assert got.shape == wanted.shape
         rms = wanted.square().mean(-1, keepdim=True).sqrt()
         if shape == OUTLIER_SHAPE and not (got.isfinite().all() and rms.min() > 1e-30):
             pytest.skip("the outlier takes this formula out of float32's range")
+        if result.own_type == "uint32":
+            assert torch.equal(got, wanted)
+        tolerance = TYPES["bf16" if result.own_type == "bf16" else type_name][2]
         assert ((got - wanted).abs() <= tolerance * torch.maximum(wanted.abs(), rms)).all()
+
+
+@pytest.mark.parametrize("shape", [*SHAPES, OUTLIER_SHAPE], ids=str)
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("type_name", TYPES)
+def test_results_match_the_formula(request, tmp_path, shape, type_name, layout):
+    compare(request, tmp_path, shape, type_name, layout)
+
+
+@pytest.mark.parametrize("sharding", SHARDINGS)
+@pytest.mark.parametrize("type_name", TYPES)
+def test_sharded_results_match_the_formula(request, tmp_path, type_name, sharding):
+    if sharding != "height" and not all(each.can_split for each in PLAN.variants.values()):
+        pytest.skip("this op's rows cannot be split among cores")
+    compare(request, tmp_path, SHARDINGS[sharding][0], type_name, "tile", sharding)
 
 
 if __name__ == "__main__":
