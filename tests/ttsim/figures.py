@@ -1,9 +1,11 @@
 """Keeps a chip's figures from one run to the next, and writes them into docs/tensix.md.
 
 A run with changed headers fills in what aborted with the stock ones, so both runs' figures are
-kept under the build folder, for as long as the command and the versions stay the same.
+kept under the build folder, for as long as the command and the versions stay the same. A section
+of the page is rewritten only when all of its figures have been measured.
 """
 
+import contextlib
 import hashlib
 import json
 import re
@@ -11,10 +13,19 @@ import textwrap
 
 import installation
 from packages import BUILD, ROOT, TILEROW
-from targets import ERROR_OPS, ERROR_SHAPE, INSTRUCTION_TARGETS, MEANS, MEASURED_SHAPES
+from targets import (
+    ERROR_OPS,
+    ERROR_SHAPE,
+    INSTRUCTION_TARGETS,
+    MEANS,
+    MEASURED_SHAPES,
+    SHARDED_GRIDS,
+    SHARDED_SHAPE,
+)
 
 PAGE = ROOT / "docs" / "tensix.md"
 START, END = "<!-- figures: start -->", "<!-- figures: end -->"
+VERSIONS = "ttnn {ttnn} and ttsim {ttsim}, with kernels built by SFPI {SFPI}"
 MARK = "\N{DAGGER}"
 
 
@@ -30,6 +41,10 @@ def _table(heads, text_columns, rows):
 
 def _paragraph(text):
     return textwrap.fill(text, 110, break_on_hyphens=False)
+
+
+def _by_title(sections):
+    return {text.partition("\n")[0].removeprefix("### "): text.strip() for text in sections}
 
 
 def _percent(error):
@@ -87,6 +102,16 @@ class Figures:
         ]
         return _table(["op", "type", *heads], 2, rows)
 
+    def _busiest_cores(self):
+        rows = []
+        for cores in SHARDED_GRIDS:
+            keys = [("busiest", who, cores) for who in ("ours", "precise", "cheapest")]
+            ours, _, cheapest = (self._find(*key)[0] for key in keys)
+            ratio = f"{ours / cheapest:.2f}" if ours and cheapest else ""
+            rows.append([str(cores), *(self._cell("{:,}".format, *key) for key in keys), ratio])
+        heads = ["cores", "tilerow", "TTNN, HiFi4 and f32 DEST", "TTNN's default", "ratio to that"]
+        return _table(heads, 0, rows)
+
     def _estimates(self):
         ratios = self._kept["estimates"]
         worst = max(ratios, key=lambda case: abs(ratios[case] - 1))
@@ -96,14 +121,13 @@ class Figures:
             f"It is furthest off for {worst}."
         )
 
-    def _section(self):
-        versions = "ttnn {ttnn} and ttsim {ttsim}, with kernels built by SFPI {SFPI}"
+    def _whole_rows_section(self):
         parts = [
             f"### {self._chip.title()}",
             _paragraph(
-                f"These are from {versions.format(**self._versions)}. TTNN's ops have HiFi4 and "
+                f"These are from {VERSIONS.format(**self._versions)}. TTNN's ops have HiFi4 and "
                 "an f32 DEST. The first table counts the Tensix instructions that all cores "
-                "execute, in bf16. Counts are not times."
+                "execute, in bf16, with whole rows on each core. Counts are not times."
             ),
             self._instructions(),
             _paragraph(
@@ -112,6 +136,21 @@ class Figures:
             ),
             self._errors(),
         ]
+        return "\n\n".join([*parts, *self._notes(parts), self._estimates()])
+
+    def _sharded_section(self):
+        parts = [
+            f"### {self._chip.title()}, sharded",
+            _paragraph(
+                f"This is `rms_norm` of {list(SHARDED_SHAPE)} in bf16, sharded by width. The table "
+                "counts the Tensix instructions of the busiest core. TTNN's op has the cheapest "
+                f"program config that we found. It is from {VERSIONS.format(**self._versions)}."
+            ),
+            self._busiest_cores(),
+        ]
+        return "\n\n".join([*parts, *self._notes(parts)])
+
+    def _notes(self, parts):
         tables, notes = "".join(parts), []
         if MARK in tables:
             names = ", ".join(f"`{name}`" for name in self._kept["headers"])
@@ -120,23 +159,23 @@ class Figures:
             )
         if "aborts" in tables:
             notes.append('Where a table says "aborts", ttsim rejects code in ttnn\'s own headers.')
-        return "\n\n".join([*parts, *map(_paragraph, notes), self._estimates()])
+        return [_paragraph(note) for note in notes]
 
     def write(self, estimate_ratios):
-        """Returns a line that says what was done. The other chip's figures stay."""
+        """Returns a line that says what was done. The sections that were not measured stay."""
         self._kept["estimates"].update(estimate_ratios)
         self._path.parent.mkdir(exist_ok=True)
         self._path.write_text(json.dumps(self._kept, indent=1))
-        try:
-            section = self._section()
-        except KeyError as missing:
-            return f"{PAGE.name} is left as it is, since this was not measured: {missing}"
+        measured = {}
+        for make_section in (self._whole_rows_section, self._sharded_section):
+            with contextlib.suppress(KeyError):
+                measured |= _by_title([make_section()])
+        if not measured:
+            return f"{PAGE.name} is left as it is, since no section's figures were all measured"
         before, rest = PAGE.read_text("utf-8").split(START)
         block, after = rest.split(END)
-        sections = {
-            text.partition("\n")[0]: text.strip() for text in re.split("(?m)^(?=### )", block)[1:]
-        }
-        sections[section.partition("\n")[0]] = section
-        block = "\n\n".join(sorted(sections.values(), reverse=True))
+        sections = _by_title(re.split("(?m)^(?=### )", block)[1:]) | measured
+        titles = sorted(sections, key=lambda title: (not title.startswith("Wormhole"), title))
+        block = "\n\n".join(sections[title] for title in titles)
         PAGE.write_text(f"{before}{START}\n\n{block}\n\n{END}{after}", "utf-8")
-        return f"The figures of {self._chip.title()} are written into {PAGE.name}"
+        return f"These sections of {PAGE.name} are rewritten: {'; '.join(measured)}"

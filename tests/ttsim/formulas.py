@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+IGNORED_LABEL = -100
+
 
 def _sum(x):
     return x.sum(-1, keepdims=True)
@@ -49,8 +51,48 @@ def _layer_norm(x, weight, bias):
     return _standardize(x) * weight + bias
 
 
-def _rms_norm(x, weight):
-    return x / np.sqrt(_mean(x * x) + 1e-6) * weight
+def _rms_norm(x, weight, eps=1e-6):
+    return x / np.sqrt(_mean(x * x) + eps) * weight
+
+
+def _column_sum(x):
+    return x.reshape(-1, x.shape[-1]).sum(0, keepdims=True)
+
+
+def _rms_norm_gradient(x, weight, d_result0):
+    rms, d_scaled = np.sqrt(_mean(x * x) + 1e-6), d_result0 * weight
+    scaled = x / rms
+    return (d_scaled - scaled * _mean(d_scaled * scaled)) / rms, _column_sum(d_result0 * scaled)
+
+
+def _layer_norm_gradient(x, weight, bias, d_result0):
+    z, d_z = _standardize(x), d_result0 * weight
+    d_x = (d_z - _mean(d_z) - z * _mean(d_z * z)) / np.sqrt(_variance(x) + 1e-5)
+    return d_x, _column_sum(d_result0 * z), _column_sum(d_result0)
+
+
+def _wanted_odds(x, label, label_smoothing):
+    classes = x.shape[-1]
+    return (np.arange(classes) == label) * (1 - label_smoothing) + label_smoothing / classes
+
+
+def _cross_entropy(x, label, label_smoothing=0):
+    loss = _sum(_wanted_odds(x, label, label_smoothing) * (_logsumexp(x) - x))
+    return np.where(label == IGNORED_LABEL, 0, loss)
+
+
+def _cross_entropy_gradient(x, label, d_loss, label_smoothing=0):
+    d_x = (_softmax(x) - _wanted_odds(x, label, label_smoothing)) * d_loss
+    return np.where(label == IGNORED_LABEL, 0, d_x), np.zeros_like(label)
+
+
+def _kl_divergence(x, target):
+    return _sum(_softmax(target) * (target - _logsumexp(target) - x + _logsumexp(x)))
+
+
+def _casts(x):
+    whole = np.round(64 * x)
+    return np.clip(whole, -128, 127), np.clip(whole, 0, 255), np.round(1000 * _max(x))
 
 
 def _add_layer_norm(x, residual, weight, bias):
@@ -74,26 +116,37 @@ def _every_primitive(x, y, label, weight, scale):
 FORMULAS = {
     "add_layer_norm": _add_layer_norm,
     "add_rms_norm": lambda x, residual, weight: (_rms_norm(x + residual, weight), x + residual),
+    "argmax": lambda x: x.argmax(-1, keepdims=True),
+    "argmin": lambda x: x.argmin(-1, keepdims=True),
+    "casts": _casts,
     "centralize": lambda x: x - _mean(x),
+    "cross_entropy": _cross_entropy,
+    "cross_entropy_gradient": _cross_entropy_gradient,
+    "entropy": lambda x: _sum(_softmax(x) * (_logsumexp(x) - x)),
     "every_primitive": _every_primitive,
     "gated_norm": lambda x, gate, weight: _rms_norm(x * gate * _sigmoid(gate), weight),
     "geglu": lambda gate, up: _gelu_tanh(gate) * up,
+    "kl_divergence": _kl_divergence,
     "l2_normalize": lambda x: x / np.sqrt(_sum(x * x)),
     "layer_norm": _layer_norm,
+    "layer_norm_gradient": _layer_norm_gradient,
     "log_softmax": lambda x: x - _logsumexp(x),
     "logsumexp": _logsumexp,
     "max": _max,
     "mean": _mean,
     "mean_variance": lambda x: (_mean(x), _variance(x)),
     "min": _min,
+    "near_zero": lambda x: (np.log1p(x), np.expm1(x)),
     "prefix_softmax": _prefix_softmax,
     "rms_norm": _rms_norm,
+    "rms_norm_gradient": _rms_norm_gradient,
     "softmax": _softmax,
     "standardize": _standardize,
     "std": lambda x: np.sqrt(_variance(x)),
     "sum": _sum,
     "swiglu": lambda gate, up: gate * _sigmoid(gate) * up,
     "variance": _variance,
+    "whole_numbers": lambda x: (np.round(x), np.floor(x)),
 }
 
 

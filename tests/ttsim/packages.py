@@ -6,6 +6,8 @@ import os
 import subprocess
 from pathlib import Path
 
+from calls import Shards
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 BUILD = Path(os.environ.get("TILEROW_BUILD_DIR", ROOT / "build")).resolve()
@@ -16,10 +18,14 @@ USERS_OPS = {
     "prefix_softmax": HERE / "prefix_softmax.row",
     "every_primitive": HERE.parent / "ttnn" / "every_primitive.row",
 }
+ROUNDING_OPS = ["whole_numbers", "near_zero", "casts"]
+SOURCES = USERS_OPS | {op: f"{HERE / 'rounding.row'}:{op}" for op in ROUNDING_OPS}
 
 
 def _tilerow(command, op, *options):
-    words = [TILEROW, command, USERS_OPS.get(op, op), *options]
+    if op.endswith("_gradient"):
+        op, options = op.removesuffix("_gradient"), [*options, "--gradient"]
+    words = [TILEROW, command, SOURCES.get(op, op), *options]
     return subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout
 
 
@@ -31,6 +37,10 @@ def generate(op, chip, parent):
 
 
 @functools.cache
-def plan(op, shape, format, layout, chip):
-    options = ["--shape", ",".join(map(str, shape)), "--dtype", format, "--layout", layout]
+def plan(op, shape, form, chip, cores=None):
+    options = ["--shape", ",".join(map(str, shape)), "--dtype", form.type, "--layout", form.layout]
+    if isinstance(shards := form.memory, Shards):
+        options += ["--sharding", shards.kind, "--shard-shape", ",".join(map(str, shards.shape))]
+    elif cores:
+        options += ["--cores", str(cores)]
     return json.loads(_tilerow("plan", op, *options, "--chip", chip, "--json"))

@@ -33,7 +33,9 @@ class Simulator:
         self._environment = {"TT_METAL_LOGS_PATH": str(folder), **os.environ, **SETTINGS}
         self._process = None
         description = self.ask("describe")
-        self.chip, self.cores = description["chip"], description["cores"]
+        self.chip, self.grid = description["chip"], description["grid"]
+        self.cores = self.grid[0] * self.grid[1]
+        self.can_count_cores = description["can_count_cores"]
         self.can_count, self.can_stall = description["can_count"], description["can_stall"]
 
     def _start(self):

@@ -11,6 +11,10 @@ INSTRUCTION_TARGETS = {
     ("layer_norm", "row_major"): 1.0,
 }
 
+# rms_norm, sharded by width over these grids. Our busiest core may execute as much as TTNN's.
+SHARDED_SHAPE = (32, 4096)
+SHARDED_GRIDS = {8: (8, 1), 32: (8, 4)}
+
 ERROR_OPS = ["layer_norm", "rms_norm", "softmax"]
 ERROR_SHAPE = (32, 1024)
 MEANS = [0, 100]

@@ -5,9 +5,10 @@ import contextlib
 import pytest
 
 from arguments import make_arguments
+from calls import Form, Shards
 from errors import TOLERANCES, assert_close, error_of_largest
 from formulas import exact_results
-from runs import NO_COUNT
+from runs import NO_CORE_COUNT, NO_COUNT
 from targets import (
     BF16_ERROR_TARGET,
     ERROR_OPS,
@@ -15,6 +16,8 @@ from targets import (
     INSTRUCTION_TARGETS,
     MEANS,
     MEASURED_SHAPES,
+    SHARDED_GRIDS,
+    SHARDED_SHAPE,
 )
 from widths import FORMATS
 
@@ -45,6 +48,30 @@ def test_instructions_meet_their_target(run, figures, op, layout, shape):
         assert error_of_largest(cheapest.results, exact) < TOLERANCES["bf16"]
         record(cheapest.instructions)
     assert ours.instructions / cheapest.instructions <= INSTRUCTION_TARGETS[op, layout]
+
+
+@pytest.mark.parametrize("cores", SHARDED_GRIDS)
+def test_the_busiest_core_of_a_sharded_rms_norm_does_no_more_than_ttnns(run, figures, cores):
+    height, width = SHARDED_SHAPE
+    shards = Shards("width", SHARDED_GRIDS[cores], (height, width // cores))
+    arguments = make_arguments("rms_norm", SHARDED_SHAPE, "bf16")
+    exact = exact_results("rms_norm", arguments)
+    ours = run.placed("rms_norm", arguments, Form(memory=shards))
+    assert error_of_largest(ours.results, exact) < BF16_ERROR_TARGET
+    if not run.simulator.can_count_cores:
+        pytest.skip(NO_CORE_COUNT)
+    assert len(ours.core_instructions) == cores
+    figures.record(max(ours.core_instructions), "busiest", "ours", cores)
+    with (
+        _recording(figures, "busiest", "precise", cores) as record_precise,
+        _recording(figures, "busiest", "cheapest", cores) as record_cheapest,
+    ):
+        ways = run.theirs("sharded_rms_norm", arguments, "bf16", "tile", shards)
+        assert all(error_of_largest(way.results, exact) < TOLERANCES["bf16"] for way in ways)
+        precise, *by_default = (max(way.core_instructions) for way in ways)
+        record_precise(precise)
+        record_cheapest(min(by_default))
+    assert max(ours.core_instructions) <= min(precise, *by_default)
 
 
 @pytest.mark.parametrize("mean", MEANS)

@@ -51,7 +51,7 @@ def test_narrow_rows_are_right(run, op, format, layout):
 @pytest.mark.parametrize(("op", "format", "layout"), list(_narrow_cases()))
 def test_a_core_with_two_tile_rows_is_right(run, op, format, layout):
     # In tiles, each batch is padded to a tile-row.
-    shape = (run.simulator.cores + 1, 3 if layout == "tile" else 32, NARROW)
+    shape = (run.cores + 1, 3 if layout == "tile" else 32, NARROW)
     _check(run, op, shape, format, layout, means=[0])
 
 

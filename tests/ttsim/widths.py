@@ -1,6 +1,7 @@
 """The widths at which ops are run. Each width, type and layout costs a compilation."""
 
 import packages
+from calls import Form
 
 FORMATS = ["bf16", "f32"]
 LAYOUTS = ["tile", "row_major"]
@@ -19,8 +20,8 @@ def mode_of(plan):
 
 
 def first_wide(op, mode, format, layout, chip):
-    """The first wide row that is planned in that mode, or None."""
+    """The first wide row that is planned in that mode on one core, or None."""
     for width in WIDE:
-        if mode_of(packages.plan(op, (32, width), format, layout, chip)) == mode:
+        if mode_of(packages.plan(op, (32, width), Form(format, layout), chip, cores=1)) == mode:
             return width
     return None
