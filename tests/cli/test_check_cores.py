@@ -99,8 +99,8 @@ def test_a_label_beyond_bf16_must_not_be_rounded():
         ),
         (
             "launch.py",
-            r"return operand.value\n",
-            "if isinstance(operand.value, int) or 'output_tensor' not in operand.label:\n            return operand.value\n",
+            r"\(operand.value is not None and fill is None\)",
+            "(operand.value is not None and 'output_tensor' not in operand.label)",
             "shapes",
             "is not the output_tensor",
         ),
@@ -111,13 +111,6 @@ def test_a_label_beyond_bf16_must_not_be_rounded():
             "program",
             "cores that core_grid leaves out",
         ),
-        (
-            "descriptors.py",
-            r"(?s)if each.is_shared and not each.shares(.*?)group.buffers\n( +)if not \(each.is_shared or ",
-            r"if False\1group.buffers[::-1]\n\2if not (",
-            "program",
-            "other cores write to 'cb_gathered', so it needs one address",
-        ),
         ("descriptors.py", "id=each", "id=0", "program", "two semaphores have id 0"),
     ],
 )
@@ -125,6 +118,13 @@ def test_a_mistake_in_the_python_needs_no_compiler(name, pattern, replacement, s
     make("x - mean(y)", "x, y")
     edit(name, pattern, replacement)
     assert re.search(message, failure_at(stage, **NO_COMPILER))
+
+
+def test_a_buffer_that_other_cores_write_to_needs_one_address_on_all():
+    make("x - mean(x)")
+    edit("descriptors.py", "if each.is_shared and not each.shares", "if False")
+    edit("descriptors.py", r"(in group.buffers)(\s+if not \()each.is_shared or ", r"\1[::-1]\2")
+    assert "other cores write to 'cb_gathered'" in failure_at("program", **NO_COMPILER)
 
 
 def test_a_parameter_keeps_a_name_that_a_keyword_would_have():

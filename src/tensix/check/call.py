@@ -136,29 +136,39 @@ def make_arguments(package: Package, case: Case, filled: bool = False) -> dict[s
     return arguments
 
 
-def _form(result: Result, case: Case, config: ttnn.MemoryConfig) -> Form:
-    format = result.own_type or _format_of_kind(result.kind, case.result_format or case.format)
-    stays_interleaved = config.is_sharded() and result.kind != "full"
-    return Form(result.kind, format, ttnn.DRAM_MEMORY_CONFIG if stays_interleaved else config)
+def _formats(results: list[Result], case: Case) -> list[str]:
+    usual = case.result_format or case.format
+    return [each.own_type or _format_of_kind(each.kind, usual) for each in results]
+
+
+def _forms(results: list[Result], case: Case, config: ttnn.MemoryConfig) -> list[Form]:
+    """In row-major, all full results must have one type, so the first that has its own decides."""
+    common = next(
+        (each.own_type for each in results if each.kind == "full" and each.own_type), None
+    )
+    return [
+        Form(kind, common if common and case.layout == "row_major" else format, config)
+        if kind == "full"
+        else Form(kind, format, ttnn.DRAM_MEMORY_CONFIG if config.is_sharded() else config)
+        for (kind, _), format in zip(results, _formats(results, case), strict=True)
+    ]
 
 
 def _keywords(package: Package, case: Case, first: ttnn.Tensor) -> dict[str, Any]:
+    forms = _forms(package.results, case, first.config)
     keywords: dict[str, Any] = {}
     if case.interleaves == "results":
         keywords["memory_config"] = ttnn.DRAM_MEMORY_CONFIG
     if case.core_grid:
         keywords["core_grid"] = core_ranges(case.core_grid)
     if case.preallocates:
+        shapes = [ttnn.Shape(_shape_of_kind(form.kind, case.shape)) for form in forms]
         keywords["output_tensor"] = [
-            ttnn.Tensor(
-                ttnn.Shape(_shape_of_kind(kind, case.shape)),
-                TYPES[format],
-                first.layout,
-                first.home,
-                config,
-            )
-            for kind, format, config in (_form(r, case, first.config) for r in package.results)
+            ttnn.Tensor(shape, TYPES[form.format], first.layout, first.home, form.config)
+            for shape, form in zip(shapes, forms, strict=True)
         ]
+    elif [form.format for form in forms] != _formats(package.results, case):
+        keywords["dtype"] = [TYPES[form.format] for form in forms]
     elif case.result_format:
         keywords["dtype"] = TYPES[case.result_format]
     return keywords
@@ -184,6 +194,6 @@ def make_call(package: Package, case: Case, filled: bool = False, **keywords: An
     are_tensors = all(isinstance(result, ttnn.Tensor) for result in results)
     require(are_tensors, f"{case}: {package.name} must return a tensor, or a tuple of them")
     planned = package.results or [Result("full", None)] * len(results)
-    forms = [_form(each, case, keywords.get("memory_config", first.config)) for each in planned]
+    forms = _forms(planned, case, keywords.get("memory_config", first.config))
     arithmetic = _arithmetic(package, case, arguments, forms)
     return Call(case, arguments, keywords, results, forms, arithmetic, first.home.launches)

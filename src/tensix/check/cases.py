@@ -84,12 +84,7 @@ def fitted(package: Package, case: Case) -> Case:
         case = case._replace(core_grid=())
     if "output_tensor" not in package.keywords:
         case = case._replace(preallocates=False)
-    own_types = [each.own_type for each in package.results]
-    # In row-major, all full results have one type.
-    is_bound = case.layout == "row_major" and any(
-        each.own_type and each.kind == "full" for each in package.results
-    )
-    if all(own_types) or is_bound or not (case.preallocates or "dtype" in package.keywords):
+    if all(each.own_type for each in package.results):
         case = case._replace(result_format=None)
     return case
 
@@ -114,14 +109,14 @@ def mode_of(package: Package, case: Case) -> tuple[int, ...]:
     return package.mode(kernels[0].compile_time_args) if kernels else ()
 
 
-def _with_room(package: Package, case: Case) -> Case:
-    """Column sums cannot be streamed, so those of a wide row need more cores than one."""
+def _fits(package: Package, case: Case) -> bool:
+    """Column sums cannot be streamed, so a core has room only for those of so many columns."""
     if any(each.kind == "PerColumn" for each in package.results):
         try:
             make_call(package, case)
         except ValueError:
-            return case._replace(grid=ttnn.CoreCoord(8, 8))
-    return case
+            return False
+    return True
 
 
 def wide_cases(package: Package, format: str, turn: int) -> list[Case]:
@@ -130,7 +125,10 @@ def wide_cases(package: Package, format: str, turn: int) -> list[Case]:
     # An outlier saturates a softmax, whose gradient is then nothing but cancellation.
     outliers = not package.is_gradient
     cases = [Case((33, n), format, grid=one_core, has_outliers=outliers) for n in WIDE_WIDTHS]
-    return [_with_room(package, in_turn(package, case, turn)) for case in cases]
+    first, *others = (in_turn(package, case, turn) for case in cases)
+    if not _fits(package, first):
+        return [first._replace(grid=ttnn.CoreCoord(8, 8))]
+    return [first, *(case for case in others if _fits(package, case))]
 
 
 def _one_for_each_mode(package: Package, format: str, first_turn: int) -> list[Case]:

@@ -68,10 +68,10 @@ def _compare_indices(label: str, got: Sequence[float], exact: Exact) -> list[flo
     return [0.0] * len(got)
 
 
-def precision_of(call: Call, result: int) -> str:
-    """The coarser of its own type and the call's arithmetic."""
-    format = call.forms[result].format
-    return format if TOLERANCES.get(format, 0) > TOLERANCES[call.arithmetic] else call.arithmetic
+def precision_of(package: Package, call: Call, result: int) -> str:
+    """The coarsest of its own type, the call's arithmetic and the formula's casts."""
+    formats = [call.arithmetic, call.forms[result].format, *["bf16"] * package.rounds_to_bf16]
+    return max(formats, key=lambda format: TOLERANCES.get(format, 0))
 
 
 def _measure(package: Package, call: Call, result: int, exact: Exact) -> tuple[float, str]:
@@ -99,7 +99,7 @@ def compare(
     width, format = exact.shape[-1], call.forms[result].format
     if format == "uint32":
         return _compare_indices(label, got, exact)
-    tolerance = TOLERANCES[precision_of(call, result)]
+    tolerance = TOLERANCES[precision_of(package, call, result)]
     least, measure = _measure(package, call, result, exact)
     errors = []
     for row, start in enumerate(range(0, len(exact.values), width)):

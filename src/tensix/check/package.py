@@ -31,17 +31,29 @@ class Result(NamedTuple):
     own_type: str | None  # the one that the formula gives it; "uint32" marks an index
 
 
-def _find_definition(text: bytes, name: str) -> ast.FunctionDef:
-    definitions = {
-        each.name: each
-        for each in ast.parse(text, "op.row").body
-        if isinstance(each, ast.FunctionDef)
-    }
+def _read_definitions(text: bytes) -> dict[str, ast.FunctionDef]:
+    statements = ast.parse(text, "op.row").body
+    return {each.name: each for each in statements if isinstance(each, ast.FunctionDef)}
+
+
+def _find_definition(definitions: dict[str, ast.FunctionDef], name: str) -> ast.FunctionDef:
     # Built-in `sum` and its like are written as `row_sum`, which can call the language's own.
     found = definitions.get(name) or definitions.get(f"row_{name}")
     require(found is not None, f"op.row does not define {name}")
     assert found is not None
     return found
+
+
+def _built_ins_called(definitions: dict[str, ast.FunctionDef], op: ast.FunctionDef) -> set[str]:
+    """By the op, or by the file's other functions that it leads to."""
+    called: set[str] = set()
+    waiting = [op]
+    while waiting:
+        calls = [each for each in ast.walk(waiting.pop()) if isinstance(each, ast.Call)]
+        new = {ast.unparse(each.func) for each in calls} - called
+        called |= new
+        waiting += [definitions[name] for name in new if name in definitions]
+    return called - definitions.keys()
 
 
 def _read_parameters(found: ast.arguments) -> list[Parameter]:
@@ -74,9 +86,11 @@ class Package:
         self.chip: str = manifest["chip"]
         require(self.chip in fake_ttnn.CHIPS, f"tilerow.json has an unknown chip, '{self.chip}'")
         self.text = (folder / "op.row").read_bytes()
-        definition = _find_definition(self.text, self.name)
+        definitions = _read_definitions(self.text)
+        definition = _find_definition(definitions, self.name)
         self.parameters = _read_parameters(definition.args)
         self.name_in_text = definition.name
+        self._casts_to_bf16 = "bfloat16" in _built_ins_called(definitions, definition)
         self.module = _import(folder)
         defining = importlib.import_module(f"{MODULE}.op")
         require(hasattr(defining, self.name), f"op.py does not define {self.name}")
@@ -104,6 +118,11 @@ class Package:
     @property
     def is_gradient(self) -> bool:
         return any(map(self.is_result_gradient, self.parameters))
+
+    @property
+    def rounds_to_bf16(self) -> bool:
+        """Whether the formula does, in which case a near tie may go either way even in f32."""
+        return self._casts_to_bf16 and not self.is_first_release
 
     def mode(self, compile_time_args: Sequence[int]) -> tuple[int, ...]:
         """`resident`, `keeps_weights` and, after the first release, `keeps_values`."""

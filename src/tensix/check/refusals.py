@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import fake_ttnn as ttnn
-from call import Case, make_arguments
+from call import Case, make_arguments, make_call
 from cases import layouts_of
 from outcome import Failed, require
 from package import Package
@@ -105,7 +105,7 @@ def _unlike_shards(package: Package, good: dict[str, Any]) -> dict[str, dict[str
 def _bad_calls(package: Package, layout: str) -> dict[str, dict[str, Any]]:
     case = Case(SHAPE, "bf16", layout, (layout,))
     # Otherwise an op that refuses everything would pass.
-    package.function(**make_arguments(package, case))
+    keywords = make_call(package, case).keywords
     good = make_arguments(package, case)
     bad = _bad_keywords(package, good[package.parameters[0].name])
     for position, (name, value) in enumerate(good.items()):
@@ -114,7 +114,7 @@ def _bad_calls(package: Package, layout: str) -> dict[str, dict[str, Any]]:
                 bad[f"'{name}' {flaw}"] = {name: replace(value, **changes)}
     if layout == "tile":
         bad |= _unlike_shards(package, good)
-    return {what: good | changes for what, changes in bad.items()}
+    return {what: good | keywords | changes for what, changes in bad.items()}
 
 
 def check_refusals(package: Package) -> str:

@@ -57,14 +57,14 @@ def _environment(work: Path) -> dict[str, str]:
     return {**os.environ, **absolute, **SETTINGS, "TT_METAL_LOGS_PATH": str(work)}
 
 
-def _described(call: Call) -> tuple[dict[str, Any], Any]:
-    """As plain data: its arguments, and its core_grid."""
+def _described(call: Call) -> tuple[dict[str, Any], Any, list[str]]:
+    """As plain data: its arguments, its core_grid, and its dtype for each result."""
     arguments = dict(call.arguments)
     for name, x in arguments.items():
         if isinstance(x, ttnn.Tensor):
             sharding = tuple(call.case.sharding or ()) if x.config.is_sharded() else ()
             arguments[name] = x.content, list(x.shape), x.dtype.name, x.layout.name, sharding
-    return arguments, call.case.core_grid
+    return arguments, call.case.core_grid, [each.name for each in call.keywords.get("dtype", [])]
 
 
 def _text_of(path: Path) -> str:

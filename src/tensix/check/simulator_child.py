@@ -64,11 +64,13 @@ def _from_device(ttnn: Any, tensor: Any) -> "array[float]":
 
 
 def _run_calls(ttnn: Any, device: Any, function: Any, calls: list[Any]) -> None:
-    for i, (arguments, core_grid) in enumerate(calls):
+    for i, (arguments, core_grid, type_names) in enumerate(calls):
         signal.alarm(SECONDS)
         on_device = {name: _to_device(ttnn, device, value) for name, value in arguments.items()}
         if core_grid:
             on_device["core_grid"] = _core_ranges(ttnn, core_grid)
+        if type_names:
+            on_device["dtype"] = [getattr(ttnn.DataType, name) for name in type_names]
         returned = function(**on_device)
         results = returned if isinstance(returned, tuple) else (returned,)
         values = [_from_device(ttnn, result) for result in results]

@@ -91,7 +91,7 @@ class Check:
         errors: dict[str, list[float]] = {}
         for call, got in zip(calls, run.results, strict=False):
             self._judge(call, got, evaluate(self.package, call, self.command, self.work), errors)
-        if isinstance(run.stop, Failed):
+        if run.stop and (isinstance(run.stop, Failed) or not run.results):
             raise run.stop
         widest = max(case.shape[-1] for case in cases)
         seen = f"{len(run.results)} calls under the real ttnn, to width {widest}; {_worst(errors)}"
@@ -109,7 +109,7 @@ class Check:
         """Adds each result's errors to those of the type that it is held to."""
         for result, wanted in enumerate(exact):
             found = compare(self.package, call, result, got[result], wanted)
-            errors.setdefault(precision_of(call, result), []).extend(found)
+            errors.setdefault(precision_of(self.package, call, result), []).extend(found)
 
 
 def _worst(errors: dict[str, list[float]]) -> str:
