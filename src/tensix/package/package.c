@@ -42,10 +42,15 @@ static const char *as_a_users_text(struct arena *arena, const tilerow_op_info *i
     return info->text;
 }
 
+// Row-major full results must have one type, so there they all get the program's.
 static struct tensors with_usual_forms(const struct program *program, struct tensors tensors) {
     tensors.rows = tensors.height = VERIFIED_ROWS;
     set_usual_forms(program->arena, program->graph, (enum element_type)program->format,
                     program->layout, &tensors);
+    for (int i = 0; program->layout == LAYOUT_ROW_MAJOR && i < graph_tensor_count(program->graph);
+         i++)
+        if (graph_tensor_kind(program->graph, i) == TILEROW_FULL)
+            tensors.forms[i].type = (enum element_type)program->format;
     return tensors;
 }
 
