@@ -117,6 +117,7 @@ def make_arguments(ttnn, device, plan, shape, dtype, memory, layout, layouts=Non
     arguments = {name: 0.5 for name, _, _ in plan.parameters}
     for name, kind, _ in (each for each in plan.parameters if each.kind != "Scalar"):
         usual = "bfloat16" if dtype == "bfloat8_b" and kind != "full" else dtype
+        usual = "int32" if name in plan.labels else usual
         where = "DRAM" if isinstance(memory, Sharded) and kind != "full" else memory
         form = (types or {}).get(name, usual), where, (layouts or {}).get(name, layout)
         arguments[name] = allocate(ttnn, device, shapes[kind], *form)

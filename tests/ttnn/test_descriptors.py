@@ -109,12 +109,22 @@ def test_a_row_is_streamed_when_tensors_take_its_room_in_l1(device, generate):
     assert [reader.constants["resident"] for reader in readers] == [1, 0]
 
 
-def test_buffers_beyond_l1_are_refused(device, generate, tmp_path):
+def test_buffers_end_with_the_devices_l1_where_that_is_less_than_the_plan_has(
+    device, generate, tmp_path
+):
+    # So it is on a device that was opened with an l1_small_size.
     package = shutil.copytree(generate("softmax"), tmp_path / "too_large")
     plan = package / "plan.py"
     plan.write_text(re.sub(r"Chip\(\d+", "Chip(1 << 30", plan.read_text()))
-    with pytest.raises(RuntimeError, match="beyond max L1 size"):
-        device.call(launch, package, (1, 100_000), "bfloat16", cores=1)
+    reader = device.call(launch, package, (1, 100_000), "bfloat16", cores=1).kernels[0]
+    assert not reader.constants["resident"]
+
+
+def test_labels_in_bf16_are_refused_where_it_cannot_hold_every_column(device, generate):
+    package, options = generate("cross_entropy"), {"builds": False, "types": {"label": "bfloat16"}}
+    assert device.call(launch, package, (32, 257), "bfloat16", **options).kernels
+    with pytest.raises(TypeError, match="label is bfloat16, which cannot hold every column of 258"):
+        device.call(launch, package, (32, 258), "bfloat16", **options)
 
 
 @pytest.mark.parametrize(

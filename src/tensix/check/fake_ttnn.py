@@ -307,7 +307,8 @@ def cb_descriptor_from_sharded_tensor(
 def get_memory_view(device: Device, buffer_type: BufferType) -> SimpleNamespace:
     """The model keeps every interleaved tensor in DRAM, so only shards take room in L1."""
     offsets = device.shard_offsets if buffer_type == BufferType.L1 else []
-    return SimpleNamespace(block_table=[{"address": str(at), "allocated": "yes"} for at in offsets])
+    blocks = [{"address": str(at), "allocated": "yes"} for at in offsets]
+    return SimpleNamespace(block_table=blocks, total_bytes_per_bank=device.chip.l1_budget)
 
 
 def full(

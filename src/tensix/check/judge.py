@@ -88,6 +88,13 @@ def _measure(package: Package, call: Call, result: int, exact: Exact) -> tuple[f
         # A loss or a gradient has terms of either sign, which all but cancel in some rows.
         sizes = sorted(abs(value) for value in exact.values if math.isfinite(value))
         return sizes[len(sizes) // 2] if sizes else 0, "that or of the median row's"
+    if package.is_gradient:
+        # So do those of a whole row, such as a softmax's that is nearly 0 and 1.
+        width = exact.shape[-1]
+        sizes = sorted(
+            _rms(exact.values[i : i + width]) for i in range(0, len(exact.values), width)
+        )
+        return sizes[len(sizes) // 2], "that, of the row's RMS or of the median row's"
     return 0, "that or of the row's RMS"
 
 

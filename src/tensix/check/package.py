@@ -105,6 +105,10 @@ class Package:
         self.labels: set[str] = set()
         self.can_split = False
         if plan is not None and not self.is_first_release:
+            require(
+                hasattr(plan, "labels"),
+                "plan.py is from no release of tilerow; write the package again with `tilerow new`",
+            )
             self.keywords = [each for each in KEYWORDS if each not in names]
             self.results = [Result(each.kind, each.own_type) for each in plan.results]
             self.labels = {each.name for each in plan.parameters if each.counts_columns}

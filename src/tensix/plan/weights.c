@@ -40,8 +40,12 @@ static void read_row_major(const struct mover *mover, node_id id, quantity addre
     struct weight_row row = open_weight_rows(mover, id, address, block);
     const quantity column = build_let(builder, "column", TIMES(NUMBER(TILE_SIDE), row.tile));
     const quantity count = SMALLER(NUMBER(TILE_SIDE), MINUS(VARIABLE(VARIABLE_ROW_WIDTH), column));
-    transfer(mover, page_address(mover, id, NUMBER(0), TIMES(column, bytes_of(mover, id, 1))),
-             row.address, TIMES(count, bytes_of(mover, id, 1)));
+    const quantity is_flat = has_storage(builder, &mover->planner->tensors[id], STORED_FLAT);
+    const quantity bytes = bytes_of(mover, id, 1);
+    transfer(mover,
+             page_address(mover, id, CHOOSE(is_flat, row.tile, NUMBER(0)),
+                          CHOOSE(is_flat, NUMBER(0), TIMES(column, bytes))),
+             row.address, TIMES(count, bytes));
     build_end(builder);
     CALL(CALL_NOC_ASYNC_READ_BARRIER, NULL);
     row = open_weight_rows(mover, id, address, block);

@@ -97,17 +97,21 @@ static void print_chips(struct text *out, const struct package *package) {
 static void print_parameters(struct text *out, const struct graph *graph) {
     const bool *counts = graph_find_counting_parameters(out->arena, graph);
     struct text defaults = {.arena = out->arena};
+    struct text labels = {.arena = out->arena};
     text_line(out, "    parameters=(");
     for (int i = 0; i < graph_parameter_count(graph); i++) {
         const tilerow_parameter_info *parameter = graph->info->parameters[i];
         text_line(out, "        Operand(\"%s\", \"%s\"%s),", parameter->name,
                   kind_name(parameter->kind),
                   counts[i] && parameter->kind == TILEROW_PER_ROW ? ", counts_columns=True" : "");
+        if (graph_emitted_dtype(graph, i, TILEROW_F32) != TILEROW_F32)
+            text_item(&labels, ", ", "\"%s\"", parameter->name);
         if (parameter->has_default)
             text_item(&defaults, ", ", "\"%s\": %s", parameter->name,
                       python_number(out->arena, parameter->default_value));
     }
     text_line(out, "    ),\n    defaults={%s},", text_string(&defaults));
+    text_line(out, "    labels=[%s],", text_string(&labels));
 }
 
 static void print_results(struct text *out, const tilerow_op_info *info) {

@@ -23,7 +23,7 @@ enum storage {
     STORED_IN_STICKS,
     STORED_IN_TILES,
     STORED_IN_SHARDS, // of tiles, each in the L1 of the core that works on it
-    STORED_FLAT       // a per-row input without its last axis: a stick for each batch
+    STORED_FLAT       // per-row inputs as a stick for each batch, or weights as sticks of 32
 };
 
 enum sharding { SHARDING_NONE, SHARDING_HEIGHT, SHARDING_WIDTH, SHARDING_BLOCK, SHARDING_COUNT };

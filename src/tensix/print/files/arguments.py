@@ -24,7 +24,7 @@ from .forms import (
     read_type,
     spelled,
 )
-from .plan_types import TILE_SIDE, Plan, Result
+from .plan_types import TILE_SIDE, Operand, Plan, Result
 from .shares import Call, Form, Shards, variant_for
 
 FIDELITIES = ("LoFi", "HiFi2", "HiFi3", "HiFi4")
@@ -76,11 +76,20 @@ def _is_flat(given: list[int], full: list[int]) -> bool:
     return ([1] * rank + given)[-rank:] == ([1] * rank + full[:-1])[-rank:]
 
 
-def _read_other(label: str, kind: str, tensor: Any, first: Argument, may_be_flat: bool) -> Argument:
+def _is_folded(tensor: Any, width: int) -> bool:
+    """Whether it is one row of weights as sticks of 32, as TTNN's own norms take them."""
+    *batch, sticks, length = [1, *tensor.shape]
+    is_one_row = math.prod(batch) == 1 and sticks * length == width
+    return is_one_row and length == TILE_SIDE and not is_tiled(tensor)
+
+
+def _read_other(label: str, kind: str, tensor: Any, first: Argument, is_input: bool) -> Argument:
     given, form = read_tensor(label, kind, tensor)
     shape = _shape_of(kind, first.shape)
     fits = given == shape or (kind == "PerColumn" and given[-1] == math.prod(given) == shape[-1])
-    if not fits and may_be_flat and _is_flat(given, first.shape):
+    if not fits and is_input and kind == "PerColumn" and _is_folded(tensor, shape[-1]):
+        form = form._replace(storage="flat")
+    elif not fits and is_input and kind == "PerRow" and _is_flat(given, first.shape):
         if is_tiled(tensor):
             raise ValueError(
                 f"{label} has shape {given} in TILE_LAYOUT; it must be in ROW_MAJOR_LAYOUT, or "
@@ -106,11 +115,26 @@ def _bits_of(label: str, number: Any) -> int:
         raise TypeError(f"{label} must be a number that float32 can hold, not {number!r}") from None
 
 
-def _read_input(label: str, kind: str, value: Any, first: Argument) -> Argument:
+def _is_too_narrow(operand: Argument, first: Argument) -> bool:
+    """For an index of the first input's columns."""
+    is_bf16 = operand.form is not None and operand.form.type == "bf16"
+    return is_bf16 and first.shape[-1] > WIDEST_BF16_INDEXED_ROW
+
+
+def _read_input(plan: Plan, parameter: Operand, value: Any, first: Argument) -> Argument:
+    label, kind = f"{plan.name}: {parameter.name}", parameter.kind
+    if value is None:
+        value = plan.defaults.get(parameter.name)
     if kind == "Scalar":
         return Argument(label, kind, _bits_of(label, value), [], None, None)
     if not isinstance(value, numbers.Real):
-        return _read_other(label, kind, value, first, may_be_flat=kind == "PerRow")
+        read = _read_other(label, kind, value, first, is_input=True)
+        if parameter.name in plan.labels and _is_too_narrow(read, first):
+            raise TypeError(
+                f"{label} is bfloat16, which cannot hold every column of {first.shape[-1]}; "
+                "use int32 or uint32"
+            )
+        return read
     # A per-row number may be a label, which bf16 would round.
     type_name = "f32" if kind == "PerRow" or first.value.dtype == ttnn.float32 else "bf16"
     form = Form(type_name, "tiles" if kind == "full" and is_tiled(first.value) else "sticks")
@@ -189,11 +213,10 @@ def _read_result(
         read = _new_result(f"{plan.name}: result {result.name}", result, dtype, config, first)
     else:
         label = f"{plan.name}: output_tensor for {result.name}"
-        read = _read_other(label, result.kind, given, first, may_be_flat=False)
+        read = _read_other(label, result.kind, given, first, is_input=False)
         if dtype is not None and dtype != given.dtype:
             raise TypeError(f"{label} has type {given.dtype}, but dtype asks for {dtype}")
-    is_bf16 = read.form is not None and read.form.type == "bf16"
-    if result.own_type == "uint32" and is_bf16 and first.shape[-1] > WIDEST_BF16_INDEXED_ROW:
+    if result.own_type == "uint32" and _is_too_narrow(read, first):
         raise TypeError(
             f"{read.label} is an index of up to {first.shape[-1] - 1}, which bfloat16 cannot hold"
         )
@@ -217,7 +240,7 @@ def read_arguments(
     """The parameters, and then the results."""
     first = _read_first(plan, values[0])
     inputs = [first] + [
-        _read_input(f"{plan.name}: {each.name}", each.kind, value, first)
+        _read_input(plan, each, value, first)
         for each, value in zip(plan.parameters[1:], values[1:], strict=True)
     ]
     config = _results_config(plan, memory_config, inputs)

@@ -51,7 +51,9 @@ def _make(operand: Argument, device: Any, fill: float | None = None) -> Any:
 
 def _l1_room(chip: Chip, call: Call, values: Sequence[Any]) -> int:
     """Buffers grow up from the bottom of L1, and must end below every tensor that is there."""
-    room = chip.l1_budget
+    view = ttnn.get_memory_view(values[0].device(), ttnn.BufferType.L1)
+    # The device may have set some aside, as L1_SMALL.
+    room = min(chip.l1_budget, int(view.total_bytes_per_bank))
     if call.shards:
         tile_bytes = {
             place_of(value): TILE_BYTES[form.type]
@@ -59,7 +61,7 @@ def _l1_room(chip: Chip, call: Call, values: Sequence[Any]) -> int:
             if form and form.storage == "shards"
         }
         room -= call.shards.height * call.shards.width * sum(tile_bytes.values())
-    for block in ttnn.get_memory_view(values[0].device(), ttnn.BufferType.L1).block_table:
+    for block in view.block_table:
         if block["allocated"] == "yes":
             room = min(room, int(block["address"]))
     return room

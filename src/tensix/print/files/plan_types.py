@@ -64,6 +64,7 @@ class Plan:
     chips: dict[str, Chip]
     parameters: tuple[Operand, ...]
     defaults: dict[str, float]
+    labels: list[str]  # the per-row parameters that the formula casts to integers
     results: tuple[Result, ...]
     variants: dict[tuple[str, str], Variant]  # by arithmetic and layout
     fidelity: str
