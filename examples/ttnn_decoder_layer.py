@@ -5,7 +5,7 @@ and the SwiGLU are packages that `tilerow new` writes. The residual stream and t
 by width in L1, and no tensor is converted or moved on its way into or out of a package.
 
 It needs the `tilerow` command, and Python 3.12 with `pip install ttnn==0.81.1 torch transformers`.
-Without a card it needs Tenstorrent's simulator, set up as docs/tensix.md describes:
+Without a card it needs Tenstorrent's simulator of Wormhole, set up as docs/tensix.md describes:
 
     export TT_METAL_SIMULATOR=sim/libttsim.so
     export TT_METAL_SLOW_DISPATCH_MODE=1 TT_METAL_DISABLE_SFPLOADMACRO=1

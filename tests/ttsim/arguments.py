@@ -40,9 +40,12 @@ def make_arguments(op, shape, format, mean=0, seed=0):
         makers["x"] = makers["y"] = lambda: random.integers(16, 64, shape) / 31
     parameters = inspect.signature(FORMULAS[op]).parameters.values()
     names = [each.name for each in parameters if each.default is each.empty]
-    arguments = {
-        name: -0.25 if name == "scale" else rounded(makers[name](), format) for name in names
-    }
-    if op.startswith("cross_entropy"):
-        arguments["label"] = makers["label"]().astype(np.uint32)
-    return arguments
+
+    def make(name):
+        if name == "scale":
+            return -0.25
+        if name in ("label", "length"):
+            return makers[name]().astype(np.uint32)
+        return rounded(makers[name](), format)
+
+    return {name: make(name) for name in names}

@@ -19,6 +19,8 @@ def test_a_decoder_layer_agrees_with_pytorch(simulator, tmp_path):
         name for name in ("torch", "transformers") if not importlib.util.find_spec(name)
     ]:
         pytest.skip(f"the example needs {' and '.join(missing)} beside ttnn")
+    if simulator.chip == "blackhole":
+        pytest.skip("on Blackhole, ttsim rejects code of ttnn's own headers in TTNN's part of it")
     simulator.close()
     finished = subprocess.run(
         [sys.executable, ROOT / "examples" / "ttnn_decoder_layer.py", "--tilerow", TILEROW],
