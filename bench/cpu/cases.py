@@ -18,6 +18,7 @@ OPS = ["layer_norm", "rms_norm", "add_rms_norm", "softmax", "variance", USER_OP]
 DTYPES = {"f32": np.dtype(np.float32), "bf16": np.dtype(ml_dtypes.bfloat16)}
 BEYOND_CACHE = (8192, 4096)
 SHAPES = [(1, 4096), (4096, 64), (128, 768), (2048, 1024), (1000, 1001), BEYOND_CACHE, (4, 1 << 20)]
+VOCABULARY = (16, 151936)
 
 REDUCTIONS = {"variance", "sum", "mean", "max"}
 LAYER_NORM_EPS, RMS_NORM_EPS = 1e-5, 1e-6  # tilerow's defaults

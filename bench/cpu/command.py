@@ -13,8 +13,19 @@ from typing import NamedTuple
 
 import tilerow as tr
 
-from . import cells, faces, host, page, precompile, studies
-from .cases import BEYOND_CACHE, DTYPES, OPS, SHAPES, USER_OP, Case, Shape, for_training, make_case
+from . import avx2, cells, faces, host, page, precompile, studies
+from .cases import (
+    BEYOND_CACHE,
+    DTYPES,
+    OPS,
+    SHAPES,
+    USER_OP,
+    VOCABULARY,
+    Case,
+    Shape,
+    for_training,
+    make_case,
+)
 from .model_ops import page as model_ops_page
 from .peers import PEERS
 from .results import Cell, Figure, Results
@@ -35,7 +46,7 @@ class Part(NamedTuple):
 
 
 FORWARD_PARTS = {
-    "cells": Part(OPS, list(DTYPES), SHAPES),
+    "cells": Part(OPS, list(DTYPES), [*SHAPES, VOCABULARY]),
     "axis": Part(
         ["sum", "mean", "max", "variance", "softmax"],
         ["f32"],
@@ -103,6 +114,8 @@ SECTIONS = {
         list(MODEL_PARTS), ["eager", "compile"], host.WORK / "model_ops.json", model_ops_page.write
     ),
 }
+# It needs a process of its own, since libraries choose their instructions as they load.
+AVX2_SECTION = Section(["cells"], list(PEERS), host.WORK / "avx2.json", page.write_avx2)
 
 
 def shape(text: str) -> Shape:
@@ -119,9 +132,14 @@ def thread_count(text: str) -> int:
 
 
 def parse() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("python -m bench.cpu", description=__doc__)
+    parser = argparse.ArgumentParser("python -m bench.cpu", description=__doc__, allow_abbrev=False)
     every_op = list(dict.fromkeys(op for part in PARTS.values() for op in part.ops))
     parser.add_argument("--only", choices=SECTIONS, help="one section of the run and of the page")
+    parser.add_argument(
+        avx2.FLAG,
+        action="store_true",
+        help="hold tilerow and every peer to AVX2; with no filter, write that section",
+    )
     group = parser.add_argument_group("filters")
     group.add_argument(
         "--parts", nargs="+", choices=PARTS, help="only the cells, if another filter is given"
@@ -137,6 +155,12 @@ def parse() -> argparse.Namespace:
     options = parser.parse_args()
     options.is_full = all(getattr(options, name) is None for name in FILTERS)
     options.sections = [SECTIONS[options.only]] if options.only else list(SECTIONS.values())
+    if options.avx2 and options.is_full:
+        if options.only:
+            parser.error(
+                f"{avx2.FLAG} with --only needs a filter, since it writes only its section"
+            )
+        options.sections = [AVX2_SECTION]
     offered = [name for section in options.sections for name in section.parts]
     options.parts = options.parts or (offered if options.is_full else offered[:1])
     options.threads = sorted(set(options.threads or [1, thread_count("all")]))
@@ -274,6 +298,8 @@ def rewrite(sections: list[Section]) -> None:
 
 def main() -> None:
     options = parse()
+    if options.avx2 and "onnxruntime" in options.peers and not options.rewrite:
+        avx2.hold_onnx_runtime()
     if options.warm:
         for name in filter(options.parts.__contains__, ["cells", "training"]):
             warm(name, options)

@@ -10,7 +10,8 @@ from .host import BUILD, ROOT
 
 def load(*sources: str) -> ctypes.CDLL:
     files = [*(ROOT / each for each in sources), BUILD / "libtilerow.a"]
-    flags = ["-O2", "-shared", "-fPIC", "-pthread", "-lm", f"-I{ROOT}/include", f"-I{ROOT}/cli"]
+    flags = ["-O2", "-D_GNU_SOURCE", "-shared", "-fPIC", "-pthread", "-lm"]
+    flags += [f"-I{ROOT}/include", f"-I{ROOT}/cli"]
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["cc", *map(str, files), *flags, "-o", f"{folder}/bench.so"], check=True)
         return ctypes.CDLL(f"{folder}/bench.so")

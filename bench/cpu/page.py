@@ -109,17 +109,22 @@ def provenance(results: Results) -> str:
     return f"{results.machine}\nOther work took {results.busy_cores:.2f} of a core. {checked}"
 
 
-def sections(results: Results, chart_name: str) -> dict[str, str]:
+def sections_of_cells(results: Results) -> dict[str, str]:
     heading = [f"{MODES[mode]}, threads: {count}" for mode, count in targets.columns(results)]
-    others = [*targets.of_the_machine(results), *targets.of_the_studies(results)]
-    rows = results.studies["rows"]
     return {
         "machine": provenance(results),
         "means": verdict_table(heading, targets.against_peers(results), "--:"),
-        "targets": verdict_table(["the worst figure"], others, "---"),
-        "chart": f"![Each cell's ratio to its fastest peer]({chart_name})",
         "out": ratio_table(results.cells, "out"),
         "new": ratio_table(results.cells, "new"),
+    }
+
+
+def sections(results: Results, chart_name: str) -> dict[str, str]:
+    others = [*targets.of_the_machine(results), *targets.of_the_studies(results)]
+    rows = results.studies["rows"]
+    return sections_of_cells(results) | {
+        "targets": verdict_table(["the worst figure"], others, "---"),
+        "chart": f"![Each cell's ratio to its fastest peer]({chart_name})",
         "limit": cell_grid(results.cells, own_speed),
         "rows": grid(rows, lambda each: f"`{each.op}`", lambda each: each.label, worst_cost),
         "axis": ratio_table(results.axis, "new", least=1),
@@ -136,6 +141,11 @@ def fill(text: str, contents: dict[str, str]) -> str:
             raise ValueError(f"the page has no section from {start} to {end}")
         text = f"{before}{start}\n\n{content}\n\n{end}{after}"
     return text
+
+
+def write_avx2(results: Results, page: Path) -> None:
+    contents = {f"avx2-{name}": text for name, text in sections_of_cells(results).items()}
+    page.write_text(fill(page.read_text(encoding="utf-8"), contents), encoding="utf-8")
 
 
 def write(results: Results, page: Path) -> None:

@@ -9,18 +9,22 @@ from .peers import PEERS
 from .results import MODES, NOISE, Cell, Figure, Results
 
 NORMS = ["layer_norm", "rms_norm", "add_rms_norm"]
-# The op, the peer (None for the fastest in each cell), and the least geometric mean.
+# The op, the type (None for both), the peer (None for the fastest in each cell), and the least
+# geometric mean.
 MEANS = [
-    ("layer_norm", None, 1.3),
-    ("rms_norm", None, 1.3),
-    ("softmax", None, 1.3),
-    ("variance", None, 5),
-    ("add_rms_norm", None, None),
-    (USER_OP, None, None),
-    ("layer_norm", "eager", 2),
-    ("rms_norm", "eager", 2),
-    ("softmax", "eager", 2),
-    (USER_OP, "compile", 2),
+    ("layer_norm", None, None, 1.6),
+    ("rms_norm", None, None, 1.6),
+    ("softmax", None, None, 1.6),
+    ("layer_norm", "f32", None, 1.35),
+    ("rms_norm", "f32", None, 1.35),
+    ("softmax", "f32", None, 1.25),
+    ("variance", None, None, 5),
+    ("add_rms_norm", None, None, None),
+    (USER_OP, None, None, None),
+    ("layer_norm", None, "eager", 2),
+    ("rms_norm", None, "eager", 2),
+    ("softmax", None, "eager", 2),
+    (USER_OP, None, "compile", 2),
 ]
 SHARES = [
     ("norms", NORMS, "f32", "copy", 0.9),
@@ -50,21 +54,21 @@ def columns(results: Results) -> list[tuple[str, int]]:
 def against_peers(results: Results) -> Iterator[Verdict]:
     """With a figure for each of `columns`."""
 
-    def by_column(op: str | None, peer: str | None) -> list[list[float]]:
-        cells = [cell for cell in results.cells if op in (None, cell.op)]
+    def by_column(op: str | None, dtype: str | None, peer: str | None) -> list[list[float]]:
+        cells = [c for c in results.cells if op in (None, c.op) and dtype in (None, c.dtype)]
         return [
             ratios((cell for cell in cells if cell.threads == threads), mode, peer)
             for mode, threads in columns(results)
         ]
 
-    every = by_column(None, None)
+    every = by_column(None, None, None)
     losses = [sum(ratio < NOISE for ratio in each) for each in every]
     counts = [f"{lost} of {len(each)}" for lost, each in zip(losses, every, strict=True)]
     yield Verdict(f"cells under {NOISE}", "none", counts, not any(losses))
     yield Verdict("the worst cell", f"{NOISE}", [f"{min(e):.2f}" for e in every], not any(losses))
-    for op, peer, least in MEANS:
-        means = [geometric_mean(each) for each in by_column(op, peer) if each]
-        subject = f"`{op}`" + (f" over {PEERS[peer].title}" if peer else "")
+    for op, dtype, peer, least in MEANS:
+        means = [geometric_mean(each) for each in by_column(op, dtype, peer) if each]
+        subject = " ".join(filter(None, [f"`{op}`", dtype, peer and f"over {PEERS[peer].title}"]))
         met = min(means) >= least if least and means else None
         yield Verdict(subject, f"{least or ''}", [f"{mean:.2f}" for mean in means], met)
 
