@@ -120,6 +120,34 @@ static void many_values_far_below_the_peak_keep_their_last_bits(tilerow_context 
     }
 }
 
+// The peaks lie on both sides of where each instruction set starts to subtract them first.
+static const double peaks[] = {0, -0.375, 63.75, -64, 100.5, 16383.5, -16383.75, 16384, 65000.25};
+
+static void every_probability_is_right_beside_itself_at_any_peak(tilerow_context *context) {
+    enum { WIDTH = 640 };
+    for (size_t i = 0; i < COUNT(peaks); i++) {
+        tilerow_tensor x = new_matrix(TILEROW_F32, 1, WIDTH);
+        double total = 0;
+        for (int column = 0; column < WIDTH; column++) {
+            set_value(&x, column, peaks[i] - column / 8.0);
+            total += exp(-column / 8.0);
+        }
+        const tilerow_tensor y = result_of(context, "softmax", x);
+        for (int column = 0; column < WIDTH; column++) {
+            const double want = exp(-column / 8.0) / total;
+            CHECK_VALUES(slice(y, 1, column, 1, 1), 1e-6 * want, VALUES(want));
+        }
+    }
+}
+
+static void a_lone_class_has_exactly_one_at_any_peak(tilerow_context *context) {
+    for (size_t i = 0; i < COUNT(peaks); i++) {
+        const tilerow_tensor x =
+            matrix_of(TILEROW_F32, 1, 4, VALUES(-INFINITY, peaks[i], peaks[i] - 110, -3e38));
+        CHECK_VALUES(result_of(context, "softmax", x), 0, VALUES(0, 1, 0, 0));
+    }
+}
+
 static void a_correction_beyond_the_width_divides_by_zero(tilerow_context *context) {
     tilerow_tensor x = matrix_of(TILEROW_F32, 2, 2, VALUES(1, 2, 3, 3));
     tilerow_tensor out = new_matrix(TILEROW_F32, 2, 1);
@@ -133,6 +161,8 @@ int main(int argc, char **argv) {
         TEST_ON_EACH_ISA(infinities_behave_as_in_pytorch),
         TEST_ON_EACH_ISA(a_long_masked_stretch_counts_for_nothing),
         TEST_ON_EACH_ISA(many_values_far_below_the_peak_keep_their_last_bits),
+        TEST_ON_EACH_ISA(every_probability_is_right_beside_itself_at_any_peak),
+        TEST_ON_EACH_ISA(a_lone_class_has_exactly_one_at_any_peak),
         TEST_ON_EACH_ISA(a_correction_beyond_the_width_divides_by_zero),
     };
     return run_tests(tests, COUNT(tests), argc, argv);

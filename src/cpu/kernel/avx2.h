@@ -87,10 +87,37 @@ KERNEL_INLINE vd vd_odd_lanes(vd a, vd b) {
     return _mm256_permute4x64_pd(_mm256_unpackhi_pd(a, b), _MM_SHUFFLE(3, 1, 2, 0));
 }
 
+// For reduce.h: the same pairs as those two give, but only the second round crosses the halves.
+#define VD_HAS_PAIRS
+KERNEL_INLINE vd vd_first_of_pairs(vd a, vd b, int round) {
+    return round == 0 ? _mm256_unpacklo_pd(a, b) : _mm256_blend_pd(a, b, 0xc);
+}
+
+KERNEL_INLINE vd vd_second_of_pairs(vd a, vd b, int round) {
+    return round == 0 ? _mm256_unpackhi_pd(a, b) : _mm256_permute2f128_pd(a, b, 0x21);
+}
+
 KERNEL_INLINE vf vf_load_f32(const void *from, int count) {
     if (count == VF_LANES)
         return _mm256_loadu_ps(from);
     return _mm256_maskload_ps(from, (__m256i)vf_first_lanes(count));
+}
+
+// AMD's CPUs take over forty steps for a masked store.
+KERNEL_INLINE void store_first_lanes(char *to, vf value, int count) {
+    __m128 rest = _mm256_castps256_ps128(value);
+    if (count & 4) {
+        __builtin_memcpy(to, &rest, 16);
+        rest = _mm256_extractf128_ps(value, 1);
+        to += 16;
+    }
+    if (count & 2) {
+        __builtin_memcpy(to, &rest, 8);
+        rest = _mm_movehl_ps(rest, rest);
+        to += 8;
+    }
+    if (count & 1)
+        __builtin_memcpy(to, &rest, 4);
 }
 
 KERNEL_INLINE void vf_store_f32(void *to, vf value, int count, bool stream) {
@@ -99,7 +126,7 @@ KERNEL_INLINE void vf_store_f32(void *to, vf value, int count, bool stream) {
     else if (count == VF_LANES)
         _mm256_storeu_ps(to, value);
     else
-        _mm256_maskstore_ps(to, (__m256i)vf_first_lanes(count), value);
+        store_first_lanes(to, value, count);
 }
 
 KERNEL_INLINE vd vd_load_f64(const void *from, int count) {
@@ -187,6 +214,21 @@ KERNEL_INLINE void vf_store_bf16(void *to, vf value, int count) {
 
 KERNEL_INLINE void vf_store_f16(void *to, vf value, int count, bool stream) {
     store_halves(to, _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT), count, stream);
+}
+
+// See math_f32.h. The last two bits of `rounded` count quarters, and pick a root of two. The table
+// has each root's mantissa less those two bits, which the shift leaves there.
+#define VF_HAS_QUARTER_POWERS
+KERNEL_INLINE vf vf_quarter_power(vf rounded) {
+    const __m256i roots = _mm256_setr_epi32(0, -0x7c810, -0xafb0d, -0x8bb03, //
+                                            0, -0x7c810, -0xafb0d, -0x8bb03);
+    return (vf)((vf_bits)_mm256_permutevar_ps((vf)roots, (__m256i)rounded) +
+                ((vf_bits)rounded << 21));
+}
+
+// It passes on a NaN in x alone.
+KERNEL_INLINE vf vf_at_least(vf x, vf least) {
+    return _mm256_max_ps(least, x);
 }
 
 KERNEL_INLINE void finish_streaming(void) {

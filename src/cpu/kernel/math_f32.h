@@ -162,20 +162,48 @@ KERNEL_INLINE vf vf_exp_nonpositive(vf x) {
 
 #endif
 
-// x - peak only chooses n, and r is found with no rounding that counts. A large peak is subtracted
-// exactly from any x that is near enough to matter. All that concerns the peak alone is hoisted.
-#if !defined(VF_FMA_ROUNDS_TWICE)
+// The mask is the same for a whole row, and mostly set, so a branch costs less than a subtraction.
+KERNEL_INLINE vf vf_without_large(vf_mask is_small, vf x, vf peak) {
+    return __builtin_expect(vf_any(is_small), 1) ? x : x - peak;
+}
+
+// r is found with no rounding that counts. A large peak is subtracted exactly from any x that is
+// near enough to matter. All that concerns the peak alone is hoisted.
+#if defined(VF_HAS_QUARTER_POWERS)
+
+// For (exp(r) - 1) / r, where |r| is at most (ln 2) / 4.
+static const double vf_exp_quarter_table[] = {4.163102e-02, 1.6697808e-01, 5.0000185e-01,
+                                              9.9999774e-01};
+
+// Here nothing is subtracted first, unless the peak is huge. The peak is m ln 2 + rest, and x is
+// (n + m) ln 2 + rest + r, where m and n are multiples of 1/4. At the floor, 2^n is just 0.
+KERNEL_INLINE vf vf_exp_below(vf x, vf peak) {
+    const vf ln2 = vf_splat(VF_LN2_HIGH + VF_LN2_LOW);
+    const vf rounder = vf_splat(0x1.8p21 + VF_EXPONENT_BIAS);
+    const vf_mask is_small = vf_less(vf_abs(peak), vf_splat(0x1p14));
+    const vf small = vf_where(is_small, peak, vf_splat(0));
+    const vf m = vf_fma(small, vf_splat(VF_LOG2_E), rounder) - rounder;
+    const vf rest = vf_fma(m, -ln2, small);
+    x = vf_at_least(vf_without_large(is_small, x, peak), (m - VF_EXPONENT_BIAS) * ln2);
+    const vf rounded = vf_fma(x, vf_splat(VF_LOG2_E), rounder - m);
+    const vf r = vf_fma(rounded - (rounder - m), -ln2, x) - rest;
+    return vf_fma(VF_POLYNOMIAL(r, vf_exp_quarter_table), r, vf_splat(1)) *
+           vf_quarter_power(rounded);
+}
+
+#elif !defined(VF_FMA_ROUNDS_TWICE)
 
 // A small peak is m ln 2 + rest, with a whole m. So r is x - (n + m) ln 2 - rest, of which the
 // first difference is small, and is rounded once. f32's ln 2 is off by 2e-9, which counts n times.
 KERNEL_INLINE vf vf_exp_below(vf x, vf peak) {
     const vf ln2 = vf_splat(VF_LN2_HIGH + VF_LN2_LOW);
-    const vf large = vf_where(vf_less(vf_abs(peak), vf_splat(64)), vf_splat(0), peak);
-    const vf m = vf_fma(peak - large, vf_splat(VF_LOG2_E), VF_ROUNDER) - VF_ROUNDER;
-    const vf rest = vf_fma(m, -ln2, peak - large);
+    const vf_mask is_small = vf_less(vf_abs(peak), vf_splat(64));
+    const vf small = vf_where(is_small, peak, vf_splat(0));
+    const vf m = vf_fma(small, vf_splat(VF_LOG2_E), VF_ROUNDER) - VF_ROUNDER;
+    const vf rest = vf_fma(m, -ln2, small);
     vf rounded = vf_fma(x - peak, vf_splat(VF_LOG2_E), VF_EXP_ROUNDER);
     vf n_and_m = rounded - (VF_EXP_ROUNDER - m);
-    vf r = vf_fma(n_and_m, -ln2, x - large) - rest;
+    vf r = vf_fma(n_and_m, -ln2, vf_without_large(is_small, x, peak)) - rest;
     return vf_exp_of_parts(n_and_m, VF_POWER_OF_TWO(VF_ROUNDER - m), rounded, r, x - peak,
                            (float)VF_EXP_LAST_NORMAL);
 }
