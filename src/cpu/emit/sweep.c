@@ -14,6 +14,7 @@ struct loops {
     const char *name;
     enum loop_kind kind;
     const char *block; // the name of a block's size
+    bool is_bare;      // whether it neither fetches nor streams
 };
 
 static const char *combine_of(const struct loops *loops, int reduction) {
@@ -31,8 +32,9 @@ static const char *partial_type_of(const struct loops *loops, int reduction) {
 static void emit_steps(const struct loops *loops, bool restores) {
     const struct emitter *emitter = loops->emitter;
     const char *restoring = restores ? "true, " : "false, ";
-    const char *stream = loops->kind == LOOPS_NARROW ? "0" : "stream";
-    emit_prefetches(emitter, loops->sweep, loops->kind, restores);
+    const char *stream = loops->kind == LOOPS_NARROW || loops->is_bare ? "0" : "stream";
+    if (!loops->is_bare)
+        emit_prefetches(emitter, loops->sweep, loops->kind, restores);
     for (int i = 0; i < (loops->kind == LOOPS_NARROW ? 2 : 4); i++)
         text_line(emitter->out, "%s_step(&row, i, %d * %s, %s, %s%s%s);", loops->name, i,
                   emitter->lanes, emitter->lanes, emitter->shape.deals ? "true, " : "",
@@ -54,6 +56,24 @@ static void emit_block(const struct loops *loops) {
     text_line(out, "} else {");
     emit_steps(loops, false);
     text_line(out, "}");
+}
+
+// The loop over whole blocks, between its two lines.
+static void emit_blocks(const struct loops *loops, const char *opening, const char *closing) {
+    struct text *out = loops->emitter->out;
+    const bool has_two =
+        loops->kind == LOOPS_ANY && shape_of(loops->emitter, loops->sweep)->has_bare_loop;
+    struct loops copy = *loops;
+    for (int left = has_two; left >= 0; left--) {
+        if (has_two)
+            text_line(out, left ? "if (is_bare) {" : "} else {");
+        copy.is_bare = left;
+        text_line(out, "%s", opening);
+        emit_block(&copy);
+        text_line(out, "%s", closing);
+    }
+    if (has_two)
+        text_line(out, "}");
 }
 
 // A loop up to `end`, a vector at a time, whose last vector may be partial.
@@ -130,9 +150,8 @@ static void emit_reducing_row(const struct loops *loops) {
     text_line(out, "struct %s_partial a = start, b = start, c = start, d = start;", loops->name);
     text_line(out, adds ? "last = smaller(blocks_end, i + CHAIN * %s);" : "last = blocks_end;",
               loops->block);
-    text_line(out, "do {");
-    emit_block(loops);
-    text_line(out, "} while ((i += %s) < last);", loops->block);
+    emit_blocks(loops, "do {",
+                arena_print(emitter->arena, "} while ((i += %s) < last);", loops->block));
     emit_folds(loops, true);
     text_line(out, "}");
     text_line(out, "if (blocks_end < end) {");
@@ -196,9 +215,10 @@ static void emit_storing_row(const struct loops *loops) {
         text_item(&streams, " | ", "(can_stream(group, row.out%d + i) ? %uU : 0)", i, 1U << i);
     }
     text_line(out, "const unsigned stream = %s;", streams.length > 0 ? text_string(&streams) : "0");
-    text_line(out, "for (; i <= end - %s; i += %s) {", loops->block, loops->block);
-    emit_block(loops);
-    text_line(out, "}");
+    emit_blocks(
+        loops,
+        arena_print(emitter->arena, "for (; i <= end - %s; i += %s) {", loops->block, loops->block),
+        "}");
     emit_edge(loops, "end");
 }
 
@@ -232,8 +252,8 @@ static void emit_function(const struct emitter *emitter, const struct sweep *swe
         [LOOPS_ANY] = "", [LOOPS_NARROW] = "_narrow", [LOOPS_SPLIT] = "_split"};
     struct text *out = emitter->out;
     const bool narrow = kind == LOOPS_NARROW;
-    const struct loops loops = {emitter, sweep, name, kind,
-                                narrow ? "NARROW_BLOCK" : emitter->block};
+    const struct loops loops = {
+        emitter, sweep, name, kind, narrow ? "NARROW_BLOCK" : emitter->block, false};
     text_line(out, "KERNEL_OUTLINE void %s%s(", name, suffixes[kind]);
     text_line(out, "    const struct group *group, %sint64_t end, group_values *totals) {",
               narrow ? "" : "int64_t begin, ");
@@ -244,6 +264,9 @@ static void emit_function(const struct emitter *emitter, const struct sweep *swe
         text_line(out, "row.kept = row.kept_mask ? row.kept : unread;");
     }
     emit_prefetch_plan(emitter, sweep, kind);
+    if (kind == LOOPS_ANY && shape_of(emitter, sweep)->has_bare_loop)
+        text_line(out, "const bool is_bare = needs_no_fetching(group->call)%s;",
+                  sweep->kind == PASS_STORE ? " && !group->call->stream" : "");
     if (narrow || sweep->kind != PASS_STORE)
         text_line(out, "const int64_t blocks_end = end & -%s;", loops.block);
     if (sweep->kind == PASS_STORE)

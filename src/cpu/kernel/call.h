@@ -66,7 +66,7 @@ struct kernel {
     const unsigned char *formats; // of each operand that has columns, inputs first
     drain_function *drain;        // NULL if it has no sums across rows
     // Whether computing the kept values again costs more than taking them through memory. They then
-    // wait in an output at any width, and that is worth more than streaming it.
+    // wait in an output even where they are too many for scratch, and that is not streamed.
     bool is_compute_bound;
 };
 

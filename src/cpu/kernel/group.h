@@ -26,12 +26,19 @@ KERNEL_INLINE int64_t smaller(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-// Small groups mix loads and stores finely, which memory likes. But per-row arithmetic takes as
-// long for one row as for several, so a group of few rows may be twice as large.
+// Whether the call is so small that its tensors are likely to be in a cache already.
+KERNEL_INLINE bool is_in_cache(const struct kernel_call *call) {
+    return call->rows * call->width < 1 << 20;
+}
+
+// Small groups mix loads and stores finely, which memory likes, and a cache does not need. But
+// per-row arithmetic takes as long for one row as for several, so a group of few rows may be twice
+// as large.
 // `column_bytes` is what a row has in each column, over all full tensors.
 KERNEL_INLINE int group_size(const struct kernel_call *call, int column_bytes) {
     enum { GROUP_BYTES = 16 << 10, FEW_ROWS = 8 };
-    const int elements = (int)smaller(GROUP_ELEMENTS, GROUP_BYTES / column_bytes);
+    const int elements =
+        (int)smaller(GROUP_ELEMENTS, (GROUP_BYTES << is_in_cache(call)) / column_bytes);
     if (call->width > elements / 2)
         return 1;
     const int size = elements / (int)call->width;

@@ -8,6 +8,9 @@
 //   is the shorter, one line for each block, and the store pass the rest.
 // - Otherwise a row is fetched just ahead of the first pass, and the next one, unless it is too
 //   large for the cache, during a later pass.
+//
+// A call that is in cache fetches its inputs just ahead too. The next group's rows would only push
+// this group's out of L1.
 #ifndef TILEROW_CPU_KERNEL_PREFETCH_H
 #define TILEROW_CPU_KERNEL_PREFETCH_H
 
@@ -37,9 +40,15 @@ struct fetching {
 // Splitting has code of its own, as a choice in each block would slow the other rows. It gains only
 // beyond the cache, and is known to gain only with AVX-512.
 KERNEL_INLINE bool splits_fetches(const struct kernel_call *call) {
-    enum { LEAST_SPLIT_ELEMENTS = 1 << 20 };
     return VECTOR_BYTES == CACHE_LINE && call->width > GROUP_ELEMENTS / 2 &&
-           call->width <= SEGMENT_WIDTH && call->rows * call->width >= LEAST_SPLIT_ELEMENTS;
+           call->width <= SEGMENT_WIDTH && !is_in_cache(call);
+}
+
+// For a pass with a short step. The CPU's own fetching keeps up with a cache, and with a few rows
+// that are long enough for it to get going.
+KERNEL_INLINE bool needs_no_fetching(const struct kernel_call *call) {
+    return is_in_cache(call) ||
+           (call->width > SEGMENT_WIDTH && call->rows * call->width <= 1 << 22);
 }
 
 KERNEL_INLINE struct fetching plan_fetching(const struct group *group, int64_t element_bytes,
@@ -54,7 +63,7 @@ KERNEL_INLINE struct fetching plan_fetching(const struct group *group, int64_t e
         .keeps = call->kept.column_mask != 0,
         .second = call->width * element_bytes > LARGEST_FETCHED_ROW_BYTES ? just_ahead : next_group,
         .output = {0, OUTPUT_LEAD_BYTES, element_bytes, size}};
-    plan.alone = plan.first = plan.is_wide ? just_ahead : next_group;
+    plan.alone = plan.first = plan.is_wide || is_in_cache(call) ? just_ahead : next_group;
     if (splits) {
         const int64_t pace = CACHE_LINE / block;
         plan.first = (struct lead){1, 0, pace, CACHE_LINE};

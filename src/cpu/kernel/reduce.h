@@ -106,6 +106,18 @@ KERNEL_INLINE vd vd_finish(enum combine how, struct total total) {
     return vd_where(vd_equal(total.error, total.error), total.value + total.error, total.value);
 }
 
+#if !defined(VD_HAS_PAIRS)
+KERNEL_INLINE vd vd_first_of_pairs(vd a, vd b, int round) {
+    (void)round;
+    return vd_even_lanes(a, b);
+}
+
+KERNEL_INLINE vd vd_second_of_pairs(vd a, vd b, int round) {
+    (void)round;
+    return vd_odd_lanes(a, b);
+}
+#endif
+
 // Lane r of the result is the reduction of rows[r], by the same tree for every r.
 KERNEL_INLINE vd pair_lanes(enum combine how, const vd rows[VD_LANES], int count) {
     vd paired[VD_LANES];
@@ -113,12 +125,13 @@ KERNEL_INLINE vd pair_lanes(enum combine how, const vd rows[VD_LANES], int count
     for (int i = 0; i < count; i++)
         paired[i] = rows[i];
 #pragma GCC unroll 3
-    for (int left = VD_LANES; left > 1; left /= 2, count = (count + 1) / 2) {
+    for (int round = 0; 1 << round < VD_LANES; round++, count = (count + 1) / 2) {
 #pragma GCC unroll 4
         for (int i = 0; i < count; i += 2) {
             vd a = paired[i];
             vd b = paired[i + 1 < count ? i + 1 : i];
-            paired[i / 2] = vd_combine(how, vd_even_lanes(a, b), vd_odd_lanes(a, b));
+            paired[i / 2] =
+                vd_combine(how, vd_first_of_pairs(a, b, round), vd_second_of_pairs(a, b, round));
         }
     }
     return paired[0];
@@ -148,6 +161,9 @@ KERNEL_OUTLINE vd minimum_of_lanes(vd rows[VD_LANES], int count) {
 }
 
 KERNEL_INLINE vd reduce_lanes(enum combine how, vd rows[VD_LANES], int count) {
+    // Four rows take fewer instructions than a call does, which would also spill every register.
+    if (VD_LANES == 4 && count == VD_LANES)
+        return pair_lanes(how, rows, VD_LANES);
     if (how == COMBINE_ADD)
         return sum_of_lanes(rows, count);
     return how == COMBINE_MAXIMUM ? maximum_of_lanes(rows, count) : minimum_of_lanes(rows, count);

@@ -19,7 +19,7 @@ enum {
     LONGEST_RUN_BYTES = 1024,
     TRANSPOSED_PANEL_BYTES = 512 << 10,
     LARGEST_PANEL_BYTES = 8 << 20,
-    LARGEST_KEPT_BYTES = 512 << 10,
+    LARGEST_KEPT_BYTES = 1 << 20,
     // Outputs of this size would leave the cache before anyone read them.
     LEAST_STREAMED_BYTES = 16 << 20
 };
@@ -228,7 +228,7 @@ static void place_buffers(const struct layout *layout, const struct kernel *kern
     plan->buffers = fits ? BUFFERS_IN_SCRATCH : BUFFERS_NOWHERE;
     plan->kept_offset = 0;
     plan->kept_output = find_output_for_buffers(layout, kernel, plan);
-    if (plan->kept_output >= 0 && (kernel->is_compute_bound || (fits && !plan->stream))) {
+    if (plan->kept_output >= 0 && (fits ? !plan->stream : kernel->is_compute_bound)) {
         plan->buffers = BUFFERS_IN_OUTPUT;
         plan->stream = false;
     } else if (fits) {
