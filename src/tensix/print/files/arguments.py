@@ -78,7 +78,8 @@ def _is_flat(given: list[int], full: list[int]) -> bool:
 
 def _is_folded(tensor: Any, width: int) -> bool:
     """Whether it is one row of weights as sticks of 32, as TTNN's own norms take them."""
-    *batch, sticks, length = [1, *tensor.shape]
+    shape: list[int] = [1, *tensor.shape]
+    *batch, sticks, length = shape
     is_one_row = math.prod(batch) == 1 and sticks * length == width
     return is_one_row and length == TILE_SIDE and not is_tiled(tensor)
 
