@@ -112,3 +112,8 @@ def test_typed_results_have_their_type():
     values, scale = np.zeros(wide.shape, np.int8), np.zeros((3, 1), np.float32)
     call(build_kernel("quantize_int8", "--dtype", "f64"), wide, values, scale)
     np.testing.assert_array_equal(values, np.rint(wide / scale))
+
+
+@pytest.mark.parametrize("op", ["layer_norm", "softmax"])
+def test_every_block_gives_its_indentation_back(op):
+    assert succeed("emit", op, "--target", "c").endswith("\n}\n")

@@ -93,6 +93,7 @@ struct kernel_shape plan_shape(const struct loop_program *program) {
         replayed += weight_of(graph, &sweep->replay);
         shape.sweeps[i].is_step_inlined = weight <= LARGEST_INLINED_STEP;
         shape.sweeps[i].has_bare_loop = weight <= LARGEST_BARE_STEP && !shape.deals &&
+                                        program->sweep_count <= MOST_SPECIALIZED_SWEEPS &&
                                         sweep->restores.count == 0 &&
                                         program->element_type == TYPE_F32 &&
                                         (sweep->kind == PASS_REDUCE || sweep->kind == PASS_STORE);

@@ -58,8 +58,8 @@ static void emit_block(const struct loops *loops) {
     text_line(out, "}");
 }
 
-// The loop over whole blocks, between its two lines.
-static void emit_blocks(const struct loops *loops, const char *opening, const char *closing) {
+// The loop over whole blocks. `ending` follows its closing brace.
+static void emit_blocks(const struct loops *loops, const char *opening, const char *ending) {
     struct text *out = loops->emitter->out;
     const bool has_two =
         loops->kind == LOOPS_ANY && shape_of(loops->emitter, loops->sweep)->has_bare_loop;
@@ -70,7 +70,7 @@ static void emit_blocks(const struct loops *loops, const char *opening, const ch
         copy.is_bare = left;
         text_line(out, "%s", opening);
         emit_block(&copy);
-        text_line(out, "%s", closing);
+        text_line(out, "}%s", ending);
     }
     if (has_two)
         text_line(out, "}");
@@ -151,7 +151,7 @@ static void emit_reducing_row(const struct loops *loops) {
     text_line(out, adds ? "last = smaller(blocks_end, i + CHAIN * %s);" : "last = blocks_end;",
               loops->block);
     emit_blocks(loops, "do {",
-                arena_print(emitter->arena, "} while ((i += %s) < last);", loops->block));
+                arena_print(emitter->arena, " while ((i += %s) < last);", loops->block));
     emit_folds(loops, true);
     text_line(out, "}");
     text_line(out, "if (blocks_end < end) {");
@@ -218,7 +218,7 @@ static void emit_storing_row(const struct loops *loops) {
     emit_blocks(
         loops,
         arena_print(emitter->arena, "for (; i <= end - %s; i += %s) {", loops->block, loops->block),
-        "}");
+        "");
     emit_edge(loops, "end");
 }
 
