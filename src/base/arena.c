@@ -53,7 +53,11 @@ void arena_fail(struct arena *arena, tilerow_status status, const char *format, 
 }
 
 void arena_free(struct arena *arena) {
-    while (arena->newest) {
+    arena_free_after(arena, NULL);
+}
+
+void arena_free_after(struct arena *arena, const struct arena_block *kept) {
+    while (arena->newest != kept) {
         struct arena_block *older = arena->newest->older;
         free(arena->newest);
         arena->newest = older;

@@ -24,6 +24,9 @@ tilerow_status arena_run(struct arena *arena, arena_work *work, void *argument);
 _Noreturn void arena_fail(struct arena *arena, tilerow_status status, const char *format, ...)
     PRINTF_LIKE(3);
 void arena_free(struct arena *arena);
+// Frees the blocks that are newer than `kept`, an earlier value of `newest`. Nothing that was
+// allocated since then may be used again.
+void arena_free_after(struct arena *arena, const struct arena_block *kept);
 
 // Zeroed memory; never NULL.
 void *arena_allocate(struct arena *arena, size_t count, size_t size);

@@ -115,10 +115,13 @@ struct program *plan_program(struct arena *arena, const struct graph *graph,
     const struct stages stages =
         run_pipeline(arena, formula_for_tiles(arena, graph), form, ARITHMETIC(PRECISION_SINGLE));
     struct attempt attempt = {stages.schedule, chip, format, layout, true};
+    const struct arena_block *before = arena->newest;
     struct program *program = plan_to_fit(arena, &attempt);
-    attempt.can_split = false;
-    if (!fits_chip(program))
+    if (!fits_chip(program)) {
+        arena_free_after(arena, before); // hundreds of MiB, for the longest ops
+        attempt.can_split = false;
         program = plan_to_fit(arena, &attempt);
+    }
     if (program->index_count > chip->buffer_count)
         arena_fail(
             arena, TILEROW_ERROR_UNSUPPORTED,
