@@ -155,7 +155,7 @@ def test_a_crash_names_its_kernel():
         ("__init__.py", "from .op import .*", "", "registration", "does not import"),
         ("plan.py", '("result0", )"full"', r'\1"PerRow"', "shapes", r"should have \[1, 1, 32, 32"),
         ("plan.py", r'"cb_x", \d+', '"cb_x", 40', "program", "'cb_x' has index 40"),
-        ("plan.py", r"Chip\(", "Chip(9 * ", "program", "L1 has 1368064"),
+        ("launch.py", r"room = min\(chip", "room = 9 * min(chip", "program", "L1 has 1368064"),
     ],
 )
 def test_a_mistake_in_the_python_needs_no_compiler(name, pattern, replacement, stage, message):

@@ -91,8 +91,12 @@ def test_only_plain_sums_have_a_kernel_to_emit():
     assert "column_sum" in succeed("emit", "f.row", "--stage", "graph")
 
 
-def test_the_commands_for_chips_refuse_them():
+def test_the_commands_for_chips_take_plain_sums_alone():
     saved("x.npy", random_array(32, 32))
-    assert "column_sum" in refuse("plan", "f.row:sums", "--shape", "32,32")
-    assert "column_sum" in refuse("simulate", "f.row:sums", "x.npy")
-    assert "column_sum" in refuse("new", "f.row:sums", "-o", "package")
+    for command, *words in [
+        ("plan", "--shape", "32,32"),
+        ("simulate", "x.npy"),
+        ("new", "-o", "package", "--no-check"),
+    ]:
+        assert "column_sum" in refuse(command, "f.row:every_kind", *words)
+        assert succeed(command, "f.row:sums", *words)

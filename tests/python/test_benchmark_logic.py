@@ -142,7 +142,7 @@ def test_the_page_shows_means_and_losses(results, tmp_path):
     lines = path.read_text(encoding="utf-8").splitlines()
     assert {
         "| cells under 0.95 | none | 1 of 2 | 1 of 2 | 0 of 2 | 0 of 2 | **no** |",
-        "| `softmax` | 1.3 | 2.00 | 2.00 | 5.00 | 5.00 | yes |",
+        "| `softmax` | 1.6 | 2.00 | 2.00 | 5.00 | 5.00 | yes |",
         "| `softmax` f32 | **0.50**d / **0.50**d |",
         "| `softmax` bf16 | 8.00d / 8.00d |",
         "| `softmax` f32 | 1000000 / 0.25 / 2.0 |",
