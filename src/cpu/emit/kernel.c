@@ -85,7 +85,7 @@ static void emit_sweep_call(const struct emitter *emitter, const struct sweep *s
     text_line(out, "if (is_narrow(call)%s)", streams ? " && !call->stream" : "");
     text_line(out, "    %s", narrow);
     if (shape->has_function[LOOPS_SPLIT]) {
-        text_line(out, "else if (splits_fetches(call))");
+        text_line(out, "else if (splits_fetches(group))");
         text_line(out, "    %s_split(group, 0, call->width, %s);", name, totals);
     }
     text_line(out, "else");
@@ -246,7 +246,11 @@ static void emit_main_function(const struct emitter *emitter) {
     text_line(out, "struct %s_group values;", emitter->prefix);
     text_line(out, "struct group *group = &values.base;");
     text_line(out, "*group = (struct group){.call = call};");
-    text_line(out, "const int size = group_size(call, %zu);",
+    if (emitter->shape.l2_gain != L2_GAIN_NONE)
+        text_line(out, "group->to_l2 = %smay_fetch_to_l2(call);",
+                  emitter->shape.l2_gain == L2_GAIN_WITH_AVX512 ? "VECTOR_BYTES == CACHE_LINE && "
+                                                                : "");
+    text_line(out, "const int size = group_size(group, %zu);",
               bytes_for_group_size(emitter->program));
     emit_declarations(emitter);
     emit_values(emitter, &emitter->program->invariants);

@@ -20,10 +20,11 @@ void emit_prefetch_plan(const struct emitter *emitter, const struct sweep *sweep
             continue;
         planned |= tilerow_dtype_size(format);
         text_line(emitter->out,
-                  "const struct fetching %s = plan_fetching(group, sizeof(%s), %s, %s);",
+                  "const struct fetching %s = plan_fetching(group, sizeof(%s), %s, %s, %s);",
                   plan_for(emitter, format), spell_c_type(format),
                   kind == LOOPS_NARROW ? "NARROW_BLOCK" : emitter->block,
-                  kind == LOOPS_SPLIT ? "true" : "false");
+                  kind == LOOPS_SPLIT ? "true" : "false",
+                  kind == LOOPS_ANY ? "group->to_l2" : "false");
         text_line(emitter->out, "(void)%s;", plan_for(emitter, format));
     }
 }

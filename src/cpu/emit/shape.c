@@ -80,6 +80,22 @@ static void choose_functions(const struct loop_program *program, struct sweep_sh
     }
 }
 
+// The gain is where memory sets the speed, and the store pass has time to fetch. A kernel that
+// stores nothing but costly values is bound by them, except on f32 with the widest vectors.
+static enum l2_gain find_l2_gain(const struct loop_program *program,
+                                 const struct kernel_shape *shape) {
+    const int last = program->sweep_count - 1;
+    enum l2_gain gain = L2_GAIN_NONE;
+    for (node_id id = 0; last >= 0 && id < graph_parameter_count(program->graph); id++) {
+        if (shape->sweeps[last].turns[id] != TURN_STORE)
+            continue;
+        if (node_list_has(&program->sweeps[last].elements, id))
+            return L2_GAIN_ALWAYS;
+        gain = shape->deals ? L2_GAIN_NONE : L2_GAIN_WITH_AVX512;
+    }
+    return gain;
+}
+
 struct kernel_shape plan_shape(const struct loop_program *program) {
     const struct graph *graph = program->graph;
     struct kernel_shape shape = {
@@ -106,6 +122,7 @@ struct kernel_shape plan_shape(const struct loop_program *program) {
     shape.is_replay_inlined =
         replayed <= LARGEST_INLINED_STEP && program->sweep_count <= MOST_SPECIALIZED_SWEEPS;
     choose_functions(program, shape.sweeps);
+    shape.l2_gain = find_l2_gain(program, &shape);
     return shape;
 }
 

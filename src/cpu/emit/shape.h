@@ -24,7 +24,11 @@ struct sweep_shape {
     enum turn turns[MAX_PARAMETERS];
 };
 
+// Whether a kernel gains by fetching to L2 (kernel/prefetch.h), on a CPU that prefers it.
+enum l2_gain { L2_GAIN_NONE, L2_GAIN_WITH_AVX512, L2_GAIN_ALWAYS };
+
 struct kernel_shape {
+    enum l2_gain l2_gain;
     bool deals; // whether blocks are read as kernel/dealing.h says
     bool is_replay_inlined;
     struct sweep_shape *sweeps;

@@ -46,6 +46,9 @@ typedef void segment_task(void *argument, size_t index);
 struct kernel_call {
     int64_t rows;
     int64_t width;
+    // What this thread goes through of each full tensor, in this call and those that continue it.
+    // It tells whether the tensors are likely to be in a cache.
+    int64_t elements;
     const struct operand *inputs;
     const struct operand *outputs; // those of sums across rows are not used
     struct sums *sums;
@@ -53,7 +56,8 @@ struct kernel_call {
     // group, or of the call. With a column mask of 0 it is not used.
     struct operand kept;
     bool keeps_every_row;
-    bool stream; // whether to store past the cache
+    bool stream;     // whether to store past the cache
+    bool prefers_l2; // whether this CPU does best when fetches from memory stop in its L2
     // NULL, or a loop that shares the segments of a wide row among threads.
     void (*share)(const void *threads, size_t count, bool backwards, segment_task *task,
                   void *argument);

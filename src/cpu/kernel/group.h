@@ -7,6 +7,7 @@
 
 #include "cpu/kernel/call.h"
 #include "cpu/kernel/casts.h"
+#include "cpu/kernel/reduce.h"
 
 enum { GROUP_VECTORS = GROUP_ROWS / VD_LANES };
 
@@ -18,6 +19,7 @@ struct group {
     const struct kernel_call *call;
     int64_t first;
     int count;
+    bool to_l2;       // whether rows are fetched only that far, as prefetch.h says
     bool backwards;   // the order of the next pass over segments
     row_set rejected; // those that a guard has sent to be redone
 };
@@ -28,17 +30,24 @@ KERNEL_INLINE int64_t smaller(int64_t a, int64_t b) {
 
 // Whether the call is so small that its tensors are likely to be in a cache already.
 KERNEL_INLINE bool is_in_cache(const struct kernel_call *call) {
-    return call->rows * call->width < 1 << 20;
+    return call->elements < 1 << 20;
 }
 
-// Small groups mix loads and stores finely, which memory likes, and a cache does not need. But
-// per-row arithmetic takes as long for one row as for several, so a group of few rows may be twice
-// as large.
-// `column_bytes` is what a row has in each column, over all full tensors.
-KERNEL_INLINE int group_size(const struct kernel_call *call, int column_bytes) {
+// The narrowest rows, and rows in segments, gain nothing by it.
+KERNEL_INLINE bool may_fetch_to_l2(const struct kernel_call *call) {
+    return call->prefers_l2 && !is_in_cache(call) && call->width > NARROW_WIDTH &&
+           call->width <= SEGMENT_WIDTH;
+}
+
+// Small groups mix loads and stores finely, which memory likes, and leave room in L1 for the next
+// group. A cache, or fetching to L2, needs neither. But per-row arithmetic takes as long for one
+// row as for several, so a group of few rows may be twice as large. `column_bytes` is what a row
+// has in each column, over all full tensors.
+KERNEL_INLINE int group_size(const struct group *group, int column_bytes) {
+    const struct kernel_call *call = group->call;
     enum { GROUP_BYTES = 16 << 10, FEW_ROWS = 8 };
-    const int elements =
-        (int)smaller(GROUP_ELEMENTS, (GROUP_BYTES << is_in_cache(call)) / column_bytes);
+    const int bytes = GROUP_BYTES << (is_in_cache(call) || group->to_l2);
+    const int elements = (int)smaller(GROUP_ELEMENTS, bytes / column_bytes);
     if (call->width > elements / 2)
         return 1;
     const int size = elements / (int)call->width;

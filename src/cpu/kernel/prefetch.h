@@ -11,12 +11,21 @@
 //
 // A call that is in cache fetches its inputs just ahead too. The next group's rows would only push
 // this group's out of L1.
+//
+// Some CPUs lose by fetching from memory all the way to L1. On those, the next group's rows are
+// fetched to L2, however wide they are, and again in the store pass, which is measurably faster
+// than either pass alone. The outputs are fetched to L2 as well, and from further ahead.
 #ifndef TILEROW_CPU_KERNEL_PREFETCH_H
 #define TILEROW_CPU_KERNEL_PREFETCH_H
 
 #include "cpu/kernel/group.h"
 
-enum { INPUT_LEAD_BYTES = 2048, OUTPUT_LEAD_BYTES = 1024, LARGEST_FETCHED_ROW_BYTES = 1 << 20 };
+enum {
+    INPUT_LEAD_BYTES = 2048,
+    OUTPUT_LEAD_BYTES = 1024,
+    OUTPUT_LEAD_BYTES_TO_L2 = 4096,
+    LARGEST_FETCHED_ROW_BYTES = 1 << 20
+};
 
 // The block at column i fetches `size` bytes from its row + rows * row_step + start + i * pace.
 struct lead {
@@ -28,7 +37,9 @@ struct lead {
 
 // For the full tensors whose elements have one size.
 struct fetching {
-    bool is_wide;
+    bool to_l2;
+    bool in_first_pass; // whether the first of several reducing passes fetches
+    bool in_store_pass; // whether the store pass fetches inputs
     bool streams;
     bool keeps;
     struct lead alone;  // where no other pass reads the input
@@ -39,31 +50,35 @@ struct fetching {
 
 // Splitting has code of its own, as a choice in each block would slow the other rows. It gains only
 // beyond the cache, and is known to gain only with AVX-512.
-KERNEL_INLINE bool splits_fetches(const struct kernel_call *call) {
+KERNEL_INLINE bool splits_fetches(const struct group *group) {
+    const struct kernel_call *call = group->call;
     return VECTOR_BYTES == CACHE_LINE && call->width > GROUP_ELEMENTS / 2 &&
-           call->width <= SEGMENT_WIDTH && !is_in_cache(call);
+           call->width <= SEGMENT_WIDTH && !is_in_cache(call) && !group->to_l2;
 }
 
 // For a pass with a short step. The CPU's own fetching keeps up with a cache, and with a few rows
 // that are long enough for it to get going.
 KERNEL_INLINE bool needs_no_fetching(const struct kernel_call *call) {
-    return is_in_cache(call) ||
-           (call->width > SEGMENT_WIDTH && call->rows * call->width <= 1 << 22);
+    return is_in_cache(call) || (call->width > SEGMENT_WIDTH && call->elements <= 1 << 22);
 }
 
 KERNEL_INLINE struct fetching plan_fetching(const struct group *group, int64_t element_bytes,
-                                            int64_t block, bool splits) {
+                                            int64_t block, bool splits, bool to_l2) {
     const struct kernel_call *call = group->call;
     const int64_t size = block * element_bytes;
     const struct lead just_ahead = {0, INPUT_LEAD_BYTES, element_bytes, size};
     const struct lead next_group = {group->count, 0, element_bytes, size};
+    const bool is_wide = splits || call->width > GROUP_ELEMENTS / 2;
     struct fetching plan = {
-        .is_wide = splits || call->width > GROUP_ELEMENTS / 2,
+        .to_l2 = to_l2,
+        .in_first_pass = is_wide && !to_l2,
+        .in_store_pass = is_wide || to_l2,
         .streams = call->stream,
         .keeps = call->kept.column_mask != 0,
         .second = call->width * element_bytes > LARGEST_FETCHED_ROW_BYTES ? just_ahead : next_group,
-        .output = {0, OUTPUT_LEAD_BYTES, element_bytes, size}};
-    plan.alone = plan.first = plan.is_wide || is_in_cache(call) ? just_ahead : next_group;
+        .output = {0, to_l2 ? OUTPUT_LEAD_BYTES_TO_L2 : OUTPUT_LEAD_BYTES, element_bytes, size}};
+    plan.alone = is_wide || is_in_cache(call) ? just_ahead : next_group;
+    plan.first = to_l2 ? next_group : plan.alone;
     if (splits) {
         const int64_t pace = CACHE_LINE / block;
         plan.first = (struct lead){1, 0, pace, CACHE_LINE};
@@ -79,7 +94,7 @@ KERNEL_INLINE struct fetching plan_fetching(const struct group *group, int64_t e
 KERNEL_INLINE void prefetch(const void *base, int64_t offset, int64_t bytes, bool stops_in_l2) {
 #pragma GCC unroll 4
     for (int64_t line = 0; line < bytes; line += CACHE_LINE) {
-        if (stops_in_l2)
+        if (__builtin_expect(stops_in_l2, 0))
             __builtin_prefetch(moved_by(base, offset + line), 0, 2);
         else
             __builtin_prefetch(moved_by(base, offset + line), 0, 3);
@@ -100,12 +115,12 @@ KERNEL_INLINE void fetch_in_only_pass(const struct fetching *plan, const void *r
 
 KERNEL_INLINE void fetch_before_store_pass(const struct fetching *plan, const void *row, int64_t i,
                                            int64_t row_step) {
-    fetch(plan->first, row, i, row_step, false);
+    fetch(plan->first, row, i, row_step, plan->to_l2);
 }
 
 KERNEL_INLINE void fetch_in_first_pass(const struct fetching *plan, const void *row, int64_t i,
                                        int64_t row_step) {
-    if (plan->is_wide)
+    if (plan->in_first_pass)
         fetch(plan->first, row, i, row_step, false);
 }
 
@@ -116,14 +131,14 @@ KERNEL_INLINE void fetch_in_later_pass(const struct fetching *plan, const void *
 
 KERNEL_INLINE void fetch_in_store_pass(const struct fetching *plan, const void *row, int64_t i,
                                        int64_t row_step) {
-    if (plan->is_wide)
-        fetch(plan->second, row, i, row_step, false);
+    if (plan->in_store_pass)
+        fetch(plan->second, row, i, row_step, plan->to_l2);
 }
 
 // Computing a costly value leaves time to fetch all of an output.
 KERNEL_INLINE void fetch_output_early(const struct fetching *plan, const void *row, int64_t i) {
     if (plan->keeps && !plan->streams)
-        fetch(plan->output, row, i, 0, false);
+        fetch(plan->output, row, i, 0, plan->to_l2);
 }
 
 KERNEL_INLINE void fetch_output_start(const struct fetching *plan, const void *row, int64_t i) {
@@ -134,7 +149,7 @@ KERNEL_INLINE void fetch_output_start(const struct fetching *plan, const void *r
 KERNEL_INLINE void fetch_output(const struct fetching *plan, const void *row, int64_t i,
                                 bool streams) {
     if (__builtin_expect(!streams, 1))
-        fetch(plan->output, row, i, 0, false);
+        fetch(plan->output, row, i, 0, plan->to_l2);
 }
 
 #endif

@@ -38,6 +38,7 @@ KERNEL_OUTLINE void run_standalone_rows(const void *argument, struct sums *sums,
     vd kept[STANDALONE_KEPT_BYTES / sizeof(vd)];
     struct kernel_call call = {.rows = end - begin,
                                .width = whole->width,
+                               .elements = whole->rows * whole->width,
                                .inputs = operands,
                                .outputs = operands + whole->input_count,
                                .sums = sums};

@@ -53,6 +53,13 @@ static int detect_least_streaming_threads(void) {
     return (signature & FAMILY_AND_MODEL) == SKYLAKE_SERVER ? 8 : 1;
 }
 
+// Measured on a Zen 4. AMD's CPUs have AVX-512 from that one on, whichever kernels are in use.
+static bool detect_preference_for_l2(void) {
+    unsigned vendor = 0;
+    __get_cpuid_max(0, &vendor);
+    return vendor == signature_AMD_ebx && detect() >= TILEROW_ISA_AVX512;
+}
+
 #else
 
 // Linux on AArch64 always has NEON, and no other CPU's build has its kernels.
@@ -62,6 +69,10 @@ static tilerow_isa detect(void) {
 
 static int detect_least_streaming_threads(void) {
     return INT_MAX;
+}
+
+static bool detect_preference_for_l2(void) {
+    return false;
 }
 
 #endif
@@ -83,6 +94,14 @@ bool isa_gains_by_streaming(int threads) {
     if (least == 0)
         least = detect_least_streaming_threads();
     return threads >= least;
+}
+
+bool isa_prefers_l2(void) {
+    enum { UNKNOWN, NO, YES };
+    static _Atomic int answer;
+    if (answer == UNKNOWN)
+        answer = detect_preference_for_l2() ? YES : NO;
+    return answer == YES;
 }
 
 bool isa_is_available(tilerow_isa isa) {

@@ -25,6 +25,9 @@ tilerow_isa isa_best(void);
 // Whether a large output is better stored past the cache, with this many threads at work.
 bool isa_gains_by_streaming(int threads);
 
+// Whether this CPU does best when fetches from memory stop in its L2.
+bool isa_prefers_l2(void);
+
 // The first instruction set whose kernels for this variant are the same as those of `isa`.
 tilerow_isa isa_canonical(tilerow_isa isa, enum variant variant);
 

@@ -271,6 +271,9 @@ void plan_cpu_call(const struct layout *layout, const struct kernel *kernel, int
     }
     share_work(layout, threads, true, plan);
     plan->panel_rows = choose_panel_rows(layout, plan);
+    const int64_t task_rows = plan->task_count > 1 ? layout->rows / plan->task_count : layout->rows;
+    plan->task_elements =
+        (plan->panel_rows < task_rows ? plan->panel_rows : task_rows) * layout->width;
     plan->stream = is_worth_streaming(layout, plan);
 
     plan->shared_bytes = 0;

@@ -30,8 +30,9 @@ enum buffer_place { BUFFERS_NOWHERE, BUFFERS_IN_SCRATCH, BUFFERS_IN_OUTPUT };
 struct cpu_plan {
     struct route routes[MAX_TENSORS];
     int task_count;
-    int threads_per_row; // above 1, there is one task, and the kernel shares each row out
-    int64_t panel_rows;  // the most rows for one call of the kernel
+    int threads_per_row;   // above 1, there is one task, and the kernel shares each row out
+    int64_t panel_rows;    // the most rows for one call of the kernel
+    int64_t task_elements; // of each full tensor: a task's, or a panel's if any is staged
     enum buffer_place buffers;
     int kept_output;     // the view, for BUFFERS_IN_OUTPUT
     int64_t kept_offset; // into a task's scratch, for the others

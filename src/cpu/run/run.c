@@ -89,6 +89,7 @@ static void run_kernel_rows(const void *argument, struct sums *sums, int64_t beg
     const struct cpu_plan *plan = &job->plan;
     struct operand operands[MAX_TENSORS];
     struct kernel_call call = {.width = layout->width,
+                               .elements = plan->task_elements,
                                .inputs = operands,
                                .outputs = operands + layout->input_count,
                                .sums = sums,
@@ -97,6 +98,7 @@ static void run_kernel_rows(const void *argument, struct sums *sums, int64_t beg
                                                        plan->buffers == BUFFERS_IN_SCRATCH),
                                .keeps_every_row = plan->buffers == BUFFERS_IN_OUTPUT,
                                .stream = plan->stream,
+                               .prefers_l2 = isa_prefers_l2(),
                                .share = plan->threads_per_row > 1 ? share_segments : NULL,
                                .threads = job};
     for (int64_t row = begin; row < end; row += call.rows) {
