@@ -265,7 +265,7 @@ static void emit_function(const struct emitter *emitter, const struct sweep *swe
     }
     emit_prefetch_plan(emitter, sweep, kind);
     if (kind == LOOPS_ANY && shape_of(emitter, sweep)->has_bare_loop)
-        text_line(out, "const bool is_bare = needs_no_fetching(group->call)%s;",
+        text_line(out, "const bool is_bare = needs_no_fetching(group)%s;",
                   sweep->kind == PASS_STORE ? " && !group->call->stream" : "");
     if (narrow || sweep->kind != PASS_STORE)
         text_line(out, "const int64_t blocks_end = end & -%s;", loops.block);

@@ -55,7 +55,8 @@ KERNEL_OUTLINE void run_segment(void *argument, size_t index) {
 }
 
 // A row this wide is alone in its group. Its passes take the segments forwards and backwards in
-// turn, so that each starts with what the last one left in cache.
+// turn, so that each starts with what the last one left in cache. A row that is fetched to L2 does
+// better in one direction.
 KERNEL_OUTLINE void run_segments(struct group *group, pass_function *pass, const enum combine *how,
                                  int reduction_count, group_values *totals) {
     const struct kernel_call *call = group->call;
@@ -68,7 +69,7 @@ KERNEL_OUTLINE void run_segments(struct group *group, pass_function *pass, const
         call->share(call->threads, (size_t)count, group->backwards, run_segment, &segments);
     for (int i = 0; !call->share && i < count; i++)
         run_segment(&segments, (size_t)(group->backwards ? count - 1 - i : i));
-    group->backwards = !group->backwards;
+    group->backwards = !group->backwards && !group->to_l2;
 
     for (int gap = 1; gap < count; gap *= 2) {
         for (int left = 0; left + gap < count; left += 2 * gap) {

@@ -33,10 +33,10 @@ KERNEL_INLINE bool is_in_cache(const struct kernel_call *call) {
     return call->elements < 1 << 20;
 }
 
-// The narrowest rows, and rows in segments, gain nothing by it.
+// The narrowest rows gain nothing by it, and the widest do not fit.
 KERNEL_INLINE bool may_fetch_to_l2(const struct kernel_call *call) {
     return call->prefers_l2 && !is_in_cache(call) && call->width > NARROW_WIDTH &&
-           call->width <= SEGMENT_WIDTH;
+           call->width <= 1 << 18;
 }
 
 // Small groups mix loads and stores finely, which memory likes, and leave room in L1 for the next

@@ -58,8 +58,10 @@ KERNEL_INLINE bool splits_fetches(const struct group *group) {
 
 // For a pass with a short step. The CPU's own fetching keeps up with a cache, and with a few rows
 // that are long enough for it to get going.
-KERNEL_INLINE bool needs_no_fetching(const struct kernel_call *call) {
-    return is_in_cache(call) || (call->width > SEGMENT_WIDTH && call->elements <= 1 << 22);
+KERNEL_INLINE bool needs_no_fetching(const struct group *group) {
+    const struct kernel_call *call = group->call;
+    return is_in_cache(call) ||
+           (call->width > SEGMENT_WIDTH && call->elements <= 1 << 22 && !group->to_l2);
 }
 
 KERNEL_INLINE struct fetching plan_fetching(const struct group *group, int64_t element_bytes,
