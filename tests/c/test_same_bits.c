@@ -222,6 +222,13 @@ static void bits_do_not_change_when_the_output_outgrows_the_cache(tilerow_contex
     for_builtin(context, "add_rms_norm", TILEROW_BF16, 1, 1003, check_many_copies);
 }
 
+// Some CPUs take the segments of a large call's rows in another order.
+static void bits_of_a_wide_row_do_not_change_in_a_large_call(tilerow_context *context) {
+    if (isa_of(context) < TILEROW_ISA_AVX2 || isa_of(context) == TILEROW_ISA_NEON)
+        return;
+    for_builtin(context, "layer_norm", TILEROW_F32, 1, 40001, check_many_copies);
+}
+
 int main(int argc, char **argv) {
     const test tests[] = {
         TEST_ON_EACH_ISA(bits_do_not_depend_on_the_batch),
@@ -231,6 +238,7 @@ int main(int argc, char **argv) {
         TEST_ON_EACH_ISA(bits_do_not_depend_on_transposition),
         TEST_ON_EACH_ISA(bits_do_not_depend_on_the_axis),
         TEST_ON_EACH_ISA(bits_do_not_change_when_the_output_outgrows_the_cache),
+        TEST_ON_EACH_ISA(bits_of_a_wide_row_do_not_change_in_a_large_call),
     };
     return run_tests(tests, COUNT(tests), argc, argv);
 }
