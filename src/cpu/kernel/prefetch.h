@@ -13,8 +13,8 @@
 // this group's out of L1.
 //
 // Some CPUs lose by fetching from memory all the way to L1. On those, the next group's rows are
-// fetched to L2, however wide they are, and again in the store pass, which is measurably faster
-// than either pass alone. The outputs are fetched to L2 as well, and from further ahead.
+// fetched to L2, wide ones too, and again in the store pass, which is measurably faster than
+// either pass alone. The outputs are fetched to L2 as well, and from further ahead.
 #ifndef TILEROW_CPU_KERNEL_PREFETCH_H
 #define TILEROW_CPU_KERNEL_PREFETCH_H
 
