@@ -225,8 +225,9 @@ static void bits_do_not_change_when_the_output_outgrows_the_cache(tilerow_contex
 // Some CPUs take the segments of a large call's rows in another order.
 static void bits_of_a_wide_row_do_not_change_in_a_large_call(tilerow_context *context) {
     if (isa_of(context) < TILEROW_ISA_AVX2 || isa_of(context) == TILEROW_ISA_NEON)
-        return;
-    for_builtin(context, "layer_norm", TILEROW_F32, 1, 40001, check_many_copies);
+        skip("a large call", "it is slow on this instruction set");
+    else
+        for_builtin(context, "layer_norm", TILEROW_F32, 1, 40001, check_many_copies);
 }
 
 int main(int argc, char **argv) {

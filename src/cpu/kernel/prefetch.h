@@ -51,9 +51,8 @@ struct fetching {
 // Splitting has code of its own, as a choice in each block would slow the other rows. It gains only
 // beyond the cache, and is known to gain only with AVX-512.
 KERNEL_INLINE bool splits_fetches(const struct group *group) {
-    const struct kernel_call *call = group->call;
-    return VECTOR_BYTES == CACHE_LINE && call->width > GROUP_ELEMENTS / 2 &&
-           call->width <= SEGMENT_WIDTH && !is_in_cache(call) && !group->to_l2;
+    return VECTOR_BYTES == CACHE_LINE && group->call->width > GROUP_ELEMENTS / 2 &&
+           group->call->width <= SEGMENT_WIDTH && !is_in_cache(group->call) && !group->to_l2;
 }
 
 // For a pass with a short step. The CPU's own fetching keeps up with a cache, and with a few rows
