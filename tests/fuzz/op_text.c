@@ -99,7 +99,7 @@ static void emit_and_plan(const tilerow_op *op, tilerow_chip chip, tilerow_dtype
 
 // The kernel that a run would hand to the C compiler, which is too slow to start from here.
 static void emit_for_a_run(struct arena *arena, void *op) {
-    const struct graph *graph = ((const tilerow_op *)op)->graph;
+    const struct graph *graph = ((const tilerow_op *)op)->totals.rows;
     const struct kernel_types types = variant_types(graph, (enum variant)choose(VARIANT_COUNT));
     EXPECT(*emit_loadable_file(arena, graph, &types));
 }
