@@ -42,3 +42,14 @@ def test_a_condition_of_minus_zero_is_false():
     choose = tr.compile("def choose(x): return where(-x, 1, 2)")
     assert tr.simulate(choose, np.array([[0.0, 3.0]])).results.tolist() == [[2, 1]]
     assert any("lanes::differs" in phase["calls"] for phase in tr.plan(choose, (1, 2))["phases"])
+
+
+def test_a_plan_for_whole_rows_names_no_buffer_of_split_rows():
+    op = tr.compile(
+        "def f(x):\n"
+        "    shifted = x - max(centralize(column(x)))\n"
+        "    return shifted - log(sum(exp(shifted)))\n"
+    )
+    x = np.random.default_rng(0).standard_normal((32, 40))
+    expected = x - np.log(np.exp(x).sum(-1, keepdims=True))
+    np.testing.assert_allclose(tr.simulate(op, x, dtype="bf16").results, expected, atol=0.15)

@@ -128,13 +128,32 @@ static void survey_call(struct instruction *call, void *argument) {
                             (needs.initialized_for && !same_init(*agreed, needs.initialized_for));
 }
 
+// Some buffers have no tiles in some launches, such as those that join the parts of a split row.
+// Such a buffer may be named before a loop only if every round uses it.
+static bool can_name_before(const struct program *program, const struct code *body, int unit,
+                            quantity buffer) {
+    const quantity tiles = buffer ? program->buffers[buffer->number].tiles : NULL;
+    if (!tiles || tiles->kind != QUANTITY_CHOOSE || tiles->operands[2]->kind != QUANTITY_NUMBER ||
+        tiles->operands[2]->number != 0)
+        return true;
+    for (int i = 0; i < body->count; i++) {
+        if (body->instructions[i].kind != INSTRUCTION_CALL)
+            continue;
+        const quantity used = needs_of(&body->instructions[i]).set_for[unit];
+        if (used && used->number == buffer->number)
+            return true;
+    }
+    return false;
+}
+
 // Leaves `state` as each round of the loop finds it.
 static void prepare_loop(struct builder *builder, const struct formats *formats,
                          struct state *state, const struct code *body) {
     struct survey survey = {.formats = formats};
     code_visit(body, survey_call, &survey);
     for (int unit = 0; unit < UNIT_COUNT; unit++)
-        if (survey.formats_differ[unit])
+        if (survey.formats_differ[unit] ||
+            !can_name_before(formats->program, body, unit, survey.needs.set_for[unit]))
             state->set_for[unit] = survey.needs.set_for[unit] = NULL;
     if (survey.inits_differ)
         state->initialized_for = survey.needs.initialized_for = NULL;
