@@ -33,7 +33,7 @@ KERNEL_INLINE bool is_in_cache(const struct kernel_call *call) {
     return call->elements < 1 << 20;
 }
 
-// The narrowest rows gain nothing by it, and the widest do not fit.
+// The loops of narrow rows have no time for the choice, and the widest rows do not fit.
 KERNEL_INLINE bool may_fetch_to_l2(const struct kernel_call *call) {
     return call->prefers_l2 && !is_in_cache(call) && call->width > NARROW_WIDTH &&
            call->width <= 1 << 18;
