@@ -16,7 +16,7 @@ endif()
 
 # The compiler proper, which the generator and the library share.
 file(GLOB op_files CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/ops/*.row")
-file(GLOB kernel_headers CONFIGURE_DEPENDS cpu/kernel/*.h base/formats.h)
+file(GLOB kernel_headers CONFIGURE_DEPENDS cpu/kernel/*.h cpu/kernel/lanes/*.h base/formats.h)
 embed_files(embedded_ops SYMBOL builtin_ops BASE "${PROJECT_SOURCE_DIR}/ops" WITHOUT_EXTENSIONS
             FILES ${op_files})
 file(GLOB function_files CONFIGURE_DEPENDS lang/functions/*.row)
@@ -32,7 +32,7 @@ embed_files(embedded_package SYMBOL ttnn_package_files
             BASE "${CMAKE_CURRENT_SOURCE_DIR}/tensix/print/files" FILES ${package_files})
 file(GLOB compiler_sources CONFIGURE_DEPENDS
      base/*.c graph/*.c graph/canonical/*.c lang/*.c derive/*.c numerics/*.c schedule/*.c loops/*.c
-     cpu/*.c cpu/emit/*.c)
+     cpu/*.c cpu/emit/*.c cpu/emit/lanes/*.c)
 list(FILTER compiler_sources EXCLUDE REGEX "cpu/emit/file[.]c$")
 add_library(tilerow_compiler OBJECT ${compiler_sources} "${embedded_ops}" "${embedded_functions}")
 target_link_libraries(tilerow_compiler PUBLIC tilerow_internal m)

@@ -40,6 +40,13 @@ bool layout_has_totals(const struct layout *layout) {
     return false;
 }
 
+bool layout_is_same_for_every_row(const struct layout *layout, const struct view *view) {
+    for (int axis = 0; axis < layout->rank; axis++)
+        if (view->steps[axis] != 0)
+            return false;
+    return true;
+}
+
 void layout_simplify(struct layout *layout) {
     if (!layout_has_totals(layout))
         sort_axes(layout);

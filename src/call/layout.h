@@ -38,6 +38,8 @@ bool layout_has_totals(const struct layout *layout);
 // Whether any view `is_whole`.
 bool layout_has_wholes(const struct layout *layout);
 
+bool layout_is_same_for_every_row(const struct layout *layout, const struct view *view);
+
 // Joins the axes that every view can cross in one step. It first orders them by the first view's
 // steps, unless there are totals, whose bits depend on the order of the rows.
 void layout_simplify(struct layout *layout);

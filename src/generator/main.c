@@ -31,7 +31,9 @@ static bool builds_op(const char *name, enum variant variant) {
 // Gives its entry in the table.
 static const char *print_kernel(struct text *out, const struct graph *graph, enum variant variant) {
     const struct kernel_types types = variant_built_types(out->arena, graph, variant);
-    return variant_canonical(graph, variant) == variant ? emit_kernel(out, graph, &types) : "{0}";
+    return variant_canonical(graph, variant) == variant
+               ? emit_kernel(out, graph, &types, KERNEL_WITH_TWIN)
+               : "{0}";
 }
 
 // These also get the two kernels of a handover, after those of the gradients.
@@ -51,7 +53,7 @@ static const char *print_handover(struct text *out, int index, enum variant vari
 
 static void print_kernels(struct text *out, enum variant variant) {
     struct text table = {.arena = out->arena, .depth = 1};
-    text_line(out, "#include \"cpu/kernel/driver.h\"\n");
+    text_line(out, "#include \"cpu/kernel/lanes/driver.h\"\n");
     for (int i = 0; builtin_ops[i].name; i++)
         text_line(&table, "%s,",
                   builds_op(builtin_ops[i].name, variant)

@@ -12,6 +12,22 @@ enum place {
     PLACE_REDO    // one number; the per-row values that a replay may read are members of `values`
 };
 
+struct emitter;
+
+// How a main function is spelled where the two forms of a kernel differ.
+struct dialect {
+    const char *row;  // in the names of the functions that load and store per-row values
+    const char *rows; // the variable for the rows that go through the sweeps together
+    // Gives the array that has the sweep's totals.
+    const char *(*run_sweep)(const struct emitter *emitter, const struct sweep *sweep);
+    // Leaves a repeat, unless a row is in `rows`, an expression for the bits of vector v.
+    void (*leave_unless_moved)(const struct emitter *emitter, const char *rows);
+    // Around the part of a section that sets `failed`.
+    void (*open_rejection)(const struct emitter *emitter);
+    void (*close_rejection)(const struct emitter *emitter);
+    void (*redo)(const struct emitter *emitter);
+};
+
 struct emitter {
     struct text *out;
     struct arena *arena;
@@ -23,6 +39,8 @@ struct emitter {
     const char *lanes;  // the name of its lane count
     const char *block;  // and of four times that
     tilerow_dtype arithmetic;
+    const char *redo; // the name of that function
+    const struct dialect *dialect;
 };
 
 static inline const struct sweep_shape *shape_of(const struct emitter *emitter,
@@ -76,6 +94,14 @@ void emit_replay_body(const struct emitter *emitter, element_printer *emit_eleme
 
 // ---- step.c
 
+// A reduction's member of `partial`, with this step's term in it.
+const char *spell_accumulation(const struct emitter *emitter, const struct sweep *sweep,
+                               node_id id);
+
+// The statement that stores a vector of a full result, but not as kernel/dealing.h would.
+const char *spell_store(const struct emitter *emitter, int result, const char *address,
+                        const char *stream);
+
 void emit_replay(const struct emitter *emitter);
 void emit_step(const struct emitter *emitter, const struct sweep *sweep);
 
@@ -94,5 +120,35 @@ void emit_sweep(const struct emitter *emitter, const struct sweep *sweep);
 // ---- redo.c
 
 void emit_redo(const struct emitter *kernel);
+
+// ---- statements.c
+
+void open_section(const struct emitter *emitter);
+void emit_row_arithmetic(const struct emitter *emitter, const struct node_list *list);
+void emit_statements(const struct emitter *emitter, const struct block *block);
+
+// ---- groups.c
+
+int count_most_reductions(const struct loop_program *program, bool with_probes);
+void emit_dense_kernel(struct emitter emitter);
+
+// ---- lanes/
+
+// Gives the members of its `struct kernel` that are particular to it.
+const char *emit_lanes_kernel(struct emitter emitter);
+
+void emit_lane_access(const struct emitter *emitter);
+
+// The per-row values that a sweep reads, those of its replay too.
+struct node_list lane_row_values(const struct emitter *emitter, const struct sweep *sweep);
+
+// Sets the members of `row` for those of `values` that are the same for every row, or else for the
+// others, at position p.
+void emit_lane_values(const struct emitter *emitter, const struct node_list *values,
+                      bool invariants);
+
+void emit_lane_replay(const struct emitter *emitter);
+void emit_lane_step(const struct emitter *emitter, const struct sweep *sweep);
+void emit_lane_sweep(const struct emitter *emitter, const struct sweep *sweep);
 
 #endif

@@ -8,10 +8,11 @@
 extern const struct embedded_file cpu_kernel_headers[];
 
 const char *emit_loadable_file(struct arena *arena, const struct graph *graph,
-                               const struct kernel_types *types) {
+                               const struct kernel_types *types, bool in_lanes) {
     struct text out = {.arena = arena};
-    embedded_amalgamate(&out, cpu_kernel_headers, "cpu/kernel/driver.h");
-    const char *kernel = emit_kernel(&out, graph, types);
+    embedded_amalgamate(&out, cpu_kernel_headers,
+                        in_lanes ? "cpu/kernel/lanes/driver.h" : "cpu/kernel/driver.h");
+    const char *kernel = emit_kernel(&out, graph, types, in_lanes ? KERNEL_IN_LANES : KERNEL_DENSE);
     text_line(&out, "const struct kernel " LOADABLE_KERNEL_SYMBOL " = %s;", kernel);
     return text_string(&out);
 }
@@ -38,14 +39,15 @@ static void add_operand(struct wrapper *wrapper, struct text *operands, const ch
             : arena_print(wrapper->arena, "%s, of %s", shapes[kind], tilerow_dtype_name(dtype)));
     if (kind == TILEROW_SCALAR) {
         text_print(&wrapper->parameters, ", double %s", name);
-        text_line(operands, "{(char *)&%s, 0, -1, FORMAT_F64},", name);
+        text_line(operands, "{(char *)&%s, 0, -1, FORMAT_F64, 0},", name);
         return;
     }
     text_print(&wrapper->parameters, ", %s%s *%s", is_input ? "const " : "", spell_c_type(dtype),
                name);
     size_t size = kind == TILEROW_PER_COLUMN ? 0 : tilerow_dtype_size(dtype);
-    text_line(operands, "{(char *)(uintptr_t)%s, %zu%s, -1, %s},", name, size,
-              kind == TILEROW_FULL ? " * width" : "", spell_format(dtype));
+    text_line(operands, "{(char *)(uintptr_t)%s, %zu%s, -1, %s, %zu},", name, size,
+              kind == TILEROW_FULL ? " * width" : "", spell_format(dtype),
+              tilerow_dtype_size(dtype));
 }
 
 static void emit_opening_comment(struct text *out, const struct graph *graph,
@@ -106,7 +108,7 @@ const char *emit_standalone_file(struct arena *arena, const struct graph *graph,
     struct text operands = {.arena = arena, .depth = 2};
     for (node_id id = 0; id < graph_parameter_count(graph); id++) {
         if ((size_t)id < fixed_count && fixed[id])
-            text_line(&operands, "{(char *)&rows, 0, 0, 0}, // %s is built in",
+            text_line(&operands, "{(char *)&rows, 0, 0, 0, 0}, // %s is built in",
                       identifier_of(arena, graph, id));
         else
             add_operand(&wrapper, &operands, identifier_of(arena, graph, id), graph->nodes[id].kind,
@@ -135,8 +137,8 @@ const char *emit_standalone_file(struct arena *arena, const struct graph *graph,
     struct kernel_types types = variant_types(graph, variant_of_dtype(dtype));
     for (node_id id = 0; id < graph_parameter_count(graph); id++)
         types.arithmetic.is_whole[id] = graph_emitted_dtype(graph, id, dtype) != dtype;
-    const char *kernel =
-        emit_kernel(&out, graph_fix_parameters(arena, graph, fixed, fixed_count), &types);
+    const char *kernel = emit_kernel(&out, graph_fix_parameters(arena, graph, fixed, fixed_count),
+                                     &types, KERNEL_DENSE);
     if (wrapper.workspace_size)
         emit_workspace_function(&out, graph, wrapper.workspace_size);
     text_line(&out, "%s;\n", declaration);

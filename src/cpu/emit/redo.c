@@ -108,8 +108,7 @@ void emit_redo(const struct emitter *kernel) {
     const struct loop_program *program = kernel->program->redo;
     struct text *out = kernel->out;
     const struct emitter emitter = {out, kernel->arena, program, program->graph,
-                                    .prefix =
-                                        arena_print(kernel->arena, "%s_redo", kernel->prefix)};
+                                    .prefix = kernel->redo};
     text_line(out, "// The rare row that overflows or underflows f32 is done again here, in f64.");
     if (program->buffer_count > 0)
         emit_redo_replay(&emitter);

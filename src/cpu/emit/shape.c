@@ -30,14 +30,18 @@ static bool deals(const struct loop_program *program) {
     return true;
 }
 
-// A sweep that restores may have to replay, and then reads all that the replays before it do.
-static bool reads(const struct loop_program *program, const struct sweep *sweep, node_id input) {
+bool shape_reads(const struct loop_program *program, const struct sweep *sweep, node_id input) {
     bool does = node_list_has(&sweep->elements, input);
     for (const struct sweep *earlier = program->sweeps;
          sweep->restores.count > 0 && earlier < sweep; earlier++)
         does |= node_list_has(&earlier->replay, input);
-    return does && (sweep->kind == PASS_REDUCE || sweep->kind == PASS_STORE) &&
-           program->graph->nodes[input].kind == TILEROW_FULL;
+    return does && program->graph->nodes[input].kind == TILEROW_FULL;
+}
+
+// In the dense kernel, a sample and a probe find their rows in the cache, or leave them there.
+static bool reads(const struct loop_program *program, const struct sweep *sweep, node_id input) {
+    return shape_reads(program, sweep, input) &&
+           (sweep->kind == PASS_REDUCE || sweep->kind == PASS_STORE);
 }
 
 static enum turn turn_of(const struct loop_program *program, const struct sweep *sweep,

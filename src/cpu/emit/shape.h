@@ -36,6 +36,10 @@ struct kernel_shape {
 
 struct kernel_shape plan_shape(const struct loop_program *program);
 
+// Whether the sweep reads this input, and it is a full one. A sweep that restores may have to
+// replay, and then reads all that the replays before it do.
+bool shape_reads(const struct loop_program *program, const struct sweep *sweep, node_id input);
+
 // For f32 elements that are where(column(x) == label, a, b): that per-row label. A block that lies
 // far from it needs only b. Else NO_NODE.
 node_id shape_label_of(const struct graph *graph, node_id id);

@@ -80,8 +80,8 @@ static void emit_restores(const struct emitter *emitter, const struct sweep *swe
     }
 }
 
-static void emit_accumulation(const struct emitter *emitter, const struct sweep *sweep,
-                              node_id id) {
+const char *spell_accumulation(const struct emitter *emitter, const struct sweep *sweep,
+                               node_id id) {
     const struct node *node = &emitter->graph->nodes[id];
     const bool is_masked = shape_is_masked_sum(emitter->program, sweep, id);
     const node_id *operands =
@@ -90,24 +90,39 @@ static void emit_accumulation(const struct emitter *emitter, const struct sweep 
         spell_name(emitter, id), emitter->vector, spell_value(emitter, PLACE_STEP, operands[0]),
         spell_value(emitter, PLACE_STEP, operands[is_masked || node_arity(node) == 2]),
         spell_combine(node)};
-    const char *pattern = "$1_update(partial->$0, $1_combine($4, $2, partial->$0), count)";
-    if (is_masked) {
-        text_line(emitter->out, "(void)%s;", spell_name(emitter, node->operands[0]));
-        pattern = "vf_update(partial->$0, vf_add_where($2, $3, partial->$0), count)";
-    } else if (node->primitive == PRIMITIVE_DOT) {
-        pattern = "$1_update(partial->$0, $1_fma($2, $3, partial->$0), count)";
-    } else if (node->primitive == PRIMITIVE_WIDE_DOT) {
+    const char *pattern = "$1_combine($4, $2, partial->$0)";
+    if (is_masked)
+        pattern = "vf_add_where($2, $3, partial->$0)";
+    else if (node->primitive == PRIMITIVE_DOT)
+        pattern = "$1_fma($2, $3, partial->$0)";
+    else if (node->primitive == PRIMITIVE_WIDE_DOT)
         pattern = "vf_wide_dot($2, $3, partial->$0, count)";
+    return fill_pattern(emitter->arena, pattern, parts);
+}
+
+static void emit_accumulation(const struct emitter *emitter, const struct sweep *sweep,
+                              node_id id) {
+    const struct graph *graph = emitter->graph;
+    const char *name = spell_name(emitter, id);
+    const char *value = spell_accumulation(emitter, sweep, id);
+    if (!graph_is(graph, id, PRIMITIVE_WIDE_DOT))
+        value = arena_print(emitter->arena, "%s_update(partial->%s, %s, count)", emitter->vector,
+                            name, value);
+    const char *indent = "";
+    if (shape_is_masked_sum(emitter->program, sweep, id)) {
+        // Most blocks would only add zeros.
+        const node_id term = graph_operand(graph, id, 0);
+        const node_id mask = graph_operand(graph, term, 0);
+        const node_id label = shape_label_of(graph, term);
+        text_line(emitter->out, "(void)%s;", spell_name(emitter, term));
+        if (label != NO_NODE)
+            text_line(emitter->out, "if (vf_may_have(%s, i))",
+                      spell_value(emitter, PLACE_STEP, label));
+        else if (!node_is_element(&graph->nodes[mask]))
+            text_line(emitter->out, "if (vf_any(%s))", spell_value(emitter, PLACE_STEP, mask));
+        indent = label != NO_NODE || !node_is_element(&graph->nodes[mask]) ? "    " : "";
     }
-    // Most blocks would only add zeros.
-    const node_id label = is_masked ? shape_label_of(emitter->graph, node->operands[0]) : NO_NODE;
-    const bool is_uniform = is_masked && !node_is_element(&emitter->graph->nodes[operands[0]]);
-    if (label != NO_NODE)
-        text_line(emitter->out, "if (vf_may_have(%s, i))", spell_value(emitter, PLACE_STEP, label));
-    else if (is_uniform)
-        text_line(emitter->out, "if (vf_any(%s))", parts[2]);
-    text_line(emitter->out, "%spartial->%s = %s;", label != NO_NODE || is_uniform ? "    " : "",
-              parts[0], fill_pattern(emitter->arena, pattern, parts));
+    text_line(emitter->out, "%spartial->%s = %s;", indent, name, value);
 }
 
 // Whether an f32 weight's signalling NaN could reach the value unchanged. Arithmetic quiets one,
@@ -125,29 +140,41 @@ static bool may_signal(const struct emitter *emitter, node_id id) {
     return reads_f32 && !quiets;
 }
 
-static void emit_store(const struct emitter *emitter, int result) {
-    struct arena *arena = emitter->arena;
-    const node_id id = emitter->graph->results[result];
+const char *spell_store(const struct emitter *emitter, int result, const char *address,
+                        const char *stream) {
     const tilerow_dtype format = result_format(emitter->program, result);
-    const char *value = spell_value(emitter, PLACE_STEP, id);
-    if (emitter->shape.deals && may_signal(emitter, id))
-        value = arena_print(arena, "vf_quiet(%s)", value);
-    const char *const parts[] = {arena_print(arena, "row->out%d", result),
-                                 value,
-                                 arena_print(arena, "stream & %u", 1U << result),
+    const char *const parts[] = {address,
+                                 spell_value(emitter, PLACE_STEP, emitter->graph->results[result]),
+                                 stream,
                                  emitter->vector,
                                  tilerow_dtype_name(format),
                                  spell_format(format)};
-    const char *pattern = "$3_store_$4($0 + i + lane, $1, count, $2);";
-    if (emitter->shape.deals)
-        pattern = "collect_bf16($0 + i, lane, count, dealt, $2, &$0_even, $1);";
-    else if (emitter->arithmetic == TILEROW_F64 && format != TILEROW_F64)
-        pattern = "vd_store_each($5, (char *)($0 + i + lane), $1, count);";
+    const char *pattern = "$3_store_$4($0, $1, count, $2);";
+    if (emitter->arithmetic == TILEROW_F64 && format != TILEROW_F64)
+        pattern = "vd_store_each($5, (char *)($0), $1, count);";
     else if (format == TILEROW_BF16)
-        pattern = "vf_store_bf16($0 + i + lane, $1, count);";
+        pattern = "vf_store_bf16($0, $1, count);";
     else if (!format_is_usual((int)format))
-        pattern = "vf_store($5, $0 + i + lane, $1, count);";
-    text_line(emitter->out, "%s", fill_pattern(arena, pattern, parts));
+        pattern = "vf_store($5, $0, $1, count);";
+    return fill_pattern(emitter->arena, pattern, parts);
+}
+
+static void emit_store(const struct emitter *emitter, int result) {
+    struct arena *arena = emitter->arena;
+    const node_id id = emitter->graph->results[result];
+    const char *stream = arena_print(arena, "stream & %u", 1U << result);
+    if (!emitter->shape.deals) {
+        text_line(emitter->out, "%s",
+                  spell_store(emitter, result, arena_print(arena, "row->out%d + i + lane", result),
+                              stream));
+        return;
+    }
+    const char *value = spell_value(emitter, PLACE_STEP, id);
+    if (may_signal(emitter, id))
+        value = arena_print(arena, "vf_quiet(%s)", value);
+    text_line(emitter->out,
+              "collect_bf16(row->out%d + i, lane, count, dealt, %s, &row->out%d_even, %s);", result,
+              stream, result, value);
 }
 
 static void emit_results(const struct emitter *emitter, const struct sweep *sweep) {

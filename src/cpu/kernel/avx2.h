@@ -90,11 +90,11 @@ KERNEL_INLINE vd vd_odd_lanes(vd a, vd b) {
 // For reduce.h: the same pairs as those two give, but only the second round crosses the halves.
 #define VD_HAS_PAIRS
 KERNEL_INLINE vd vd_first_of_pairs(vd a, vd b, int round) {
-    return round == 0 ? _mm256_unpacklo_pd(a, b) : _mm256_blend_pd(a, b, 0xc);
+    return round == 0 ? _mm256_unpacklo_pd(a, b) : _mm256_permute2f128_pd(a, b, 0x20);
 }
 
 KERNEL_INLINE vd vd_second_of_pairs(vd a, vd b, int round) {
-    return round == 0 ? _mm256_unpackhi_pd(a, b) : _mm256_permute2f128_pd(a, b, 0x21);
+    return round == 0 ? _mm256_unpackhi_pd(a, b) : _mm256_permute2f128_pd(a, b, 0x31);
 }
 
 KERNEL_INLINE vf vf_load_f32(const void *from, int count) {

@@ -15,13 +15,15 @@ enum {
     SEGMENT_WIDTH = 16384
 };
 
-// Full and per-column operands are dense along the row, and have the type that the kernel was built
-// for. Per-row operands and scalars may have any type.
+// Full and per-column operands have the type that the kernel was built for. Per-row operands and
+// scalars may have any type. A kernel with rows in lanes takes full operands that are dense across
+// the rows, or inputs that are the same for every row. Any other takes dense rows.
 struct operand {
     char *data;
     int64_t row_step;    // in bytes
     int64_t column_mask; // -1; or 0 for an input, not the first, that is one block of one number
     int format;
+    int64_t column_step; // in bytes
 };
 
 // The sums across the rows of one block, which may take several calls. blocks.h has their order.
@@ -43,6 +45,14 @@ enum { DRAIN_ALIGNMENT = 1024 };
 
 typedef void segment_task(void *argument, size_t index);
 
+// What a kernel with rows in lanes is given to work in. lanes/room.h says how much that is.
+struct room {
+    char *memory;
+    int64_t pitch;       // the elements from one of its arrays to the next
+    int threads;         // that share the segments of a row
+    int64_t packed_rows; // in a call of this many rows, each column ends where the next one starts
+};
+
 struct kernel_call {
     int64_t rows;
     int64_t width;
@@ -62,6 +72,15 @@ struct kernel_call {
     void (*share)(const void *threads, size_t count, bool backwards, segment_task *task,
                   void *argument);
     const void *threads;
+    struct room room;
+};
+
+// What a kernel with rows in lanes needs room for. All are 0 for any other.
+struct lane_needs {
+    int row_values; // arrays, with one value for each row
+    int reductions; // the most in one pass
+    int sums;       // across rows
+    int packing;    // the columns that it can take as one run of memory
 };
 
 struct kernel {
@@ -72,7 +91,25 @@ struct kernel {
     // Whether computing the kept values again costs more than taking them through memory. They then
     // wait in an output even where they are too many for scratch, and that is not streamed.
     bool is_compute_bound;
+    struct lane_needs lanes;
+    const struct kernel *in_lanes; // its twin with rows in lanes, if that was built along with it
 };
+
+static inline bool has_rows_in_lanes(const struct kernel *kernel) {
+    return kernel->lanes.packing > 0;
+}
+
+enum { MAX_SEGMENTS = 64, SEGMENT_ALIGNMENT = 1024 };
+
+// Of each segment but the last.
+static inline int64_t segment_width(int64_t width) {
+    const int64_t even = (width / MAX_SEGMENTS / SEGMENT_ALIGNMENT + 1) * SEGMENT_ALIGNMENT;
+    return even > SEGMENT_WIDTH ? even : SEGMENT_WIDTH;
+}
+
+static inline int segment_count(int64_t width) {
+    return width <= SEGMENT_WIDTH ? 1 : (int)((width - 1) / segment_width(width) + 1);
+}
 
 // A group of rows has at most this many, so that it stays in L1; or else it is one row.
 enum { GROUP_ELEMENTS = 4096, GROUP_ROWS = 32 };
@@ -84,8 +121,8 @@ static inline int64_t kept_bytes(const struct kernel *kernel, int64_t width) {
 // Keeps values in `scratch` if they fit: it then has kept_bytes(...).
 static inline struct operand kept_in_scratch(const struct kernel *kernel, int64_t width,
                                              void *scratch, bool fits) {
-    return (struct operand){scratch, fits ? width * kernel->kept_column_bytes : 0, fits ? -1 : 0,
-                            0};
+    return (struct operand){scratch, fits ? width * kernel->kept_column_bytes : 0,
+                            .column_mask = fits ? -1 : 0};
 }
 
 #endif

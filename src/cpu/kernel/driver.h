@@ -8,12 +8,8 @@
 #include "cpu/kernel/reduce.h"
 #include "cpu/kernel/scalar.h"
 
-enum {
-    MAX_SEGMENTS = 64,
-    SEGMENT_ALIGNMENT = 1024,
-    // In a narrower row, an extra partial vector costs more than aligned stores save.
-    LEAST_ALIGNED_WIDTH = 256
-};
+// In a narrower row, an extra partial vector costs more than aligned stores save.
+enum { LEAST_ALIGNED_WIDTH = 256 };
 
 // Runs over some columns of a group's rows, and gives the totals of each of its reductions.
 typedef void pass_function(const struct group *group, int64_t begin, int64_t end,
@@ -61,10 +57,8 @@ KERNEL_OUTLINE void run_segments(struct group *group, pass_function *pass, const
                                  int reduction_count, group_values *totals) {
     const struct kernel_call *call = group->call;
     double partial[MAX_SEGMENTS * reduction_count + 1];
-    int64_t width = (call->width / MAX_SEGMENTS / SEGMENT_ALIGNMENT + 1) * SEGMENT_ALIGNMENT;
-    struct segments segments = {group, pass, width > SEGMENT_WIDTH ? width : SEGMENT_WIDTH,
-                                reduction_count, partial};
-    int count = (int)((call->width - 1) / segments.width + 1);
+    struct segments segments = {group, pass, segment_width(call->width), reduction_count, partial};
+    const int count = segment_count(call->width);
     if (call->share)
         call->share(call->threads, (size_t)count, group->backwards, run_segment, &segments);
     for (int i = 0; !call->share && i < count; i++)

@@ -63,10 +63,6 @@ KERNEL_INLINE row_set all_rows(const struct group *group) {
     return UINT32_MAX >> (GROUP_ROWS - group->count);
 }
 
-KERNEL_INLINE row_set rows_where(vd_mask mask, int v) {
-    return vd_mask_bits(mask) << v * VD_LANES;
-}
-
 KERNEL_INLINE bool is_rejected(const struct group *group, int row) {
     return group->rejected >> row & 1;
 }
@@ -90,13 +86,13 @@ KERNEL_INLINE void *moved_by(const void *address, int64_t bytes) {
 
 KERNEL_INLINE double load_element(const struct operand *operand, int format, int64_t row,
                                   int64_t column) {
-    int64_t offset = (column & operand->column_mask) * format_size(format);
-    return format_load(format, (const char *)row_address(operand, row) + offset);
+    return format_load(format,
+                       (const char *)row_address(operand, row) + column * operand->column_step);
 }
 
 KERNEL_INLINE void store_element(const struct operand *operand, int format, int64_t row,
                                  int64_t column, double value) {
-    format_store(format, (char *)row_address(operand, row) + column * format_size(format), value);
+    format_store(format, (char *)row_address(operand, row) + column * operand->column_step, value);
 }
 
 KERNEL_OUTLINE double load_row_value(const struct operand *operand, int64_t row) {

@@ -162,9 +162,10 @@ KERNEL_INLINE vf vf_exp_nonpositive(vf x) {
 
 #endif
 
-// The mask is the same for a whole row, and mostly set, so a branch costs less than a subtraction.
+// The mask stays the same along a row, and is mostly set, so a branch costs less than a
+// subtraction.
 KERNEL_INLINE vf vf_without_large(vf_mask is_small, vf x, vf peak) {
-    return __builtin_expect(vf_any(is_small), 1) ? x : x - peak;
+    return __builtin_expect(vf_any((vf_mask)~is_small), 0) ? vf_where(is_small, x, x - peak) : x;
 }
 
 // r is found with no rounding that counts. A large peak is subtracted exactly from any x that is

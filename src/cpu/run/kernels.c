@@ -1,6 +1,7 @@
 #include "cpu/run/kernels.h"
 
 #include "cpu/emit/emit.h"
+#include "cpu/run/lanes.h"
 #include "cpu/run/plan.h"
 #include "host/loader.h"
 #include "host/shared_object.h"
@@ -17,11 +18,17 @@ enum {
     MOST_COSTLY_VALUES = 256
 };
 
+// What tells an op's kernels apart.
+struct kernel_key {
+    tilerow_isa isa;
+    bool in_lanes;
+    struct kernel_types types;
+};
+
 // A compiled kernel; or, with no kernel, why there is none.
 struct loaded_kernel {
     struct loaded_kernel *next;
-    tilerow_isa isa;
-    struct kernel_types types;
+    struct kernel_key key;
     const struct kernel *kernel;
     void *library;
     char warning[];
@@ -29,7 +36,7 @@ struct loaded_kernel {
 
 struct build {
     const struct graph *graph;
-    const struct kernel_types *types;
+    const struct kernel_key *key;
     struct shared_object object;
 };
 
@@ -44,23 +51,25 @@ static void check_costly_values(struct arena *arena, const struct graph *graph) 
                    MOST_COSTLY_VALUES);
 }
 
+// The dense kernel's size decides for both forms, so that the bits do not depend on the strides.
 static void build_kernel(struct arena *arena, void *argument) {
     struct build *build = argument;
     check_costly_values(arena, build->graph);
-    build->object.source = emit_loadable_file(arena, build->graph, build->types);
+    build->object.source = emit_loadable_file(arena, build->graph, &build->key->types, false);
     if (strlen(build->object.source) > LARGEST_SOURCE_BYTES)
         arena_fail(arena, TILEROW_ERROR_UNSUPPORTED,
                    "its kernel would be %zu bytes of C, and above %d the C compiler takes too long",
                    strlen(build->object.source), LARGEST_SOURCE_BYTES);
+    if (build->key->in_lanes)
+        build->object.source = emit_loadable_file(arena, build->graph, &build->key->types, true);
     shared_object_load(arena, &build->object);
 }
 
 // NULL only when memory runs out. Any other failure is a result with a warning and no kernel.
-static struct loaded_kernel *load(const struct graph *graph, tilerow_isa isa,
-                                  const struct kernel_types *types) {
+static struct loaded_kernel *load(const struct graph *graph, const struct kernel_key *key) {
     struct arena arena = {0};
     struct build build = {
-        graph, types, {.flags = isa_compiler_flags(isa), .symbol_name = LOADABLE_KERNEL_SYMBOL}};
+        graph, key, {.flags = isa_compiler_flags(key->isa), .symbol_name = LOADABLE_KERNEL_SYMBOL}};
     struct shared_object *object = &build.object;
     tilerow_status status = arena_run(&arena, build_kernel, &build);
     char warning[MESSAGE_CAPACITY] = "";
@@ -77,7 +86,7 @@ static struct loaded_kernel *load(const struct graph *graph, tilerow_isa isa,
     struct loaded_kernel *loaded =
         status == TILEROW_ERROR_MEMORY ? NULL : malloc(sizeof *loaded + size);
     if (loaded) {
-        *loaded = (struct loaded_kernel){NULL, isa, *types, object->symbol, object->library};
+        *loaded = (struct loaded_kernel){NULL, *key, object->symbol, object->library};
         memcpy(loaded->warning, warning, size);
     } else if (object->symbol) {
         loader_close(object->library);
@@ -117,9 +126,14 @@ void cpu_kernels_release(struct cpu_kernels *kernels) {
     }
 }
 
-static struct loaded_kernel *find_loaded(struct loaded_kernel *loaded, tilerow_isa isa,
-                                         const struct kernel_types *types) {
-    while (loaded && (loaded->isa != isa || memcmp(&loaded->types, types, sizeof *types) != 0))
+static bool is_same_key(const struct kernel_key *a, const struct kernel_key *b) {
+    return a->isa == b->isa && a->in_lanes == b->in_lanes &&
+           memcmp(&a->types, &b->types, sizeof a->types) == 0;
+}
+
+static struct loaded_kernel *find_loaded(struct loaded_kernel *loaded,
+                                         const struct kernel_key *key) {
+    while (loaded && !is_same_key(&loaded->key, key))
         loaded = loaded->next;
     return loaded;
 }
@@ -128,7 +142,7 @@ static struct loaded_kernel *find_loaded(struct loaded_kernel *loaded, tilerow_i
 static const struct loaded_kernel *add_loaded(struct cpu_kernels *kernels,
                                               struct loaded_kernel *built) {
     for (built->next = kernels->loaded;;) {
-        const struct loaded_kernel *twin = find_loaded(built->next, built->isa, &built->types);
+        const struct loaded_kernel *twin = find_loaded(built->next, &built->key);
         if (twin) {
             release(built);
             return twin;
@@ -171,10 +185,11 @@ tilerow_status cpu_find_kernel(struct cpu_kernels *kernels, tilerow_isa isa,
                   : find_built(kernels, isa, variant, kernels->position, layout);
     if (*kernel)
         return TILEROW_OK;
-    const struct kernel_types types = choose_types(kernels->graph, layout, variant);
-    const struct loaded_kernel *found = find_loaded(kernels->loaded, isa, &types);
+    struct kernel_key key = {isa, .types = choose_types(kernels->graph, layout, variant)};
+    key.in_lanes = suits_lanes(layout, key.types.formats);
+    const struct loaded_kernel *found = find_loaded(kernels->loaded, &key);
     if (!found) {
-        struct loaded_kernel *built = load(kernels->graph, isa, &types);
+        struct loaded_kernel *built = load(kernels->graph, &key);
         if (!built)
             return fail_out_of_memory();
         found = add_loaded(kernels, built);

@@ -1,6 +1,8 @@
 #include "cpu/run/plan.h"
 
 #include "base/formats.h"
+#include "cpu/kernel/lanes/room.h"
+#include "cpu/run/lanes.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -91,13 +93,6 @@ int64_t staged_row_step(const struct layout *layout, int format) {
     return whole_lines(layout->width * format_size(format)) | CACHE_LINE;
 }
 
-static bool is_same_for_every_row(const struct layout *layout, const struct view *view) {
-    for (int axis = 0; axis < layout->rank; axis++)
-        if (view->steps[axis] != 0)
-            return false;
-    return true;
-}
-
 static bool is_in_place(const struct layout *layout, const struct view *output) {
     for (int input = 0; input < layout->input_count; input++)
         if (layout->views[input].data == output->data)
@@ -105,10 +100,12 @@ static bool is_in_place(const struct layout *layout, const struct view *output) 
     return false;
 }
 
-static enum access choose_access(const struct layout *layout, int index, int format) {
+static enum access choose_access(const struct layout *layout, int index, int format,
+                                 bool in_lanes) {
     const struct view *view = &layout->views[index];
     const int64_t size = format_size(format);
-    const bool is_dense = view->column_step == size || layout->width == 1;
+    const bool is_dense =
+        view->column_step == size || layout->width == 1 || (in_lanes && !is_summed(layout, index));
     const bool is_usable =
         view->format == format && is_dense && ((uintptr_t)view->data & (uintptr_t)(size - 1)) == 0;
     // Only a few wide rows are small beside their partial sums.
@@ -119,7 +116,7 @@ static enum access choose_access(const struct layout *layout, int index, int for
                    : ACCESS_SUMMED;
     if (!has_columns(view) || is_usable)
         return ACCESS_DIRECT;
-    if (index >= layout->input_count || !is_same_for_every_row(layout, view))
+    if (index >= layout->input_count || !layout_is_same_for_every_row(layout, view))
         return ACCESS_STAGED;
     // A repeated block has no room for four vectors' worth of i64.
     return index > 0 && view->column_step == 0 && format != FORMAT_I64 ? ACCESS_REPEATED
@@ -127,8 +124,8 @@ static enum access choose_access(const struct layout *layout, int index, int for
 }
 
 // With few rows, or few blocks of them, threads do better to share each row than to take uneven
-// numbers of rows.
-static void share_work(const struct layout *layout, int threads, bool can_share_rows,
+// numbers of rows. The evaluator has no kernel, and cannot.
+static void share_work(const struct layout *layout, const struct kernel *kernel, int threads,
                        struct cpu_plan *plan) {
     plan->sum_count = 0;
     for (int i = layout->input_count; i < layout->count; i++)
@@ -136,7 +133,13 @@ static void share_work(const struct layout *layout, int threads, bool can_share_
     plan->block_count = plan->sum_count > 0 ? block_count(layout->rows, layout->width) : 0;
     const int64_t parts = plan->sum_count > 0 ? plan->block_count : layout->rows;
     threads = choose_thread_count(layout, threads);
-    bool within_rows = can_share_rows && threads > 1 && layout->width > SEGMENT_WIDTH &&
+    if (kernel && has_rows_in_lanes(kernel)) {
+        const struct lane_work work = share_lane_work(layout, parts, threads);
+        plan->task_count = work.task_count;
+        plan->threads_per_row = work.threads_per_row;
+        return;
+    }
+    bool within_rows = kernel && threads > 1 && layout->width > SEGMENT_WIDTH &&
                        parts < 4 * (int64_t)threads && parts % threads != 0;
     plan->threads_per_row = within_rows ? threads : 1;
     plan->task_count = within_rows ? 1 : (int)(threads < parts ? threads : parts);
@@ -148,6 +151,11 @@ static int64_t transposed_panel_rows(int64_t row_bytes, int64_t row_step) {
         run /= 2;
     const int64_t most = LARGEST_PANEL_BYTES / row_bytes;
     return run / row_step < most ? run / row_step : most;
+}
+
+// The most that any has.
+static int64_t rows_of_task(const struct layout *layout, const struct cpu_plan *plan) {
+    return plan->task_count > 1 ? (layout->rows - 1) / plan->task_count + 1 : layout->rows;
 }
 
 static int64_t choose_panel_rows(const struct layout *layout, const struct cpu_plan *plan) {
@@ -167,7 +175,7 @@ static int64_t choose_panel_rows(const struct layout *layout, const struct cpu_p
     int64_t rows = PANEL_BYTES / row_bytes;
     if (finest_step < CACHE_LINE)
         rows = transposed_panel_rows(row_bytes, finest_step);
-    int64_t task_rows = (layout->rows - 1) / plan->task_count + 1;
+    const int64_t task_rows = rows_of_task(layout, plan);
     if (rows < 1 || task_rows < 1)
         return 1;
     return rows < task_rows ? rows : task_rows;
@@ -261,20 +269,39 @@ static void place_totals(const struct layout *layout, struct cpu_plan *plan) {
         reserve(&plan->task_bytes, sum_rows_bytes(layout, most * plan->sum_count, FORMAT_F64));
 }
 
+static void plan_dense_rows(const struct layout *layout, const struct kernel *kernel,
+                            struct cpu_plan *plan) {
+    plan->stream = is_worth_streaming(layout, plan);
+    plan->room = (struct room){0};
+    plan->room_offset = 0;
+    place_buffers(layout, kernel, plan);
+}
+
+static void plan_rows_in_lanes(const struct layout *layout, const struct kernel *kernel,
+                               struct cpu_plan *plan) {
+    plan->stream = false;
+    plan->buffers = BUFFERS_NOWHERE;
+    plan->kept_offset = 0;
+    plan->room = plan_room(layout, kernel, plan->panel_rows, plan->threads_per_row);
+    plan->room_offset =
+        reserve(&plan->task_bytes, room_bytes(&kernel->lanes, layout->width, &plan->room));
+}
+
 void plan_cpu_call(const struct layout *layout, const struct kernel *kernel, int threads,
                    struct cpu_plan *plan) {
+    const bool in_lanes = has_rows_in_lanes(kernel);
     for (int i = 0; i < layout->count; i++) {
         const struct view *view = &layout->views[i];
         struct route *route = &plan->routes[i];
         route->format = has_columns(view) ? kernel->formats[i] : view->format;
-        route->access = choose_access(layout, i, route->format);
+        route->access = choose_access(layout, i, route->format, in_lanes);
     }
-    share_work(layout, threads, true, plan);
-    plan->panel_rows = choose_panel_rows(layout, plan);
-    const int64_t task_rows = plan->task_count > 1 ? layout->rows / plan->task_count : layout->rows;
+    share_work(layout, kernel, threads, plan);
+    plan->panel_rows = in_lanes ? choose_strip_rows(layout, kernel, plan->task_count)
+                                : choose_panel_rows(layout, plan);
+    const int64_t task_rows = rows_of_task(layout, plan);
     plan->task_elements =
         (plan->panel_rows < task_rows ? plan->panel_rows : task_rows) * layout->width;
-    plan->stream = is_worth_streaming(layout, plan);
 
     plan->shared_bytes = 0;
     plan->task_bytes = 0;
@@ -290,13 +317,13 @@ void plan_cpu_call(const struct layout *layout, const struct kernel *kernel, int
         else if (route->access == ACCESS_SUMMED)
             route->offset = reserve(&plan->task_bytes, sum_rows_bytes(layout, 1, route->format));
     }
-    place_buffers(layout, kernel, plan);
+    (in_lanes ? plan_rows_in_lanes : plan_dense_rows)(layout, kernel, plan);
     place_totals(layout, plan);
 }
 
 void plan_evaluator_call(const struct layout *layout, int64_t scratch_bytes, int threads,
                          struct cpu_plan *plan) {
     *plan = (struct cpu_plan){.task_bytes = whole_lines(scratch_bytes)};
-    share_work(layout, threads, false, plan);
+    share_work(layout, NULL, threads, plan);
     place_totals(layout, plan);
 }

@@ -36,6 +36,8 @@ struct cpu_plan {
     enum buffer_place buffers;
     int kept_output;     // the view, for BUFFERS_IN_OUTPUT
     int64_t kept_offset; // into a task's scratch, for the others
+    struct room room;    // of a kernel with rows in lanes, but for its memory
+    int64_t room_offset; // into a task's scratch
     int sum_count;       // of sums across rows. With any, tasks take whole blocks of rows.
     int block_count;
     int64_t totals_offset; // into a task's scratch

@@ -1,6 +1,7 @@
 #include "cpu/run/run.h"
 
 #include "base/formats.h"
+#include "cpu/run/lanes.h"
 #include "cpu/run/sums.h"
 #include "host/pool.h"
 
@@ -40,15 +41,17 @@ static struct operand operand_for(const struct job *job, int index, const struct
     const struct route *route = &job->plan.routes[index];
     if (route->access == ACCESS_DIRECT) {
         const struct panel own = layout_panel(layout, index, run);
-        return (struct operand){own.data, own.row_step, -1, own.format};
+        return (struct operand){own.data, own.row_step, -1, own.format, own.column_step};
     }
     if (is_summed(layout, index))
         return (struct operand){0};
+    const int64_t size = format_size(route->format);
     if (route->access == ACCESS_STAGED)
         return (struct operand){task_scratch(job, task) + route->offset,
-                                staged_row_step(layout, route->format), -1, route->format};
-    return (struct operand){job->scratch + route->offset, 0,
-                            route->access == ACCESS_REPEATED ? 0 : -1, route->format};
+                                staged_row_step(layout, route->format), -1, route->format, size};
+    if (route->access == ACCESS_REPEATED)
+        return (struct operand){job->scratch + route->offset, .format = route->format};
+    return (struct operand){job->scratch + route->offset, 0, -1, route->format, size};
 }
 
 // Copies a cover's result to each of the call's outputs that takes it.
@@ -69,7 +72,7 @@ static void copy_staged(const struct job *job, int index, const struct row_run *
     if (job->plan.routes[index].access != ACCESS_STAGED)
         return;
     const struct operand operand = operand_for(job, index, run, task);
-    const struct panel staged = {operand.data, operand.row_step, format_size(operand.format),
+    const struct panel staged = {operand.data, operand.row_step, operand.column_step,
                                  operand.format};
     if (job->cover && stays_in_scratch(&layout->views[index])) {
         hand_out(job, index - layout->input_count, &staged, run);
@@ -100,7 +103,9 @@ static void run_kernel_rows(const void *argument, struct sums *sums, int64_t beg
                                .stream = plan->stream,
                                .prefers_l2 = isa_prefers_l2(),
                                .share = plan->threads_per_row > 1 ? share_segments : NULL,
-                               .threads = job};
+                               .threads = job,
+                               .room = plan->room};
+    call.room.memory = task_scratch(job, task) + plan->room_offset;
     for (int64_t row = begin; row < end; row += call.rows) {
         struct row_run run =
             layout_run(layout, row, end - row < plan->panel_rows ? end - row : plan->panel_rows);
@@ -183,13 +188,14 @@ static tilerow_status plan_and_run(const struct layout *layout, const struct set
     struct job job;
     job.layout = layout;
     job.settings = settings;
-    job.kernel = kernel;
+    job.kernel =
+        kernel->in_lanes && suits_lanes(layout, kernel->formats) ? kernel->in_lanes : kernel;
     job.cover = cover;
     job.covered = covered;
     job.run_rows = run_kernel_rows;
     job.drain = kernel->drain;
     job.copy = isa_copy_function(settings->isa);
-    plan_cpu_call(layout, kernel, settings->threads, &job.plan);
+    plan_cpu_call(layout, job.kernel, settings->threads, &job.plan);
     return run_tasks(&job);
 }
 

@@ -1,0 +1,231 @@
+// Prints a sweep for rows in lanes: the function that takes its step over a patch, and what
+// kernel/lanes/driver.h has to know of it.
+#include "cpu/emit/emitter.h"
+
+static bool is_wide_dot(const struct emitter *emitter, node_id reduction) {
+    return graph_is(emitter->graph, reduction, PRIMITIVE_WIDE_DOT);
+}
+
+static const char *partial_type(const struct emitter *emitter, node_id reduction) {
+    return is_wide_dot(emitter, reduction) ? "vw" : emitter->vector;
+}
+
+static bool has_twins(const struct emitter *emitter, const struct sweep *sweep) {
+    for (int i = 0; i < sweep->reductions.count; i++)
+        if (is_wide_dot(emitter, sweep->reductions.ids[i]))
+            return true;
+    return false;
+}
+
+struct node_list lane_row_values(const struct emitter *emitter, const struct sweep *sweep) {
+    struct node_list values = {0};
+    for (const struct sweep *other = emitter->program->sweeps; other <= sweep; other++) {
+        const bool is_replayed = sweep->restores.count > 0 && other->saves.count > 0;
+        for (int i = 0; (other == sweep || is_replayed) && i < other->broadcasts.count; i++)
+            if (!node_list_has(&values, other->broadcasts.ids[i]))
+                node_list_add(emitter->arena, &values, other->broadcasts.ids[i]);
+    }
+    return values;
+}
+
+// `column` is that of the step.
+static void emit_step_call(const struct emitter *emitter, const struct sweep *sweep,
+                           const char *column, const char *partial) {
+    const struct graph *graph = emitter->graph;
+    const char *fetch = "fetch_run(row.$0 + p, row.$0_step, $1 + lead);";
+    for (node_id id = 0; id < graph_parameter_count(graph); id++)
+        if (shape_reads(emitter->program, sweep, id))
+            text_line(emitter->out, "%s",
+                      fill_pattern(emitter->arena, fetch,
+                                   (const char *[]){spell_name(emitter, id), column}));
+    for (int i = 0; i < graph_result_count(graph); i++)
+        if (sweep_stores(emitter->program, sweep, i))
+            text_line(
+                emitter->out, "%s",
+                fill_pattern(emitter->arena, fetch,
+                             (const char *[]){arena_print(emitter->arena, "out%d", i), column}));
+    text_line(emitter->out, "%s_step(&row, %s, p, count%s);", spell_sweep(emitter, sweep), column,
+              partial);
+}
+
+// Prints `pattern` for each reduction that is wide, or for each that is not. It has the reduction's
+// name, its type, its position and its identity.
+static void emit_for_reductions(const struct emitter *emitter, const struct sweep *sweep, bool wide,
+                                const char *pattern) {
+    struct arena *arena = emitter->arena;
+    for (int i = 0; i < sweep->reductions.count; i++) {
+        const node_id id = sweep->reductions.ids[i];
+        const char *const parts[] = {
+            spell_name(emitter, id), partial_type(emitter, id), arena_print(arena, "%d", i),
+            spell_double(arena, reduction_identity(emitter->graph->nodes[id].primitive))};
+        if (is_wide_dot(emitter, id) == wide)
+            text_line(emitter->out, "%s", fill_pattern(arena, pattern, parts));
+    }
+}
+
+// A wide sum goes back and forth between a run and its twin.
+static void emit_chain(const struct emitter *emitter, const struct sweep *sweep) {
+    struct text *out = emitter->out;
+    const bool twins = has_twins(emitter, sweep);
+    text_line(out, "struct %s_partial a%s;", spell_sweep(emitter, sweep), twins ? ", b" : "");
+    for (int wide = 0; wide < 2; wide++)
+        emit_for_reductions(
+            emitter, sweep, wide,
+            "a.$0 = patch.continues ? $1_partial(partials[$2], at + p) : $1_splat($3);");
+    if (twins)
+        emit_for_reductions(
+            emitter, sweep, false,
+            "b.$0 = patch.continues ? $1_partial(partials[$2], at + pitch + p) : $1_splat($3);");
+    text_line(out, "for (int64_t i = column; i < patch.end; i += patch.step_gap) {");
+    emit_step_call(emitter, sweep, "i", ", &a");
+    if (twins) {
+        text_line(out, "if (i + patch.twin_gap >= patch.end)");
+        text_line(out, "    break;");
+        emit_for_reductions(emitter, sweep, true, "b.$0 = a.$0;");
+        emit_step_call(emitter, sweep, "i + patch.twin_gap", ", &b");
+        emit_for_reductions(emitter, sweep, true, "a.$0 = b.$0;");
+    }
+    text_line(out, "}");
+    for (int wide = 0; wide < 2; wide++)
+        emit_for_reductions(emitter, sweep, wide, "$1_set_partial(partials[$2], at + p, a.$0);");
+    if (twins)
+        emit_for_reductions(emitter, sweep, false,
+                            "$1_set_partial(partials[$2], at + pitch + p, b.$0);");
+}
+
+static void emit_vector(const struct emitter *emitter, const struct sweep *sweep,
+                        const char *opening, const char *count) {
+    const struct node_list values = lane_row_values(emitter, sweep);
+    text_line(emitter->out, "%s", opening);
+    text_line(emitter->out, "const int count = %s;", count);
+    emit_lane_values(emitter, &values, false);
+    if (sweep->kind == PASS_STORE)
+        emit_step_call(emitter, sweep, "column", "");
+    else
+        emit_chain(emitter, sweep);
+    text_line(emitter->out, "}");
+}
+
+// The loop over a run's positions. Where speed matters, whole vectors have code of their own.
+static void emit_run(const struct emitter *emitter, const struct sweep *sweep) {
+    struct arena *arena = emitter->arena;
+    const char *lanes = emitter->lanes;
+    text_line(emitter->out, "int p = 0;");
+    if (sweep->kind == PASS_REDUCE || sweep->kind == PASS_STORE)
+        emit_vector(emitter, sweep,
+                    arena_print(arena, "for (; p <= patch.count - %s; p += %s) {", lanes, lanes),
+                    lanes);
+    emit_vector(emitter, sweep, arena_print(arena, "for (; p < patch.count; p += %s) {", lanes),
+                arena_print(arena, "(int)smaller(%s, patch.count - p)", lanes));
+}
+
+static void emit_reducing_runs(const struct emitter *emitter, const struct sweep *sweep) {
+    struct text *out = emitter->out;
+    struct text partials = {.arena = emitter->arena};
+    for (int i = 0; i < sweep->reductions.count; i++)
+        text_item(&partials, ", ", "partials_of(&patch, %d)", i);
+    text_line(out, "void *const partials[] = {%s};", text_string(&partials));
+    if (has_twins(emitter, sweep))
+        text_line(out, "const int64_t pitch = patch.partial_gap / 2;");
+    text_line(out, "for (int run = 0; run < patch.runs; run++) {");
+    text_line(out, "const int64_t column = patch.column + run * patch.run_gap;");
+    text_line(out, "const int64_t at = patch.first_partial + run * patch.partial_gap;");
+    text_line(out, "const int64_t lead = run < patch.runs - 1 ? patch.lead : patch.last_lead;");
+    text_line(out, "(void)lead%s;", has_twins(emitter, sweep) ? ", (void)pitch" : "");
+    emit_run(emitter, sweep);
+    text_line(out, "}");
+}
+
+static void emit_storing_runs(const struct emitter *emitter, const struct sweep *sweep) {
+    struct text *out = emitter->out;
+    for (int i = 0; i < graph_result_count(emitter->graph); i++)
+        if (sweep_adds(emitter->program, sweep, i))
+            text_line(out, "row.out%d = terms_of(&patch, %d);", i, sum_index(emitter, i));
+    text_line(out, "const int64_t lead = patch.lead;");
+    text_line(out, "(void)lead;");
+    text_line(out,
+              "for (int64_t column = patch.column; column < patch.end; column += patch.run_gap) {");
+    emit_run(emitter, sweep);
+    for (int i = 0; i < graph_result_count(emitter->graph); i++)
+        if (sweep_adds(emitter->program, sweep, i))
+            text_line(out, "row.out%d += patch.partial_gap;", i);
+    text_line(out, "}");
+}
+
+static void emit_function(const struct emitter *emitter, const struct sweep *sweep) {
+    struct text *out = emitter->out;
+    const struct node_list values = lane_row_values(emitter, sweep);
+    text_line(out, "static void %s_patch(const struct patch *given) {",
+              spell_sweep(emitter, sweep));
+    text_line(out, "const struct patch patch = *given;");
+    text_line(out, "const struct %s_strip *values = (const void *)patch.strip;", emitter->prefix);
+    text_line(out, "(void)values;");
+    text_line(out, "struct %s_row row;", emitter->prefix);
+    text_line(out, "%s_start(&row, &patch);", emitter->prefix);
+    emit_lane_values(emitter, &values, true);
+    if (sweep->kind == PASS_STORE)
+        emit_storing_runs(emitter, sweep);
+    else
+        emit_reducing_runs(emitter, sweep);
+    text_line(out, "}\n");
+}
+
+static const char *spell_bool(bool value) {
+    return value ? "true" : "false";
+}
+
+static void describe_reductions(const struct emitter *emitter, const struct sweep *sweep) {
+    const bool *has_function = shape_of(emitter, sweep)->has_function;
+    const char *name = spell_sweep(emitter, sweep);
+    struct text reductions = {.arena = emitter->arena};
+    bool adds = false;
+    for (int i = 0; i < sweep->reductions.count; i++) {
+        const node_id id = sweep->reductions.ids[i];
+        const struct node *node = &emitter->graph->nodes[id];
+        adds |= primitives[node->primitive].combine == PRIMITIVE_ADD;
+        text_item(&reductions, ", ", "{%s, %s}", spell_combine(node),
+                  spell_bool(is_wide_dot(emitter, id) || emitter->arithmetic == TILEROW_F64));
+    }
+    text_line(emitter->out, "static const struct lane_reduction %s_reductions[] = {%s};", name,
+              text_string(&reductions));
+    text_line(emitter->out, "static const struct lane_sweep %s = {", name);
+    text_line(emitter->out, "%s_patch, %s, .deals = %s, .has_twins = %s, .adds = %s,", name,
+              emitter->lanes, spell_bool(emitter->shape.deals),
+              spell_bool(has_twins(emitter, sweep)), spell_bool(adds));
+    text_line(emitter->out, "%s, %d, %s_reductions",
+              !has_function[LOOPS_NARROW] ? "NARROW_NEVER"
+              : has_function[LOOPS_ANY]   ? "NARROW_BY_WIDTH"
+                                          : "NARROW_ALWAYS",
+              sweep->reductions.count, name);
+    text_line(emitter->out, "};\n");
+}
+
+static void describe_store(const struct emitter *emitter, const struct sweep *sweep) {
+    const char *const parts[] = {spell_sweep(emitter, sweep), emitter->lanes, emitter->vector,
+                                 emitter->program->redo ? emitter->redo : "NULL"};
+    text_line(
+        emitter->out, "%s\n",
+        fill_pattern(
+            emitter->arena,
+            graph_summed_count(emitter->graph) > 0
+                ? "static const struct lane_store $0 = {$0_patch, $1, $2_add_terms, $2_drain, $3};"
+                : "static const struct lane_store $0 = {$0_patch, $1, NULL, NULL, $3};",
+            parts));
+}
+
+void emit_lane_sweep(const struct emitter *emitter, const struct sweep *sweep) {
+    struct text *out = emitter->out;
+    sweep_describe(out, emitter->program, sweep);
+    if (sweep->kind != PASS_STORE) {
+        text_line(out, "struct %s_partial {", spell_sweep(emitter, sweep));
+        emit_for_reductions(emitter, sweep, false, "$1 $0;");
+        emit_for_reductions(emitter, sweep, true, "struct $1 $0;");
+        text_line(out, "};\n");
+    }
+    emit_lane_step(emitter, sweep);
+    emit_function(emitter, sweep);
+    if (sweep->kind == PASS_STORE)
+        describe_store(emitter, sweep);
+    else
+        describe_reductions(emitter, sweep);
+}
