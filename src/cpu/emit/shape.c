@@ -4,7 +4,7 @@ enum {
     // A larger step is called, not copied five times, which bounds the C compiler's time.
     LARGEST_INLINED_STEP = 48,
     COSTLY_WEIGHT = 8,
-    LARGEST_BARE_STEP = 8,
+    LARGEST_SHORT_STEP = 8,
     // For the same reason, a kernel with more sweeps has one function for each.
     MOST_SPECIALIZED_SWEEPS = 10
 };
@@ -112,7 +112,8 @@ struct kernel_shape plan_shape(const struct loop_program *program) {
         const int weight = weight_of(graph, &sweep->elements) + sweep->reductions.count + sums;
         replayed += weight_of(graph, &sweep->replay);
         shape.sweeps[i].is_step_inlined = weight <= LARGEST_INLINED_STEP;
-        shape.sweeps[i].has_bare_loop = weight <= LARGEST_BARE_STEP && !shape.deals &&
+        shape.sweeps[i].is_step_short = weight <= LARGEST_SHORT_STEP;
+        shape.sweeps[i].has_bare_loop = shape.sweeps[i].is_step_short && !shape.deals &&
                                         program->sweep_count <= MOST_SPECIALIZED_SWEEPS &&
                                         sweep->restores.count == 0 &&
                                         program->element_type == TYPE_F32 &&

@@ -14,8 +14,8 @@ enum turn { TURN_NONE, TURN_ONLY, TURN_BEFORE_STORE, TURN_FIRST, TURN_LAST_REDUC
 struct sweep_shape {
     bool has_function[LOOP_KIND_COUNT];
     bool is_step_inlined;
-    // Whether its step is so short that a prefetch would slow it. It then has a second loop, for
-    // calls that need none.
+    bool is_step_short; // so that a loop's own work, or a prefetch, would slow it
+    // Whether it has a second loop, for calls that need no prefetch.
     bool has_bare_loop;
     // Values that were kept dealt have to be read in the very blocks in which they were written.
     bool restores_dealt;

@@ -259,9 +259,11 @@ KERNEL_INLINE void vf_store_f16(void *to, vf value, int count, bool stream) {
 }
 
 // See math_f32.h. Here n is a multiple of 1/32, whose fraction
-// picks a power of two from a table.
+// picks a power of two from a table. Scaling the table costs nothing along a row, but suits only a
+// scale that is the same in every lane.
 #define VF_EXP_ROUNDER vf_splat(0x1.8p18)
-KERNEL_INLINE vf vf_exp_of_parts(vf exponent, vf scale, vf rounded, vf r, vf x, float least) {
+KERNEL_INLINE vf vf_exp_of_parts(vf exponent, vf scale, vf rounded, vf r, vf x, float least,
+                                 bool is_one_row) {
     const vf low = {1.0F,        1.0218972F,  1.04427373F, 1.06714046F, 1.09050775F, 1.1143868F,
                     1.13878858F, 1.1637249F,  1.18920708F, 1.21524739F, 1.24185777F, 1.26905096F,
                     1.29683959F, 1.32523668F, 1.35425556F, 1.38390994F};
@@ -269,7 +271,10 @@ KERNEL_INLINE vf vf_exp_of_parts(vf exponent, vf scale, vf rounded, vf r, vf x, 
                      1.61049032F, 1.64575553F, 1.68179286F, 1.71861935F, 1.75625217F, 1.79470909F,
                      1.8340081F,  1.87416768F, 1.91520655F, 1.95714414F};
     vf_mask counts = _mm512_cmp_ps_mask(x, _mm512_set1_ps(least), _CMP_NLT_UQ);
-    vf power = _mm512_permutex2var_ps(low * scale, (__m512i)rounded, high * scale);
+    const vf early = is_one_row ? scale : (vf){0} + 1;
+    vf power = _mm512_permutex2var_ps(low * early, (__m512i)rounded, high * early);
+    if (!is_one_row)
+        power *= scale;
     vf slope = vf_fma(r, _mm512_set1_ps(0.500004F), _mm512_set1_ps(1.0000147F));
     return _mm512_maskz_scalef_ps(counts, vf_fma(power * r, slope, power), exponent);
 }

@@ -119,7 +119,8 @@ KERNEL_INLINE vf vf_exp_near_zero(vf r) {
 KERNEL_INLINE vf vf_exp(vf x) {
     vf rounded;
     vf r = vf_split_exponent(vf_minimum(vf_splat(VF_EXP_IS_INFINITE), x), VF_EXP_ROUNDER, &rounded);
-    return vf_exp_of_parts(rounded - VF_EXP_ROUNDER, vf_splat(1), rounded, r, x, VF_EXP_IS_ZERO);
+    return vf_exp_of_parts(rounded - VF_EXP_ROUNDER, vf_splat(1), rounded, r, x, VF_EXP_IS_ZERO,
+                           true);
 }
 
 KERNEL_INLINE vf vf_exp_nonpositive(vf x) {
@@ -132,8 +133,9 @@ KERNEL_INLINE vf vf_exp_nonpositive(vf x) {
 
 // exp(n ln 2 + r) where that is a normal number, or 0 where x is below `least`. n comes twice: in
 // `rounded`, and as `exponent` with a power of two, such that 2^n is scale * 2^exponent.
-KERNEL_INLINE vf vf_exp_of_parts(vf exponent, vf scale, vf rounded, vf r, vf x, float least) {
-    (void)exponent, (void)scale;
+KERNEL_INLINE vf vf_exp_of_parts(vf exponent, vf scale, vf rounded, vf r, vf x, float least,
+                                 bool is_one_row) {
+    (void)exponent, (void)scale, (void)is_one_row;
     vf result = vf_exp_near_zero(r) * VF_POWER_OF_TWO(rounded);
     return vf_where(vf_less(x, vf_splat((double)least)), vf_splat(0), result);
 }
@@ -178,7 +180,8 @@ static const double vf_exp_quarter_table[] = {4.163102e-02, 1.6697808e-01, 5.000
 
 // Here nothing is subtracted first, unless the peak is huge. The peak is m ln 2 + rest, and x is
 // (n + m) ln 2 + rest + r, where m and n are multiples of 1/4. At the floor, 2^n is just 0.
-KERNEL_INLINE vf vf_exp_below(vf x, vf peak) {
+KERNEL_INLINE vf vf_exp_less_peak(vf x, vf peak, bool is_one_row) {
+    (void)is_one_row;
     const vf ln2 = vf_splat(VF_LN2_HIGH + VF_LN2_LOW);
     const vf rounder = vf_splat(0x1.8p21 + VF_EXPONENT_BIAS);
     const vf_mask is_small = vf_less(vf_abs(peak), vf_splat(0x1p14));
@@ -196,7 +199,7 @@ KERNEL_INLINE vf vf_exp_below(vf x, vf peak) {
 
 // A small peak is m ln 2 + rest, with a whole m. So r is x - (n + m) ln 2 - rest, of which the
 // first difference is small, and is rounded once. f32's ln 2 is off by 2e-9, which counts n times.
-KERNEL_INLINE vf vf_exp_below(vf x, vf peak) {
+KERNEL_INLINE vf vf_exp_less_peak(vf x, vf peak, bool is_one_row) {
     const vf ln2 = vf_splat(VF_LN2_HIGH + VF_LN2_LOW);
     const vf_mask is_small = vf_less(vf_abs(peak), vf_splat(64));
     const vf small = vf_where(is_small, peak, vf_splat(0));
@@ -206,14 +209,14 @@ KERNEL_INLINE vf vf_exp_below(vf x, vf peak) {
     vf n_and_m = rounded - (VF_EXP_ROUNDER - m);
     vf r = vf_fma(n_and_m, -ln2, vf_without_large(is_small, x, peak)) - rest;
     return vf_exp_of_parts(n_and_m, VF_POWER_OF_TWO(VF_ROUNDER - m), rounded, r, x - peak,
-                           (float)VF_EXP_LAST_NORMAL);
+                           (float)VF_EXP_LAST_NORMAL, is_one_row);
 }
 
 #else
 
 // A small peak is cut in two, of which the first part has so few bits that it adds exactly to n
 // ln 2.
-KERNEL_INLINE vf vf_exp_below(vf x, vf peak) {
+KERNEL_INLINE vf vf_exp_less_peak(vf x, vf peak, bool is_one_row) {
     const vf large = vf_where(vf_less(vf_abs(peak), vf_splat(256)), vf_splat(0), peak);
     const vf coarse = (peak - large + vf_splat(0x1.8p9)) - vf_splat(0x1.8p9);
     const vf fine = peak - large - coarse;
@@ -221,10 +224,20 @@ KERNEL_INLINE vf vf_exp_below(vf x, vf peak) {
     vf n = rounded - VF_EXP_ROUNDER;
     vf r = (x - large - vf_fma(n, vf_splat(VF_LN2_HIGH), coarse)) -
            vf_fma(n, vf_splat(VF_LN2_LOW), fine);
-    return vf_exp_of_parts(n, vf_splat(1), rounded, r, x - peak, (float)VF_EXP_LAST_NORMAL);
+    return vf_exp_of_parts(n, vf_splat(1), rounded, r, x - peak, (float)VF_EXP_LAST_NORMAL,
+                           is_one_row);
 }
 
 #endif
+
+KERNEL_INLINE vf vf_exp_below(vf x, vf peak) {
+    return vf_exp_less_peak(x, peak, true);
+}
+
+// The same bits, where each lane has a peak of its own.
+KERNEL_INLINE vf vf_exp_below_each(vf x, vf peak) {
+    return vf_exp_less_peak(x, peak, false);
+}
 
 KERNEL_INLINE vf vf_sigmoid(vf x) {
     vf small = vf_exp_nonpositive(-vf_abs(x));

@@ -271,6 +271,9 @@ static void place_totals(const struct layout *layout, struct cpu_plan *plan) {
 
 static void plan_dense_rows(const struct layout *layout, const struct kernel *kernel,
                             struct cpu_plan *plan) {
+    const int64_t task_rows = rows_of_task(layout, plan);
+    plan->task_elements =
+        (plan->panel_rows < task_rows ? plan->panel_rows : task_rows) * layout->width;
     plan->stream = is_worth_streaming(layout, plan);
     plan->room = (struct room){0};
     plan->room_offset = 0;
@@ -279,6 +282,7 @@ static void plan_dense_rows(const struct layout *layout, const struct kernel *ke
 
 static void plan_rows_in_lanes(const struct layout *layout, const struct kernel *kernel,
                                struct cpu_plan *plan) {
+    plan->task_elements = layout->rows * layout->width;
     plan->stream = false;
     plan->buffers = BUFFERS_NOWHERE;
     plan->kept_offset = 0;
@@ -299,9 +303,6 @@ void plan_cpu_call(const struct layout *layout, const struct kernel *kernel, int
     share_work(layout, kernel, threads, plan);
     plan->panel_rows = in_lanes ? choose_strip_rows(layout, kernel, plan->task_count)
                                 : choose_panel_rows(layout, plan);
-    const int64_t task_rows = rows_of_task(layout, plan);
-    plan->task_elements =
-        (plan->panel_rows < task_rows ? plan->panel_rows : task_rows) * layout->width;
 
     plan->shared_bytes = 0;
     plan->task_bytes = 0;

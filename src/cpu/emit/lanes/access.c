@@ -46,6 +46,10 @@ static void add_tensors(const struct emitter *emitter, struct text *setter) {
         if (graph_result_is_summed(graph, i))
             text_line(emitter->out, "%s *out%d;", spell_c_type(emitter->arithmetic), i);
     }
+    if (graph_summed_count(graph) > 0) {
+        text_line(emitter->out, "int64_t term_gap;");
+        text_line(setter, "row->term_gap = patch->partial_gap;");
+    }
 }
 
 // The strip holds a bool as the number 1 or 0.

@@ -26,6 +26,10 @@ static const char *element_expression(const struct emitter *emitter, node_id id)
         return load_expression(emitter, id);
     if (graph_is(emitter->graph, id, PRIMITIVE_COLUMN))
         return arena_print(emitter->arena, "%s_splat((double)i)", emitter->vector);
+    if (graph_is(emitter->graph, id, PRIMITIVE_EXP_BELOW) && emitter->arithmetic == TILEROW_F32)
+        return arena_print(emitter->arena, "vf_exp_below_each(%s, %s)",
+                           spell_value(emitter, PLACE_STEP, graph_operand(emitter->graph, id, 0)),
+                           spell_value(emitter, PLACE_STEP, graph_operand(emitter->graph, id, 1)));
     return spell_operation(emitter, PLACE_STEP, id);
 }
 
@@ -88,7 +92,8 @@ static void emit_results(const struct emitter *emitter, const struct sweep *swee
                                         spell_c_type(result_format(emitter->program, i)), i, i),
                             "false"));
         else if (sweep_adds(emitter->program, sweep, i))
-            text_line(emitter->out, "%s_set_partial(row->out%d, p, %s);", emitter->vector, i,
+            text_line(emitter->out, "%s_set_partial(row->out%d, i %% %s * row->term_gap + p, %s);",
+                      emitter->vector, i, emitter->lanes,
                       spell_value(emitter, PLACE_STEP, emitter->graph->results[i]));
     }
 }

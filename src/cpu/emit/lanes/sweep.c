@@ -28,24 +28,23 @@ struct node_list lane_row_values(const struct emitter *emitter, const struct swe
     return values;
 }
 
-// `column` is that of the step.
-static void emit_step_call(const struct emitter *emitter, const struct sweep *sweep,
-                           const char *column, const char *partial) {
-    const struct graph *graph = emitter->graph;
-    const char *fetch = "fetch_run(row.$0 + p, row.$0_step, $1 + lead);";
-    for (node_id id = 0; id < graph_parameter_count(graph); id++)
+static void emit_fetch(const struct emitter *emitter, const char *tensor, const char *column) {
+    text_line(
+        emitter->out, "%s",
+        fill_pattern(
+            emitter->arena,
+            "fetch_chain(&patch, row.$0, row.$0_step, $1, end, lead, p * (int64_t)sizeof *row.$0);",
+            (const char *[]){tensor, column}));
+}
+
+static void emit_fetches(const struct emitter *emitter, const struct sweep *sweep,
+                         const char *column) {
+    for (node_id id = 0; id < graph_parameter_count(emitter->graph); id++)
         if (shape_reads(emitter->program, sweep, id))
-            text_line(emitter->out, "%s",
-                      fill_pattern(emitter->arena, fetch,
-                                   (const char *[]){spell_name(emitter, id), column}));
-    for (int i = 0; i < graph_result_count(graph); i++)
+            emit_fetch(emitter, spell_name(emitter, id), column);
+    for (int i = 0; i < graph_result_count(emitter->graph); i++)
         if (sweep_stores(emitter->program, sweep, i))
-            text_line(
-                emitter->out, "%s",
-                fill_pattern(emitter->arena, fetch,
-                             (const char *[]){arena_print(emitter->arena, "out%d", i), column}));
-    text_line(emitter->out, "%s_step(&row, %s, p, count%s);", spell_sweep(emitter, sweep), column,
-              partial);
+            emit_fetch(emitter, arena_print(emitter->arena, "out%d", i), column);
 }
 
 // Prints `pattern` for each reduction that is wide, or for each that is not. It has the reduction's
@@ -63,60 +62,84 @@ static void emit_for_reductions(const struct emitter *emitter, const struct swee
     }
 }
 
+// Prints `pattern` for every reduction, and with twins `twins_pattern` for each that is not wide.
+static void emit_for_partials(const struct emitter *emitter, const struct sweep *sweep,
+                              const char *pattern, const char *twins_pattern) {
+    emit_for_reductions(emitter, sweep, false, pattern);
+    emit_for_reductions(emitter, sweep, true, pattern);
+    if (has_twins(emitter, sweep))
+        emit_for_reductions(emitter, sweep, false, twins_pattern);
+}
+
+// The loops over a run's positions: for whole vectors in whole chains, for whole vectors, and for
+// any.
+enum vectors { VECTORS_UNROLLED, VECTORS_WHOLE, VECTORS_ANY };
+
 // A wide sum goes back and forth between a run and its twin.
-static void emit_chain(const struct emitter *emitter, const struct sweep *sweep) {
+static void emit_steps(const struct emitter *emitter, const struct sweep *sweep,
+                       enum vectors kind) {
     struct text *out = emitter->out;
-    const bool twins = has_twins(emitter, sweep);
-    text_line(out, "struct %s_partial a%s;", spell_sweep(emitter, sweep), twins ? ", b" : "");
-    for (int wide = 0; wide < 2; wide++)
-        emit_for_reductions(
-            emitter, sweep, wide,
-            "a.$0 = patch.continues ? $1_partial(partials[$2], at + p) : $1_splat($3);");
-    if (twins)
-        emit_for_reductions(
-            emitter, sweep, false,
-            "b.$0 = patch.continues ? $1_partial(partials[$2], at + pitch + p) : $1_splat($3);");
-    text_line(out, "for (int64_t i = column; i < patch.end; i += patch.step_gap) {");
-    emit_step_call(emitter, sweep, "i", ", &a");
-    if (twins) {
-        text_line(out, "if (i + patch.twin_gap >= patch.end)");
+    const char *name = spell_sweep(emitter, sweep);
+    for (int i = 0; kind == VECTORS_UNROLLED && i < 4; i++)
+        text_line(out, "%s_step(&row, column + %d * patch.step_gap, p, count, &a);", name, i);
+    if (kind == VECTORS_UNROLLED)
+        return;
+    text_line(out, "for (int64_t i = column; i < end; i += patch.step_gap) {");
+    text_line(out, "%s_step(&row, i, p, count%s);", name, sweep->kind == PASS_STORE ? "" : ", &a");
+    if (has_twins(emitter, sweep)) {
+        text_line(out, "if (i + patch.twin_gap >= end)");
         text_line(out, "    break;");
         emit_for_reductions(emitter, sweep, true, "b.$0 = a.$0;");
-        emit_step_call(emitter, sweep, "i + patch.twin_gap", ", &b");
+        text_line(out, "%s_step(&row, i + patch.twin_gap, p, count, &b);", name);
         emit_for_reductions(emitter, sweep, true, "a.$0 = b.$0;");
     }
     text_line(out, "}");
-    for (int wide = 0; wide < 2; wide++)
-        emit_for_reductions(emitter, sweep, wide, "$1_set_partial(partials[$2], at + p, a.$0);");
-    if (twins)
-        emit_for_reductions(emitter, sweep, false,
-                            "$1_set_partial(partials[$2], at + pitch + p, b.$0);");
 }
 
-static void emit_vector(const struct emitter *emitter, const struct sweep *sweep,
-                        const char *opening, const char *count) {
+static void emit_chain(const struct emitter *emitter, const struct sweep *sweep,
+                       enum vectors kind) {
+    const bool twins = has_twins(emitter, sweep);
+    emit_fetches(emitter, sweep, "column");
+    if (twins)
+        emit_fetches(emitter, sweep, "column + patch.twin_gap");
+    if (sweep->kind != PASS_STORE)
+        text_line(emitter->out, "struct %s_partial a%s;", spell_sweep(emitter, sweep),
+                  twins ? ", b" : "");
+    emit_for_partials(emitter, sweep,
+                      "a.$0 = patch.continues ? $1_partial(partials[$2], at + p) : $1_splat($3);",
+                      "b.$0 = patch.continues ? $1_partial(partials[$2], at + "
+                      "patch.twin_partial_gap + p) : $1_splat($3);");
+    emit_steps(emitter, sweep, kind);
+    emit_for_partials(emitter, sweep, "$1_set_partial(partials[$2], at + p, a.$0);",
+                      "$1_set_partial(partials[$2], at + patch.twin_partial_gap + p, b.$0);");
+}
+
+static void emit_vectors(const struct emitter *emitter, const struct sweep *sweep,
+                         enum vectors kind) {
+    static const char *const loops[] = {
+        [VECTORS_UNROLLED] =
+            "for (; is_whole_chain(&patch, column) && p <= patch.count - $0; p += $0) {",
+        [VECTORS_WHOLE] = "for (; p <= patch.count - $0; p += $0) {",
+        [VECTORS_ANY] = "for (; p < patch.count; p += $0) {"};
+    const char *count = kind == VECTORS_ANY ? "(int)smaller($0, patch.count - p)" : "$0";
     const struct node_list values = lane_row_values(emitter, sweep);
-    text_line(emitter->out, "%s", opening);
-    text_line(emitter->out, "const int count = %s;", count);
+    text_line(emitter->out, "%s", fill_pattern(emitter->arena, loops[kind], &emitter->lanes));
+    text_line(emitter->out, "const int count = %s;",
+              fill_pattern(emitter->arena, count, &emitter->lanes));
     emit_lane_values(emitter, &values, false);
-    if (sweep->kind == PASS_STORE)
-        emit_step_call(emitter, sweep, "column", "");
-    else
-        emit_chain(emitter, sweep);
+    emit_chain(emitter, sweep, kind);
     text_line(emitter->out, "}");
 }
 
-// The loop over a run's positions. Where speed matters, whole vectors have code of their own.
 static void emit_run(const struct emitter *emitter, const struct sweep *sweep) {
-    struct arena *arena = emitter->arena;
-    const char *lanes = emitter->lanes;
+    text_line(emitter->out, "(void)lead;");
     text_line(emitter->out, "int p = 0;");
-    if (sweep->kind == PASS_REDUCE || sweep->kind == PASS_STORE)
-        emit_vector(emitter, sweep,
-                    arena_print(arena, "for (; p <= patch.count - %s; p += %s) {", lanes, lanes),
-                    lanes);
-    emit_vector(emitter, sweep, arena_print(arena, "for (; p < patch.count; p += %s) {", lanes),
-                arena_print(arena, "(int)smaller(%s, patch.count - p)", lanes));
+    if (sweep->kind == PASS_REDUCE && shape_of(emitter, sweep)->is_step_short &&
+        !has_twins(emitter, sweep))
+        emit_vectors(emitter, sweep, VECTORS_UNROLLED);
+    if (sweep->kind != PASS_PROBE && shape_of(emitter, sweep)->is_step_inlined)
+        emit_vectors(emitter, sweep, VECTORS_WHOLE);
+    emit_vectors(emitter, sweep, VECTORS_ANY);
 }
 
 static void emit_reducing_runs(const struct emitter *emitter, const struct sweep *sweep) {
@@ -125,13 +148,11 @@ static void emit_reducing_runs(const struct emitter *emitter, const struct sweep
     for (int i = 0; i < sweep->reductions.count; i++)
         text_item(&partials, ", ", "partials_of(&patch, %d)", i);
     text_line(out, "void *const partials[] = {%s};", text_string(&partials));
-    if (has_twins(emitter, sweep))
-        text_line(out, "const int64_t pitch = patch.partial_gap / 2;");
     text_line(out, "for (int run = 0; run < patch.runs; run++) {");
     text_line(out, "const int64_t column = patch.column + run * patch.run_gap;");
-    text_line(out, "const int64_t at = patch.first_partial + run * patch.partial_gap;");
+    text_line(out, "const int64_t end = patch.end;");
     text_line(out, "const int64_t lead = run < patch.runs - 1 ? patch.lead : patch.last_lead;");
-    text_line(out, "(void)lead%s;", has_twins(emitter, sweep) ? ", (void)pitch" : "");
+    text_line(out, "const int64_t at = patch.first_partial + run * patch.partial_gap;");
     emit_run(emitter, sweep);
     text_line(out, "}");
 }
@@ -141,14 +162,11 @@ static void emit_storing_runs(const struct emitter *emitter, const struct sweep 
     for (int i = 0; i < graph_result_count(emitter->graph); i++)
         if (sweep_adds(emitter->program, sweep, i))
             text_line(out, "row.out%d = terms_of(&patch, %d);", i, sum_index(emitter, i));
-    text_line(out, "const int64_t lead = patch.lead;");
-    text_line(out, "(void)lead;");
     text_line(out,
               "for (int64_t column = patch.column; column < patch.end; column += patch.run_gap) {");
+    text_line(out, "const int64_t end = smaller(patch.end, column + patch.run_gap);");
+    text_line(out, "const int64_t lead = patch.lead;");
     emit_run(emitter, sweep);
-    for (int i = 0; i < graph_result_count(emitter->graph); i++)
-        if (sweep_adds(emitter->program, sweep, i))
-            text_line(out, "row.out%d += patch.partial_gap;", i);
     text_line(out, "}");
 }
 

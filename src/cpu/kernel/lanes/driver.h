@@ -3,7 +3,8 @@
 #ifndef TILEROW_CPU_KERNEL_LANES_DRIVER_H
 #define TILEROW_CPU_KERNEL_LANES_DRIVER_H
 
-#include "cpu/kernel/lanes/order.h"
+#include "cpu/kernel/lanes/long_rows.h"
+#include "cpu/kernel/lanes/short_rows.h"
 #include "cpu/kernel/lanes/terms.h"
 
 KERNEL_INLINE char *desk_of(const struct strip *strip, size_t thread) {
@@ -35,8 +36,8 @@ KERNEL_OUTLINE void read_share_of_segments(void *argument, size_t thread) {
     reading.desk = desk_of(reading.strip, thread);
     for (int64_t i = share_start(count, call->room.threads, (int64_t)thread);
          i < share_start(count, call->room.threads, (int64_t)thread + 1); i++)
-        read_columns(&reading, i * width, smaller((i + 1) * width, call->width),
-                     segment_results(&reading, i));
+        read_long_rows(&reading, i * width, smaller((i + 1) * width, call->width),
+                       segment_results(&reading, i));
 }
 
 // By the tree of run_segments.
@@ -62,19 +63,16 @@ KERNEL_OUTLINE void reduce_rows(const struct strip *strip, const struct lane_swe
                                 int64_t width, int first, int count, double *results) {
     const bool is_narrow_row = sweep->narrowness == NARROW_ALWAYS ||
                                (sweep->narrowness == NARROW_BY_WIDTH && is_narrow(strip->call));
-    struct reading reading = {strip,
-                              sweep,
-                              first,
-                              count,
-                              desk_of(strip, 0),
-                              is_narrow_row,
-                              strip->is_packed && count == strip->count && !is_narrow_row};
-    if (width <= SEGMENT_WIDTH) {
-        read_columns(&reading, 0, width, results);
-        return;
+    struct reading reading = {
+        strip, sweep, first, count, desk_of(strip, 0), strip->is_packed && count == strip->count};
+    if (is_narrow_row || width < block_of(&reading)) {
+        read_short_rows(&reading, is_narrow_row ? width & -NARROW_BLOCK : 0, width, results);
+    } else if (width <= SEGMENT_WIDTH) {
+        read_long_rows(&reading, 0, width, results);
+    } else {
+        on_each_thread(strip, read_share_of_segments, &reading);
+        join_segments(&reading, results);
     }
-    on_each_thread(strip, read_share_of_segments, &reading);
-    join_segments(&reading, results);
 }
 
 KERNEL_INLINE bool has_marks(const struct strip *strip, const uint8_t *marks, int first) {
@@ -140,21 +138,23 @@ struct writing {
 
 enum { STORE_LEAD_BYTES = 4096 };
 
-// Each of the patch's runs has one step, and is `packing` columns wide.
+// Each step takes `packing` columns, and each run a chain of neighbouring steps.
 KERNEL_INLINE void write_runs(const struct writing *writing, char *desk, int64_t begin, int64_t end,
-                              int packing) {
-    const int count = writing->count * packing;
-    const int64_t lead =
-        (int64_t)packing * (1 + STORE_LEAD_BYTES / (count * VECTOR_BYTES / writing->store->lanes));
+                              int64_t packing) {
+    const struct kernel_call *call = writing->strip->call;
+    const int64_t run_gap = CHAIN * packing;
+    const int64_t run_bytes = run_gap * writing->count * (VECTOR_BYTES / writing->store->lanes);
     const struct patch patch = {.strip = writing->strip,
                                 .first = writing->first,
-                                .count = count,
+                                .count = writing->count * (int)packing,
                                 .column = begin,
-                                .run_gap = packing,
+                                .run_gap = run_gap,
+                                .step_gap = packing,
                                 .end = end,
-                                .lead = lead,
+                                .fetching = usual_fetching(call),
+                                .lead = run_gap * (1 + STORE_LEAD_BYTES / run_bytes),
                                 .partials = desk,
-                                .partial_gap = writing->strip->call->room.pitch};
+                                .partial_gap = call->room.pitch};
     writing->store->run(&patch);
 }
 

@@ -3,22 +3,21 @@
 #ifndef TILEROW_CPU_KERNEL_LANES_FOLD_H
 #define TILEROW_CPU_KERNEL_LANES_FOLD_H
 
-#include "cpu/kernel/lanes/strip.h"
+#include "cpu/kernel/lanes/patch.h"
 
 struct lane_reduction {
     enum combine how;
     bool is_wide; // whether its partial results are f64
 };
 
-// The partial results that meet in one total. Any that no column has reached are left out.
+// The partial results that meet in one total.
 struct fold {
-    int vectors; // of the dense kernel's block: 1, 2 or 4
+    int vectors; // of the dense kernel's block: all 4, or 1 at the edge of a row
     int halves;  // of each such vector: 1 or 2
     int64_t partials[2][4];
     int64_t total;
-    int count;      // of positions
-    bool is_first;  // whether the total is not there yet
-    double nothing; // what a sum starts from
+    int count;     // of positions
+    bool is_first; // whether the total is not there yet
 };
 
 // One reduction's arrays on a desk.
@@ -36,36 +35,24 @@ KERNEL_INLINE struct tally tally_on(char *desk, int64_t pitch, int reduction) {
 
 KERNEL_INLINE vf vf_paired(enum combine how, const void *partials, const int64_t at[4], int vectors,
                            int p) {
-    vf paired = vf_partial(partials, at[0] + p);
-    if (vectors > 1)
-        paired = vf_combine(how, paired, vf_partial(partials, at[1] + p));
-    if (vectors > 2)
-        paired = vf_combine(
-            how, paired,
-            vf_combine(how, vf_partial(partials, at[2] + p), vf_partial(partials, at[3] + p)));
-    return paired;
+    if (vectors == 1)
+        return vf_partial(partials, at[0] + p);
+    return vf_pair(how, vf_partial(partials, at[0] + p), vf_partial(partials, at[1] + p),
+                   vf_partial(partials, at[2] + p), vf_partial(partials, at[3] + p));
 }
 
 KERNEL_INLINE vd vd_paired(enum combine how, const void *partials, const int64_t at[4], int vectors,
                            int p) {
-    vd paired = vd_partial(partials, at[0] + p);
-    if (vectors > 1)
-        paired = vd_combine(how, paired, vd_partial(partials, at[1] + p));
-    if (vectors > 2)
-        paired = vd_combine(
-            how, paired,
-            vd_combine(how, vd_partial(partials, at[2] + p), vd_partial(partials, at[3] + p)));
-    return paired;
-}
-
-KERNEL_INLINE vd start_of(enum combine how, const struct fold *fold) {
-    return vd_splat(how == COMBINE_ADD ? fold->nothing : identity_of(how));
+    if (vectors == 1)
+        return vd_partial(partials, at[0] + p);
+    return vd_pair(how, vd_partial(partials, at[0] + p), vd_partial(partials, at[1] + p),
+                   vd_partial(partials, at[2] + p), vd_partial(partials, at[3] + p));
 }
 
 // In a packed strip one total ends where the next one starts, so nothing is written past `count`.
 KERNEL_INLINE void fold_half(enum combine how, const struct fold *fold, double *totals, vd partial,
                              int count) {
-    const vd total = fold->is_first ? start_of(how, fold) : vd_load_f64(totals, count);
+    const vd total = fold->is_first ? vd_splat(identity_of(how)) : vd_load_f64(totals, count);
     vd_store_f64(totals, vd_combine(how, total, partial), count, false);
 }
 
@@ -123,9 +110,18 @@ KERNEL_OUTLINE void fold_partials(struct lane_reduction reduction, const struct 
         fold_by(COMBINE_MINIMUM, reduction.is_wide, fold, tally);
 }
 
-// The first `live` of a row's totals are there, `gap` apart.
+// By the tree of pair_lanes.
+KERNEL_INLINE vd pair_nodes(enum combine how, vd nodes[VD_LANES]) {
+#pragma GCC unroll 3
+    for (int gap = 1; gap < VD_LANES; gap *= 2)
+#pragma GCC unroll 4
+        for (int i = 0; i < VD_LANES; i += 2 * gap)
+            nodes[i] = vd_combine(how, nodes[i], nodes[i + gap]);
+    return nodes[0];
+}
+
+// A row's totals lie `gap` apart.
 struct tree {
-    int live;
     int64_t gap;
     int count; // of rows
     double *results;
@@ -139,18 +135,12 @@ KERNEL_INLINE void climb_tree(enum combine how, bool has_errors, const struct tr
 #pragma GCC unroll 8
         for (int i = 0; i < VD_LANES; i++) {
             const int64_t at = i * tree.gap + p;
-            nodes[i] =
-                i < tree.live ? vd_load_f64(tally.totals + at, count) : vd_splat(identity_of(how));
-            if (has_errors && i < tree.live)
+            nodes[i] = vd_load_f64(tally.totals + at, count);
+            if (has_errors)
                 nodes[i] =
                     vd_finish(how, (struct total){nodes[i], vd_load_f64(tally.errors + at, count)});
         }
-#pragma GCC unroll 3
-        for (int gap = 1; gap < VD_LANES; gap *= 2)
-#pragma GCC unroll 4
-            for (int i = 0; i < VD_LANES; i += 2 * gap)
-                nodes[i] = vd_combine(how, nodes[i], nodes[i + gap]);
-        vd_set_rows(tree.results + p, nodes[0]);
+        vd_set_rows(tree.results + p, pair_nodes(how, nodes));
     }
 }
 

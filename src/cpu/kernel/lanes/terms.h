@@ -3,7 +3,7 @@
 #ifndef TILEROW_CPU_KERNEL_LANES_TERMS_H
 #define TILEROW_CPU_KERNEL_LANES_TERMS_H
 
-#include "cpu/kernel/lanes/strip.h"
+#include "cpu/kernel/lanes/patch.h"
 #include "cpu/kernel/transpose.h"
 
 // Of one sum. They are in the elements' type, and follow the rows that `sums` has had.
