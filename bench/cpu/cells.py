@@ -69,7 +69,7 @@ def line(cell: Cell, peers: list[str]) -> str:
         return f" {out:>6} {new:>5}"
 
     closest = [found[0] if (found := cell.closest(mode)) else None for mode in MODES]
-    own = cell.seconds.get("tilerow c out") or cell.seconds["tilerow numpy new"]
+    own = cell.own_seconds
     return (
         f"{cell.op:<13}{cell.dtype:<5}{'x'.join(map(str, cell.shape)):<11}{cell.threads:>3}"
         f"{own * 1e6:>10.1f}{cell.seconds['limit'] / own:>6.2f}{pair(closest)}"

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import tilerow as tr
 
-from . import avx2, cells, faces, host, page, precompile, studies
+from . import axis_page, avx2, cells, faces, host, page, precompile, studies
 from .cases import (
     BEYOND_CACHE,
     DTYPES,
@@ -47,11 +47,6 @@ class Part(NamedTuple):
 
 FORWARD_PARTS = {
     "cells": Part(OPS, list(DTYPES), [*SHAPES, VOCABULARY]),
-    "axis": Part(
-        ["sum", "mean", "max", "variance", "softmax"],
-        ["f32"],
-        [(4096, 64), (128, 768), (2048, 1024)],
-    ),
     "rows": Part(
         OPS, list(DTYPES), [(4096, 64), (128, 768), (4, 1 << 20)], "time over ordinary rows'"
     ),
@@ -66,6 +61,13 @@ FORWARD_PARTS = {
     "accuracy": Part(
         ["layer_norm", "rms_norm", "softmax", "variance"], ["f32"], [(128, 768)], "relative error"
     ),
+}
+AXIS_PARTS = {
+    "axis": Part(
+        ["sum", "mean", "max", "variance", "softmax"],
+        ["f32"],
+        [(8, 200000), (128, 768), (200000, 8), (30000, 50), (2048, 1024), BEYOND_CACHE],
+    )
 }
 TRAINING_PARTS = {
     "training": Part(
@@ -89,7 +91,8 @@ MODEL_PARTS = {
         ("quantization", ["norm_int8", "norm_fp8"], [(32, 4096), (2048, 4096)], "forward"),
     ]
 }
-PARTS = FORWARD_PARTS | TRAINING_PARTS | MODEL_PARTS
+PARTS = FORWARD_PARTS | AXIS_PARTS | TRAINING_PARTS | MODEL_PARTS
+WARMED_PARTS = ["cells", "training"]
 FILTERS = ["parts", "ops", "dtypes", "shapes", "threads", "peers"]
 
 
@@ -104,6 +107,7 @@ class Section(NamedTuple):
 
 SECTIONS = {
     "forward": Section(list(FORWARD_PARTS), list(PEERS), host.WORK / "results.json", page.write),
+    "axis": Section(list(AXIS_PARTS), ["eager", "numpy"], host.WORK / "axis.json", axis_page.write),
     "training": Section(
         list(TRAINING_PARTS),
         [name for name, peer in PEERS.items() if peer.trains],
@@ -228,8 +232,7 @@ def run_model_ops(name: str, options: argparse.Namespace, peers: list[str]) -> I
         yield cell
 
 
-def run_cells(name: str, options: argparse.Namespace) -> Iterator[Cell]:
-    peers = [peer for peer in options.peers if name == "cells" or peer in ("eager", "numpy")]
+def run_cells(name: str, options: argparse.Namespace, peers: list[str]) -> Iterator[Cell]:
     print(cells.heading(peers))
     for case in cases(name, options):
         for cell in cells.measure(case, options.threads, peers):
@@ -256,15 +259,15 @@ def run_study(name: str, options: argparse.Namespace) -> Iterator[Figure]:
 
 def run(section: Section, options: argparse.Namespace) -> Results:
     peers = [peer for peer in options.peers if peer in section.peers]
-    results = Results(describe_machine(peers), host.last_level_cache_bytes(), 0, [], [], {})
+    results = Results(describe_machine(peers), host.last_level_cache_bytes(), 0, [], {})
     print(results.machine)
-    if options.is_full and section.parts[0] not in MODEL_PARTS:
+    if options.is_full and section.parts[0] in WARMED_PARTS:
         warm(section.parts[0], options)
     start, others = time.monotonic(), host.cpu_seconds_of_others()
     for name in filter(section.parts.__contains__, options.parts):
         print(f"\n== {name}, at {time.monotonic() - start:.0f} s: {PARTS[name].legend}")
         if name in ("cells", "axis"):
-            setattr(results, name, list(run_cells(name, options)))
+            results.cells = list(run_cells(name, options, peers))
         elif name == "training":
             results.cells = list(run_training(options, peers))
         elif name in MODEL_PARTS:
@@ -275,6 +278,8 @@ def run(section: Section, options: argparse.Namespace) -> Results:
     if section is SECTIONS["training"]:
         print(f"\n== targets, at {time.monotonic() - start:.0f} s")
         print(*training_page.verdicts(results).values(), sep="\n\n")
+    elif section is SECTIONS["axis"]:
+        print(f"\n{axis_page.targets_table(results)}")
     if results.busy_cores > QUIET_CORES:
         print(
             f"\nwarning: other work took {results.busy_cores:.2f} of a core. On a busy machine, "
@@ -301,7 +306,7 @@ def main() -> None:
     if options.avx2 and "onnxruntime" in options.peers and not options.rewrite:
         avx2.hold_onnx_runtime()
     if options.warm:
-        for name in filter(options.parts.__contains__, ["cells", "training"]):
+        for name in filter(options.parts.__contains__, WARMED_PARTS):
             warm(name, options)
     elif options.rewrite:
         rewrite(options.sections)

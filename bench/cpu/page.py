@@ -50,12 +50,12 @@ def bold(text: str, is_bad: bool) -> str:
     return f"**{text}**" if is_bad else text
 
 
-def ratio_table(cells: list[Cell], mode: str, least: float = NOISE) -> str:
+def ratio_table(cells: list[Cell], mode: str) -> str:
     def one(cell: Cell) -> str:
         if not (found := cell.closest(mode)):
             return "-"
         ratio, peer = found
-        return bold(f"{ratio:.{2 if ratio < 10 else 0}f}", ratio < least) + PEERS[peer].mark
+        return bold(f"{ratio:.{2 if ratio < 10 else 0}f}", ratio < NOISE) + PEERS[peer].mark
 
     return cell_grid(cells, lambda found: " / ".join(map(one, found)))
 
@@ -96,11 +96,7 @@ def verdict_table(heading: list[str], verdicts: Iterable[Verdict], align: str) -
 
 
 def provenance(results: Results) -> str:
-    wrong = [
-        f"{name} on {targets.where(cell)}"
-        for cell in results.cells + results.axis
-        for name in cell.wrong
-    ]
+    wrong = [f"{name} on {targets.where(cell)}" for cell in results.cells for name in cell.wrong]
     checked = (
         f"Left out for a wrong result: {'; '.join(dict.fromkeys(wrong))}."
         if wrong
@@ -127,7 +123,6 @@ def sections(results: Results, chart_name: str) -> dict[str, str]:
         "chart": f"![Each cell's ratio to its fastest peer]({chart_name})",
         "limit": cell_grid(results.cells, own_speed),
         "rows": grid(rows, lambda each: f"`{each.op}`", lambda each: each.label, worst_cost),
-        "axis": ratio_table(results.axis, "new", least=1),
         "accuracy": accuracy_table(results.studies["accuracy"]),
     }
 

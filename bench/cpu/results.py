@@ -40,7 +40,8 @@ class Cell:
 
     @property
     def own_seconds(self) -> float:
-        return self.seconds["tilerow c out"]
+        """From C; along `axis=0`, from Python."""
+        return self.seconds.get("tilerow c out") or self.seconds["tilerow numpy new"]
 
     @property
     def share_of_limit(self) -> float:
@@ -64,7 +65,6 @@ class Results:
     cache_bytes: int
     busy_cores: float  # taken by other work during the run, on average
     cells: list[Cell]
-    axis: list[Cell]
     studies: dict[str, list[Figure]]
 
     @property
@@ -78,8 +78,7 @@ class Results:
     @staticmethod
     def load(path: Path) -> "Results":
         saved = json.loads(path.read_text())
-        for key in "cells", "axis":
-            saved[key] = [Cell(**each) for each in saved[key]]
+        saved["cells"] = [Cell(**each) for each in saved["cells"]]
         for key, figures in saved["studies"].items():
             saved["studies"][key] = [Figure(**each) for each in figures]
         return Results(**saved)

@@ -130,12 +130,6 @@ def of_the_studies(results: Results) -> Iterator[Verdict]:
     yield Verdict("that row's bits are the same", "all", agreed, all(same) if same else None)
     costs = [(each.value, f"{each.label}, {where(each)}") for each in results.studies["rows"]]
     yield worst("zero, constant and masked rows, time over ordinary ones", costs, 2, at_most=True)
-    axis = [
-        (ratio, f"{where(cell)}, threads: {cell.threads}")
-        for cell in results.axis
-        for ratio in ratios([cell], "new")
-    ]
-    yield worst("`axis=0` over the faster of NumPy and PyTorch", axis, 1)
     first = labelled("first-call", "first call")
     yield worst("a user's op: first call, s", first, 1.5, at_most=True)
     loads = [(value * 1e3, place) for value, place in labelled("first-call", "cache load")]

@@ -137,6 +137,18 @@ static void full_arguments_may_be_broadcast_either_way(tilerow_context *context)
     check_call(context, call);
 }
 
+// So large that a built-in op is compiled for the type, and does not copy it.
+static void integers_are_read_where_they_lie(tilerow_context *context) {
+    static const tilerow_dtype types[] = {TILEROW_U8, TILEROW_I32, TILEROW_I64};
+    for (size_t i = 0; i < COUNT(types) && !(i > 0 && skip_if_brief("the long integers")); i++) {
+        const tilerow_tensor x = new_matrix(types[i], 1031, 1021);
+        op_call call = new_call(builtin("mean"), fill_random(x, i, 100, i > 0 ? 2e9 : 100));
+        call.outputs[0] = new_matrix(TILEROW_F64, 1031, 1);
+        if (CHECK_OK(run(context, &call)))
+            CHECK_SAME_RESULTS(context, in_lanes(call, 0), &call);
+    }
+}
+
 static void check_gradient(tilerow_context *context, const char *name) {
     tilerow_op *gradient = NULL;
     REQUIRE(tilerow_op_gradient(builtin(name), NULL, 0, &gradient) == TILEROW_OK);
@@ -166,6 +178,7 @@ int main(int argc, char **argv) {
         TEST_ON_EACH_ISA(a_few_hard_rows_among_many_get_their_own_passes),
         TEST_ON_EACH_ISA(the_sign_of_a_zero_maximum_is_that_of_the_dense_row),
         TEST_ON_EACH_ISA(full_arguments_may_be_broadcast_either_way),
+        TEST_ON_EACH_ISA(integers_are_read_where_they_lie),
         TEST_ON_EACH_ISA(gradients_and_their_sums_across_rows_keep_their_bits),
     };
     return run_tests(tests, COUNT(tests), argc, argv);

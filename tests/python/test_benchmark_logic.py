@@ -12,7 +12,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT))
 
-from bench.cpu import cells, check, faces, native, page, race, targets  # noqa: E402
+from bench.cpu import axis_page, cells, check, faces, native, page, race, targets  # noqa: E402
 from bench.cpu.cases import DTYPES, OPS, USER_OP, for_training, make_case  # noqa: E402
 from bench.cpu.peers import Peer, numpy_ufuncs  # noqa: E402
 from bench.cpu.results import Cell, Figure, Results  # noqa: E402
@@ -131,7 +131,7 @@ def results():
         "user": [],
         "accuracy": [figure("huge tilerow", 2e-7), figure("huge eager", np.inf)],
     }
-    return Results("A CPU.", 1 << 20, 0, every, [cell()], studies)
+    return Results("A CPU.", 1 << 20, 0, every, studies)
 
 
 def test_the_page_shows_means_and_losses(results, tmp_path):
@@ -203,6 +203,21 @@ def test_right_gradients_pass_and_one_wrong_element_of_any_does_not(op):
         assert not judge.accepts(returning(wrong))
 
 
+def test_the_axis_section_judges_its_targets(tmp_path):
+    def timed(op, peer_seconds):
+        seconds = {"tilerow numpy new": 1, "numpy new": peer_seconds, "limit": 0.9}
+        return Cell(op, "f32", [8192, 4096], 1, 0, seconds)
+
+    path = tmp_path / "page.md"
+    path.write_bytes((ROOT / "docs" / "performance.md").read_bytes())
+    axis_page.write(Results("A CPU.", 1, 0, [timed("mean", 1), timed("variance", 2)], {}), path)
+    lines = path.read_text("utf-8").splitlines()
+    assert "| `variance` f32 | 2.00n |" in lines
+    subjects = ("| any op over", "| `variance` over the same", "| `mean` beyond")
+    met = [line.split("|")[-2].strip() for line in lines if line.startswith(subjects)]
+    assert met == ["yes", "**no**", "yes"]
+
+
 def test_the_training_section_judges_its_targets_and_leaves_the_rest_alone(tmp_path):
     def figure(label, value):
         return Figure("softmax", "f32", [8192, 4096], label, value)
@@ -213,7 +228,7 @@ def test_the_training_section_judges_its_targets_and_leaves_the_rest_alone(tmp_p
     }
     path, before = tmp_path / "page.md", (ROOT / "docs" / "performance.md").read_text("utf-8")
     path.write_text(before, "utf-8")
-    training_page.write(Results("Another CPU.", 1, 0, [cell(onednn=1.2)], [], studies), path)
+    training_page.write(Results("Another CPU.", 1, 0, [cell(onednn=1.2)], studies), path)
     after = path.read_text("utf-8")
     assert {
         "Another CPU.",

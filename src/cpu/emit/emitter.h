@@ -39,7 +39,7 @@ struct emitter {
     const char *lanes;  // the name of its lane count
     const char *block;  // and of four times that
     tilerow_dtype arithmetic;
-    const char *redo; // the name of that function
+    bool redoes_several; // rows at once, which then have all their per-row values in `values`
     const struct dialect *dialect;
 };
 
@@ -49,6 +49,8 @@ static inline const struct sweep_shape *shape_of(const struct emitter *emitter,
 }
 
 static inline bool is_in_redo_values(const struct emitter *emitter, node_id id) {
+    if (emitter->redoes_several)
+        return !node_is_element(&emitter->graph->nodes[id]);
     return emitter->program->buffer_count > 0 && emitter->program->is_broadcast[id];
 }
 
@@ -119,7 +121,7 @@ void emit_sweep(const struct emitter *emitter, const struct sweep *sweep);
 
 // ---- redo.c
 
-void emit_redo(const struct emitter *kernel);
+void emit_redo(const struct emitter *kernel, bool several);
 
 // ---- statements.c
 

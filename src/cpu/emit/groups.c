@@ -75,7 +75,8 @@ static void close_rejection(const struct emitter *emitter) {
 
 static void redo(const struct emitter *emitter) {
     text_line(emitter->out, "for (row_set left = group->rejected; left; left &= left - 1)");
-    text_line(emitter->out, "    %s(call, group->first + __builtin_ctz(left));", emitter->redo);
+    text_line(emitter->out, "    %s_redo(call, group->first + __builtin_ctz(left));",
+              emitter->prefix);
 }
 
 static const struct dialect dialect = {
@@ -167,5 +168,7 @@ void emit_dense_kernel(struct emitter emitter) {
         emit_replay(&emitter);
     for (int i = 0; i < program->sweep_count; i++)
         emit_sweep(&emitter, &program->sweeps[i]);
+    if (program->redo)
+        emit_redo(&emitter, false);
     emit_main_function(&emitter);
 }

@@ -1,4 +1,4 @@
-// Prints a kernel in either form, or in both, and what the two share.
+// Prints a kernel in either form, or in both.
 #include "cpu/emit/emitter.h"
 
 static void emit_formats(const struct emitter *emitter) {
@@ -59,7 +59,7 @@ const char *emit_kernel(struct text *out, const struct graph *graph,
                                     .graph = program->graph,
                                     .shape = plan_shape(program),
                                     .prefix = prefix,
-                                    .redo = arena_print(arena, "%s_redo", prefix),
+
                                     .vector = is_single ? "vf" : "vd",
                                     .lanes = is_single ? "VF_LANES" : "VD_LANES",
                                     .block = is_single ? "VF_BLOCK" : "VD_BLOCK",
@@ -67,8 +67,6 @@ const char *emit_kernel(struct text *out, const struct graph *graph,
 
     text_line(out, "// ---- %s, for %s ----\n", graph->info->signature, type);
     emit_formats(&emitter);
-    if (program->redo)
-        emit_redo(&emitter);
     return form == KERNEL_IN_LANES ? emit_in_lanes(&emitter)
                                    : emit_dense(&emitter, form == KERNEL_WITH_TWIN);
 }

@@ -1,4 +1,5 @@
-// Prints the program that redoes a rejected row, an element at a time.
+// Prints the program that redoes a rejected row, an element at a time. For rows in lanes it takes
+// several in step, since they share their cache lines.
 #include "cpu/emit/emitter.h"
 
 static const char *value_of(const struct emitter *emitter, node_id id) {
@@ -32,7 +33,21 @@ static void emit_values(const struct emitter *emitter, const struct node_list *l
         emit_value(emitter, list->ids[i], value_of(emitter, list->ids[i]));
 }
 
-static void emit_redo_replay(const struct emitter *emitter) {
+static void open_rows(const struct emitter *emitter) {
+    if (!emitter->redoes_several)
+        return;
+    text_line(emitter->out, "for (int r = 0; r < count; r++) {");
+    text_line(emitter->out, "struct %s_values *values = &each[r];", emitter->prefix);
+    text_line(emitter->out, "const int64_t row = rows[r];");
+    text_line(emitter->out, "(void)values, (void)row;");
+}
+
+static void close_rows(const struct emitter *emitter) {
+    if (emitter->redoes_several)
+        text_line(emitter->out, "}");
+}
+
+static void emit_values_struct(const struct emitter *emitter) {
     struct text *out = emitter->out;
     text_line(out, "struct %s_values {", emitter->prefix);
     text_line(out, "const struct kernel_call *call;");
@@ -40,6 +55,10 @@ static void emit_redo_replay(const struct emitter *emitter) {
         if (is_in_redo_values(emitter, id))
             text_line(out, "%s %s;", spell_type(emitter, PLACE_REDO, id), spell_name(emitter, id));
     text_line(out, "};\n");
+}
+
+static void emit_redo_replay(const struct emitter *emitter) {
+    struct text *out = emitter->out;
     text_line(out, "KERNEL_OUTLINE void %s_replay(", emitter->prefix);
     text_line(
         out,
@@ -68,7 +87,12 @@ static void emit_loop(const struct emitter *emitter, const struct sweep *sweep) 
         emit_value(emitter, reductions->ids[i],
                    spell_double(emitter->arena,
                                 reduction_identity(graph->nodes[reductions->ids[i]].primitive)));
+    close_rows(emitter);
     text_line(out, "for (int64_t i = 0; i < call->width; i++) {");
+    for (node_id id = 0; emitter->redoes_several && id < graph_parameter_count(graph); id++)
+        if (shape_reads(emitter->program, sweep, id))
+            text_line(out, "fetch_for_redo(&call->inputs[%d], rows, count, i);", id);
+    open_rows(emitter);
     emit_restores(emitter, sweep);
     emit_values(emitter, &sweep->elements);
     for (int i = 0; i < reductions->count; i++) {
@@ -90,7 +114,9 @@ static void emit_loop(const struct emitter *emitter, const struct sweep *sweep) 
                       spell_format(result_format(emitter->program, i)),
                       in_redo(emitter, graph->results[i]));
     }
+    close_rows(emitter);
     text_line(out, "}");
+    open_rows(emitter);
 }
 
 static void emit_statement(const struct emitter *emitter, const struct statement *statement) {
@@ -104,22 +130,34 @@ static void emit_statement(const struct emitter *emitter, const struct statement
                       in_redo(emitter, graph->results[i]));
 }
 
-void emit_redo(const struct emitter *kernel) {
+void emit_redo(const struct emitter *kernel, bool several) {
     const struct loop_program *program = kernel->program->redo;
     struct text *out = kernel->out;
-    const struct emitter emitter = {out, kernel->arena, program, program->graph,
-                                    .prefix = kernel->redo};
+    const struct emitter emitter = {out,
+                                    kernel->arena,
+                                    program,
+                                    program->graph,
+                                    .prefix = arena_print(kernel->arena, "%s_redo", kernel->prefix),
+                                    .redoes_several = several};
+    const bool replays = program->buffer_count > 0;
     text_line(out, "// The rare row that overflows or underflows f32 is done again here, in f64.");
-    if (program->buffer_count > 0)
+    if (replays || several)
+        emit_values_struct(&emitter);
+    if (replays)
         emit_redo_replay(&emitter);
-    text_line(out, "KERNEL_OUTLINE void %s(const struct kernel_call *call, int64_t row) {",
-              emitter.prefix);
-    if (program->buffer_count > 0) {
-        text_line(out, "struct %s_values values[1] = {{.call = call}};", emitter.prefix);
+    text_line(out, "KERNEL_OUTLINE void %s(const struct kernel_call *call, %s) {", emitter.prefix,
+              several ? "const int *rows, int count" : "int64_t row");
+    if (replays || several)
+        text_line(out, "struct %s_values %s = {{0}};", emitter.prefix,
+                  several ? "each[REDONE_ROWS]" : "values[1]");
+    if (replays)
         text_line(out, "double kept[%d];", program->buffer_count);
-    }
+    open_rows(&emitter);
+    if (replays)
+        text_line(out, "values->call = call;");
     emit_values(&emitter, &program->invariants);
     for (int i = 0; i < program->body.count; i++)
         emit_statement(&emitter, &program->body.statements[i]);
+    close_rows(&emitter);
     text_line(out, "}\n");
 }

@@ -66,8 +66,9 @@ struct kernel_call {
     // group, or of the call. With a column mask of 0 it is not used.
     struct operand kept;
     bool keeps_every_row;
-    bool stream;     // whether to store past the cache
-    bool prefers_l2; // whether this CPU does best when fetches from memory stop in its L2
+    bool is_in_place; // whether an output is an input; set only for rows in lanes
+    bool stream;      // whether to store past the cache
+    bool prefers_l2;  // whether this CPU does best when fetches from memory stop in its L2
     // NULL, or a loop that shares the segments of a wide row among threads.
     void (*share)(const void *threads, size_t count, bool backwards, segment_task *task,
                   void *argument);

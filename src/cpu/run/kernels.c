@@ -15,7 +15,8 @@ enum {
     // A chain of some twenty norms. The C compiler's time grows faster than the size.
     LARGEST_SOURCE_BYTES = 500000,
     // Each exp or the like is one short line of that source, but is inlined several times over.
-    MOST_COSTLY_VALUES = 256
+    MOST_COSTLY_VALUES = 256,
+    LEAST_ELEMENTS_TO_COMPILE_FOR = 1 << 20
 };
 
 // What tells an op's kernels apart.
@@ -175,26 +176,46 @@ const struct kernel *cpu_find_covering_kernel(const struct cpu_kernels *kernels,
                       layout);
 }
 
+// NULL only when memory runs out.
+static const struct loaded_kernel *find_or_load(struct cpu_kernels *kernels,
+                                                const struct kernel_key *key) {
+    const struct loaded_kernel *found = find_loaded(kernels->loaded, key);
+    if (found)
+        return found;
+    struct loaded_kernel *built = load(kernels->graph, key);
+    return built ? add_loaded(kernels, built) : NULL;
+}
+
+// A kernel that was built ahead of time has its own types, and others reach it through transposed
+// copies. The bits are the same, so only a large call is worth waiting for a compiler.
+static bool may_gain_by_compiling(const struct kernel *built, const struct layout *layout) {
+    return layout->rows * layout->width >= LEAST_ELEMENTS_TO_COMPILE_FOR &&
+           !suits_lanes(layout, built->formats);
+}
+
 tilerow_status cpu_find_kernel(struct cpu_kernels *kernels, tilerow_isa isa,
                                const struct layout *layout, const struct kernel **kernel,
                                const char **warning) {
     const enum variant variant = kernels->canonical_variants[choose_variant(layout)];
     isa = isa_canonical(isa, variant);
-    *kernel = kernels->position == NOT_BUILT_IN
-                  ? NULL
-                  : find_built(kernels, isa, variant, kernels->position, layout);
-    if (*kernel)
+    const struct kernel *built = kernels->position == NOT_BUILT_IN
+                                     ? NULL
+                                     : find_built(kernels, isa, variant, kernels->position, layout);
+    *kernel = built;
+    if (built && !may_gain_by_compiling(built, layout))
         return TILEROW_OK;
-    struct kernel_key key = {isa, .types = choose_types(kernels->graph, layout, variant)};
-    key.in_lanes = suits_lanes(layout, key.types.formats);
-    const struct loaded_kernel *found = find_loaded(kernels->loaded, &key);
-    if (!found) {
-        struct loaded_kernel *built = load(kernels->graph, &key);
-        if (!built)
-            return fail_out_of_memory();
-        found = add_loaded(kernels, built);
+    const struct kernel_types types = choose_types(kernels->graph, layout, variant);
+    struct kernel_key key = {isa, true, types_for_lanes(types, layout)};
+    if (!suits_lanes(layout, key.types.formats))
+        key = (struct kernel_key){isa, false, types};
+    if (built && !key.in_lanes)
+        return TILEROW_OK;
+    const struct loaded_kernel *found = find_or_load(kernels, &key);
+    if (!found)
+        return fail_out_of_memory();
+    if (found->kernel || !built) {
+        *kernel = found->kernel;
+        *warning = found->warning;
     }
-    *kernel = found->kernel;
-    *warning = found->warning;
     return TILEROW_OK;
 }

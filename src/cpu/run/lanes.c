@@ -2,9 +2,6 @@
 
 #include "base/formats.h"
 #include "cpu/kernel/blocks.h"
-#include "graph/graph.h"
-
-#include <stdlib.h>
 
 enum {
     // Memory is fastest in runs of some pages. The partial results of longer ones would leave L2.
@@ -21,6 +18,13 @@ enum {
 // The rows that lie one step apart.
 static int64_t run_rows(const struct layout *layout) {
     return layout->shape[layout->rank - 1];
+}
+
+struct kernel_types types_for_lanes(struct kernel_types types, const struct layout *layout) {
+    for (int i = 0; types.arithmetic.precision == PRECISION_DOUBLE && i < layout->input_count; i++)
+        if (layout->views[i].kind == TILEROW_FULL)
+            types.formats[i] = (uint8_t)layout->views[i].format;
+    return types;
 }
 
 static bool suits(const struct layout *layout, int index, int format) {

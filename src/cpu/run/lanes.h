@@ -4,6 +4,10 @@
 
 #include "call/layout.h"
 #include "cpu/kernel/call.h"
+#include "loops/loops.h"
+
+// With rows in lanes, a kernel that computes in f64 reads each full input in its own type too.
+struct kernel_types types_for_lanes(struct kernel_types types, const struct layout *layout);
 
 // `formats` are those of the kernel.
 bool suits_lanes(const struct layout *layout, const unsigned char *formats);

@@ -277,6 +277,7 @@ static void plan_dense_rows(const struct layout *layout, const struct kernel *ke
     plan->stream = is_worth_streaming(layout, plan);
     plan->room = (struct room){0};
     plan->room_offset = 0;
+    plan->is_in_place = false;
     place_buffers(layout, kernel, plan);
 }
 
@@ -286,6 +287,9 @@ static void plan_rows_in_lanes(const struct layout *layout, const struct kernel 
     plan->stream = false;
     plan->buffers = BUFFERS_NOWHERE;
     plan->kept_offset = 0;
+    plan->is_in_place = false;
+    for (int i = layout->input_count; i < layout->count; i++)
+        plan->is_in_place |= is_in_place(layout, &layout->views[i]);
     plan->room = plan_room(layout, kernel, plan->panel_rows, plan->threads_per_row);
     plan->room_offset =
         reserve(&plan->task_bytes, room_bytes(&kernel->lanes, layout->width, &plan->room));

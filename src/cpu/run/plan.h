@@ -45,6 +45,7 @@ struct cpu_plan {
     int64_t shared_bytes;
     int64_t task_bytes;
     bool stream;
+    bool is_in_place; // as in `struct kernel_call`
 };
 
 // What a task has summed across its rows.

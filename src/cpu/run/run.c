@@ -100,6 +100,7 @@ static void run_kernel_rows(const void *argument, struct sums *sums, int64_t beg
                                                        task_scratch(job, task) + plan->kept_offset,
                                                        plan->buffers == BUFFERS_IN_SCRATCH),
                                .keeps_every_row = plan->buffers == BUFFERS_IN_OUTPUT,
+                               .is_in_place = plan->is_in_place,
                                .stream = plan->stream,
                                .prefers_l2 = isa_prefers_l2(),
                                .share = plan->threads_per_row > 1 ? share_segments : NULL,

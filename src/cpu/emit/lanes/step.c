@@ -12,10 +12,10 @@ static const char *load_expression(const struct emitter *emitter, node_id parame
                                              "(const %s *)column_address(row->%s, row->%s_step, i)",
                                              spell_c_type(dtype), name, name)};
     const char *one = fill_pattern(arena, "$0_load_one($2, $3)", parts);
-    const char *many = fill_pattern(arena,
-                                    format_is_usual((int)dtype) ? "$0_load_$1($3 + p, count)"
-                                                                : "vf_load($2, $3 + p, count)",
-                                    parts);
+    const bool has_own_load =
+        emitter->arithmetic == TILEROW_F64 ? dtype == TILEROW_F64 : format_is_usual((int)dtype);
+    const char *many = fill_pattern(
+        arena, has_own_load ? "$0_load_$1($3 + p, count)" : "$0_load($2, $3 + p, count)", parts);
     if (emitter->graph->nodes[parameter].kind != TILEROW_FULL)
         return one;
     return parameter == 0 ? many : arena_print(arena, "row->%s_varies ? %s : %s", name, many, one);

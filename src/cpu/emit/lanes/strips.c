@@ -5,10 +5,6 @@ static bool is_per_row_broadcast(const struct loop_program *program, node_id id)
     return program->is_broadcast[id] && program->lifetimes[id] != LIFETIME_CALL;
 }
 
-static bool has_store_sweep(const struct loop_program *program) {
-    return program->sweep_count > 0 && program->sweeps[program->sweep_count - 1].kind == PASS_STORE;
-}
-
 static bool is_repeated(const struct loop_program *program, const struct sweep *sweep) {
     for (int i = 0; i < program->body.count; i++) {
         const struct statement *statement = &program->body.statements[i];
@@ -61,10 +57,10 @@ static void close_rejection(const struct emitter *emitter) {
     text_line(emitter->out, "}");
 }
 
-// A store sweep has the redo in its midst, for the order of sums across rows.
+// With sums across rows, the store sweep has the redo in its midst.
 static void redo(const struct emitter *emitter) {
-    if (!has_store_sweep(emitter->program))
-        text_line(emitter->out, "redo_strip(strip, %s);", emitter->redo);
+    if (graph_summed_count(emitter->graph) == 0)
+        text_line(emitter->out, "redo_strip(strip, %s_redo);", emitter->prefix);
 }
 
 static const struct dialect dialect = {
@@ -109,6 +105,8 @@ const char *emit_lanes_kernel(struct emitter emitter) {
     struct text *out = emitter.out;
     emitter.dialect = &dialect;
     emitter.prefix = arena_print(emitter.arena, "%s_lanes", emitter.prefix);
+    if (program->redo)
+        emit_redo(&emitter, true);
     emit_lane_access(&emitter);
     if (program->buffer_count > 0)
         emit_lane_replay(&emitter);

@@ -219,15 +219,16 @@ static void describe_reductions(const struct emitter *emitter, const struct swee
 }
 
 static void describe_store(const struct emitter *emitter, const struct sweep *sweep) {
-    const char *const parts[] = {spell_sweep(emitter, sweep), emitter->lanes, emitter->vector,
-                                 emitter->program->redo ? emitter->redo : "NULL"};
+    const char *const parts[] = {
+        spell_sweep(emitter, sweep), emitter->lanes, emitter->vector,
+        emitter->program->redo ? arena_print(emitter->arena, "%s_redo", emitter->prefix) : "NULL"};
     text_line(
         emitter->out, "%s\n",
         fill_pattern(
             emitter->arena,
             graph_summed_count(emitter->graph) > 0
                 ? "static const struct lane_store $0 = {$0_patch, $1, $2_add_terms, $2_drain, $3};"
-                : "static const struct lane_store $0 = {$0_patch, $1, NULL, NULL, $3};",
+                : "static const struct lane_store $0 = {$0_patch, $1, NULL, NULL, NULL};",
             parts));
 }
 

@@ -1,26 +1,12 @@
-// The part of a kernel with rows in lanes that does not depend on the op: which rows and columns a
-// sweep is run over, and on which thread.
+// The part of a kernel with rows in lanes that does not depend on the op. This file says which rows
+// and columns a reducing sweep is run over, and on which thread. store.h does so for the last
+// sweep.
 #ifndef TILEROW_CPU_KERNEL_LANES_DRIVER_H
 #define TILEROW_CPU_KERNEL_LANES_DRIVER_H
 
 #include "cpu/kernel/lanes/long_rows.h"
 #include "cpu/kernel/lanes/short_rows.h"
-#include "cpu/kernel/lanes/terms.h"
-
-KERNEL_INLINE char *desk_of(const struct strip *strip, size_t thread) {
-    return room_array(&strip->call->room, first_desk_array(strip->needs, strip->call->width) +
-                                              (int)thread * desk_arrays(strip->needs));
-}
-
-KERNEL_INLINE void on_each_thread(const struct strip *strip, segment_task *task, void *argument) {
-    const struct kernel_call *call = strip->call;
-    if (call->room.threads > 1)
-        call->share(call->threads, (size_t)call->room.threads, false, task, argument);
-    else
-        task(argument, 0);
-}
-
-// ---- Sweeps that reduce
+#include "cpu/kernel/lanes/store.h"
 
 KERNEL_INLINE double *segment_results(const struct reading *reading, int64_t segment) {
     const struct lane_needs *needs = reading->strip->needs;
@@ -115,126 +101,6 @@ KERNEL_INLINE void probe_strip(const struct strip *strip, const struct lane_swee
                                void *totals) {
     memset(totals, 0, (size_t)(sweep->count * strip->call->room.pitch) * sizeof(double));
     reduce_strip(strip, sweep, strip->call->width, strip->rejections, totals);
-}
-
-// ---- The sweep that stores
-
-typedef void redo_function(const struct kernel_call *call, int64_t row);
-
-struct lane_store {
-    patch_function *run;
-    int lanes;                                    // of the elements' vectors
-    void (*add_terms)(const struct terms *terms); // NULL with no sums across rows
-    drain_function *drain;                        // likewise
-    redo_function *redo;                          // NULL with no guard
-};
-
-struct writing {
-    const struct strip *strip;
-    const struct lane_store *store;
-    int first;
-    int count;
-};
-
-enum { STORE_LEAD_BYTES = 4096 };
-
-// Each step takes `packing` columns, and each run a chain of neighbouring steps.
-KERNEL_INLINE void write_runs(const struct writing *writing, char *desk, int64_t begin, int64_t end,
-                              int64_t packing) {
-    const struct kernel_call *call = writing->strip->call;
-    const int64_t run_gap = CHAIN * packing;
-    const int64_t run_bytes = run_gap * writing->count * (VECTOR_BYTES / writing->store->lanes);
-    const struct patch patch = {.strip = writing->strip,
-                                .first = writing->first,
-                                .count = writing->count * (int)packing,
-                                .column = begin,
-                                .run_gap = run_gap,
-                                .step_gap = packing,
-                                .end = end,
-                                .fetching = usual_fetching(call),
-                                .lead = run_gap * (1 + STORE_LEAD_BYTES / run_bytes),
-                                .partials = desk,
-                                .partial_gap = call->room.pitch};
-    writing->store->run(&patch);
-}
-
-KERNEL_INLINE void write_and_sum(const struct writing *writing, char *desk, int64_t begin,
-                                 int64_t end) {
-    const struct kernel_call *call = writing->strip->call;
-    const struct patch on_desk = {writing->strip, .partials = desk};
-    for (int64_t column = begin; column < end; column += writing->store->lanes) {
-        const int columns = (int)smaller(writing->store->lanes, end - column);
-        write_runs(writing, desk, column, column + columns, 1);
-        for (int sum = 0; sum < call->sums->count; sum++)
-            writing->store->add_terms(&(struct terms){call->sums, sum, column, columns,
-                                                      writing->count, terms_of(&on_desk, sum),
-                                                      call->room.pitch});
-    }
-}
-
-KERNEL_INLINE int64_t start_of_columns(const struct kernel_call *call, size_t thread) {
-    const int64_t blocks = (call->width - 1) / VF_BLOCK + 1;
-    return smaller(call->width,
-                   share_start(blocks, call->room.threads, (int64_t)thread) * VF_BLOCK);
-}
-
-KERNEL_OUTLINE void write_share_of_columns(void *argument, size_t thread) {
-    const struct writing *writing = argument;
-    const struct strip *strip = writing->strip;
-    const int64_t begin = start_of_columns(strip->call, thread);
-    const int64_t end = start_of_columns(strip->call, thread + 1);
-    if (writing->store->add_terms) {
-        write_and_sum(writing, desk_of(strip, thread), begin, end);
-        return;
-    }
-    const int packing = strip->needs->packing;
-    const bool is_packed = strip->is_packed && writing->count == strip->count;
-    const int64_t packed_end = is_packed ? end - (end - begin) % packing : begin;
-    if (packed_end > begin)
-        write_runs(writing, NULL, begin, packed_end, packing);
-    write_runs(writing, NULL, packed_end, end, 1);
-}
-
-KERNEL_INLINE void store_rows(const struct strip *strip, const struct lane_store *store, int first,
-                              int count) {
-    struct sums *sums = strip->call->sums;
-    if (store->add_terms && sums->rows + count > CHAIN_ROWS)
-        open_totals(sums, 0);
-    on_each_thread(strip, write_share_of_columns, &(struct writing){strip, store, first, count});
-    if (store->add_terms)
-        sums->rows += count;
-}
-
-// A rejected row has its place in a chain, but adds to the totals.
-KERNEL_INLINE void redo_row(const struct strip *strip, const struct lane_store *store, int row) {
-    struct sums *sums = strip->call->sums;
-    if (store->add_terms && starts_chain(sums))
-        start_chain(sums, 0, strip->call->width, store->drain,
-                    (size_t)(VECTOR_BYTES / store->lanes));
-    if (store->add_terms)
-        count_summed_rows(sums, 1);
-    store->redo(strip->call, row);
-}
-
-// Stores every row that is not rejected, and redoes those that are.
-KERNEL_OUTLINE void store_strip(const struct strip *strip, const struct lane_store *store) {
-    for (int first = 0; first < strip->count;) {
-        int end = strip->rejected ? first : strip->count;
-        while (end < strip->count && !is_marked(strip->rejections, end))
-            end++;
-        if (end > first)
-            store_rows(strip, store, first, end - first);
-        if (end < strip->count)
-            redo_row(strip, store, end);
-        first = end + 1;
-    }
-}
-
-// For a kernel that has only per-row results.
-KERNEL_INLINE void redo_strip(const struct strip *strip, redo_function *redo) {
-    for (int row = 0; strip->rejected && row < strip->count; row++)
-        if (is_marked(strip->rejections, row))
-            redo(strip->call, row);
 }
 
 #endif

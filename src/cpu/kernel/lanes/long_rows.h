@@ -128,8 +128,8 @@ KERNEL_OUTLINE void read_packed(const struct reading *reading, int64_t begin, in
     }
     struct patch patch = plan_blocks(reading);
     patch.count *= VD_LANES * spread;
-    if (chunk_bytes(reading) <= LARGEST_CHUNK_FOR_L1 && !is_in_cache(reading->strip->call))
-        patch.fetching = FETCH_IN_ORDER;
+    if (chunk_bytes(reading) <= LARGEST_CHUNK_FOR_L1)
+        patch.lead = patch.last_lead = 2 * chunk;
     for (int64_t start = begin; start < end; start += chain) {
         const int64_t chain_end = smaller(end, start + chain);
         for (patch.column = start; patch.column < chain_end; patch.column += chunk) {

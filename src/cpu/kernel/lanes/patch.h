@@ -39,6 +39,11 @@ struct patch {
 
 typedef void patch_function(const struct patch *patch);
 
+// The CPU's own fetching does better on what the last cache is likely to hold.
+KERNEL_INLINE enum patch_fetching usual_fetching(const struct kernel_call *call) {
+    return call->elements <= 1 << 22 ? FETCH_NOTHING : FETCH_SAME_ROWS;
+}
+
 KERNEL_INLINE bool is_whole_chain(const struct patch *patch, int64_t column) {
     const int64_t left = patch->end - column;
     return left > (CHAIN - 1) * patch->step_gap && left <= CHAIN * patch->step_gap;
@@ -48,6 +53,21 @@ KERNEL_INLINE bool is_whole_chain(const struct patch *patch, int64_t column) {
 
 KERNEL_INLINE void *column_address(const void *first, int64_t column_step, int64_t i) {
     return moved_by(first, i * column_step);
+}
+
+// From any format but f64. f32 holds all the others exactly, except for the long integers.
+KERNEL_INLINE vd vd_load(int format, const void *from, int count) {
+    if (format == FORMAT_I64) {
+        typedef int64_t longs __attribute__((vector_size(VECTOR_BYTES)));
+        return __builtin_convertvector((longs)vd_load_f64(from, count), vd);
+    }
+    if (format != FORMAT_I32)
+        return vf_widen_low(vf_load(format, from, count));
+    typedef int32_t wholes __attribute__((vector_size(VECTOR_BYTES / 2)));
+    const vf bits = vf_load_f32(from, count);
+    wholes low;
+    memcpy(&low, &bits, sizeof low);
+    return __builtin_convertvector(low, vd);
 }
 
 // One element in every lane.

@@ -43,11 +43,6 @@ KERNEL_INLINE int spread_of(const struct lane_sweep *sweep) {
     return sweep->deals ? 2 : 1;
 }
 
-// The CPU's own fetching does better on what the last cache is likely to hold.
-KERNEL_INLINE enum patch_fetching usual_fetching(const struct kernel_call *call) {
-    return call->elements <= 1 << 22 ? FETCH_NOTHING : FETCH_SAME_ROWS;
-}
-
 KERNEL_INLINE struct patch start_patch(const struct reading *reading) {
     return (struct patch){.strip = reading->strip,
                           .first = reading->first,

@@ -46,6 +46,19 @@ KERNEL_INLINE bool is_marked(const uint8_t *marks, int row) {
     return marks[row / VD_LANES] >> row % VD_LANES & 1;
 }
 
+KERNEL_INLINE char *desk_of(const struct strip *strip, size_t thread) {
+    return room_array(&strip->call->room, first_desk_array(strip->needs, strip->call->width) +
+                                              (int)thread * desk_arrays(strip->needs));
+}
+
+KERNEL_INLINE void on_each_thread(const struct strip *strip, segment_task *task, void *argument) {
+    const struct kernel_call *call = strip->call;
+    if (call->room.threads > 1)
+        call->share(call->threads, (size_t)call->room.threads, false, task, argument);
+    else
+        task(argument, 0);
+}
+
 // ---- Per-row values
 
 // Vector v of the strip.

@@ -1,0 +1,44 @@
+"""The targets for `axis=0`, and its section of the page."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import page
+from .cases import BEYOND_CACHE
+from .results import NOISE, Cell, Results
+from .targets import Verdict, ratios, where, worst
+
+LEAST_FOR_VARIANCE = 3
+LEAST_SHARE_OF_A_READ = 0.8
+
+
+def place(cell: Cell) -> str:
+    return f"{where(cell)}, threads: {cell.threads}"
+
+
+def verdicts(cells: list[Cell]) -> Iterator[Verdict]:
+    def over_peers(op: str | None) -> list[tuple[float, str]]:
+        chosen = [cell for cell in cells if op in (None, cell.op)]
+        return [(ratio, place(cell)) for cell in chosen for ratio in ratios([cell], "new")]
+
+    yield worst("any op over the faster of NumPy and PyTorch", over_peers(None), NOISE)
+    yield worst("`variance` over the same", over_peers("variance"), LEAST_FOR_VARIANCE)
+    shares = [
+        (cell.share_of_limit, place(cell))
+        for cell in cells
+        if (cell.op, tuple(cell.shape)) == ("mean", BEYOND_CACHE)
+    ]
+    yield worst("`mean` beyond the cache, share of a read", shares, LEAST_SHARE_OF_A_READ)
+
+
+def targets_table(results: Results) -> str:
+    return page.verdict_table(["the worst figure"], verdicts(results.cells), "---")
+
+
+def write(results: Results, path: Path) -> None:
+    contents = {
+        "axis-machine": page.provenance(results),
+        "axis": page.ratio_table(results.cells, "new"),
+        "axis-targets": targets_table(results),
+    }
+    path.write_text(page.fill(path.read_text(encoding="utf-8"), contents), encoding="utf-8")
