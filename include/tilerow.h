@@ -397,6 +397,16 @@ TILEROW_API tilerow_status tilerow_op_run_axis(const tilerow_context *context, c
                                                const tilerow_tensor *const *outputs,
                                                size_t output_count);
 
+// The same, with rows that run along all of `axes`, or with NULL along every axis. A row is those
+// axes in C order, whatever their order in the list, and gives the bits of the same row laid out
+// densely. Per-row tensors have size 1 along each, and per-column ones have those axes' shape.
+TILEROW_API tilerow_status tilerow_op_run_axes(const tilerow_context *context, const tilerow_op *op,
+                                               const int *axes, size_t axis_count,
+                                               const tilerow_tensor *const *arguments,
+                                               size_t argument_count,
+                                               const tilerow_tensor *const *outputs,
+                                               size_t output_count);
+
 // What ran this thread's last op. A user's op needs a C compiler for its kernel; where none works,
 // this is TILEROW_ISA_EVALUATOR, and the warning says why. The warning is "" if all went as asked.
 // After an op on a device, which uses none of the CPU's instruction sets, it is TILEROW_ISA_AUTO.
