@@ -1,10 +1,12 @@
 // The path of every call: check it, find what can run it, and run it.
-#include "cpu/run/run.h"
+#include "api/run.h"
+
 #include "api/context.h"
 #include "api/device.h"
 #include "api/totals.h"
 #include "base/formats.h"
 #include "call/check.h"
+#include "cpu/run/run.h"
 #include "host/float_mode.h"
 
 #include <stdio.h>
@@ -115,6 +117,27 @@ static tilerow_status run_on_device(const tilerow_op *op, const struct layout *l
     return status;
 }
 
+tilerow_status run_with_settings(const tilerow_op *op, const struct layout *layout,
+                                 const struct settings *settings) {
+    if (layout->rows == 0 && !layout_has_totals(layout)) {
+        record_run(settings->isa, "");
+        return TILEROW_OK;
+    }
+    const float_mode callers_mode = float_mode_enter();
+    const tilerow_status status = run_on_host(op, layout, settings);
+    float_mode_leave(callers_mode);
+    return status;
+}
+
+tilerow_status run_checked(const tilerow_context *context, const tilerow_op *op,
+                           const struct layout *layout) {
+    if (layout->device.kind != TILEROW_DEVICE_CPU)
+        return run_on_device(op, layout, context);
+    struct settings settings;
+    const tilerow_status status = context_settings(context, &settings);
+    return status == TILEROW_OK ? run_with_settings(op, layout, &settings) : status;
+}
+
 tilerow_status tilerow_op_run_axis(const tilerow_context *context, const tilerow_op *op, int axis,
                                    const tilerow_tensor *const *arguments, size_t argument_count,
                                    const tilerow_tensor *const *outputs, size_t output_count) {
@@ -122,23 +145,9 @@ tilerow_status tilerow_op_run_axis(const tilerow_context *context, const tilerow
         return fail(TILEROW_ERROR_TYPE, "tilerow_op_run: op is NULL");
     const struct call call = {op->graph->info, axis,         arguments, argument_count,
                               outputs,         output_count, true,      op->counts};
-    struct settings settings;
     struct layout layout;
-    tilerow_status status = check_call(&call, &layout);
-    if (status == TILEROW_OK && layout.device.kind != TILEROW_DEVICE_CPU)
-        return run_on_device(op, &layout, context);
-    if (status == TILEROW_OK)
-        status = context_settings(context, &settings);
-    if (status != TILEROW_OK)
-        return status;
-    if (layout.rows == 0 && !layout_has_totals(&layout)) {
-        record_run(settings.isa, "");
-        return TILEROW_OK;
-    }
-    const float_mode callers_mode = float_mode_enter();
-    status = run_on_host(op, &layout, &settings);
-    float_mode_leave(callers_mode);
-    return status;
+    const tilerow_status status = check_call(&call, &layout);
+    return status == TILEROW_OK ? run_checked(context, op, &layout) : status;
 }
 
 tilerow_status tilerow_op_run(const tilerow_context *context, const tilerow_op *op,

@@ -16,7 +16,12 @@ struct checker {
     const struct call *call;
     struct layout *layout;
     const tilerow_tensor *first;
+    const int *given_axes; // NULL for all
+    size_t axis_count;
+    axis_set axes;
+    // The axis whose steps are the views' column steps; or -1, which leaves them among the others.
     int axis;
+    struct columns *columns;                    // NULL for a call along its own one axis
     const tilerow_tensor *tensors[MAX_TENSORS]; // NULL for a default
     struct extent extents[MAX_TENSORS];
 };
@@ -150,27 +155,70 @@ static tilerow_status check_tensor(struct checker *checker, int index) {
     return TILEROW_OK;
 }
 
+static tilerow_status check_axes(struct checker *checker) {
+    const int rank = checker->first->rank;
+    checker->axis = -1;
+    checker->axes = checker->given_axes ? 0 : (1U << rank) - 1;
+    if (!checker->given_axes) {
+        checker->axis_count = (size_t)rank;
+        return TILEROW_OK;
+    }
+    if (checker->axis_count == 0)
+        return fail(TILEROW_ERROR_VALUE, "%s: the list of axes is empty, but rows need an axis",
+                    checker->call->info->name);
+    for (size_t i = 0; i < checker->axis_count; i++) {
+        const int given = checker->given_axes[i];
+        if (given < -rank || given >= rank)
+            return REFUSE(checker, 0, TILEROW_ERROR_VALUE,
+                          "has rank %d, so axis %d is out of range", rank, given);
+        const int axis = given < 0 ? given + rank : given;
+        if (has_axis(checker->axes, axis))
+            return fail(TILEROW_ERROR_VALUE, "%s: axis %d is given twice",
+                        checker->call->info->name, axis);
+        checker->axes |= 1U << axis;
+        checker->axis = checker->columns ? -1 : axis;
+    }
+    return TILEROW_OK;
+}
+
 static tilerow_status check_rows(struct checker *checker) {
     const tilerow_tensor *first = checker->first;
     struct layout *layout = checker->layout;
-    int axis = checker->call->axis;
-    if (axis < -first->rank || axis >= first->rank)
-        return REFUSE(checker, 0, TILEROW_ERROR_VALUE, "has rank %d, so axis %d is out of range",
-                      first->rank, axis);
-    checker->axis = axis < 0 ? axis + first->rank : axis;
-    layout->width = first->shape[checker->axis];
+    const tilerow_status status = check_axes(checker);
+    if (status != TILEROW_OK)
+        return status;
+    layout->device = first->device;
+    layout->rank = first->rank;
+    layout->rows = checker->extents[0].low != checker->extents[0].high;
+    layout->width = 1;
+    // A tensor with no rows has passed for small whatever its other sizes.
+    bool overflows = false;
+    for (int i = 0; i < first->rank; i++) {
+        const bool is_along_row = has_axis(checker->axes, i);
+        layout->shape[i] = is_along_row ? 1 : first->shape[i];
+        layout->rows *= layout->shape[i];
+        if (is_along_row)
+            overflows |= __builtin_mul_overflow(layout->width, first->shape[i], &layout->width);
+    }
+    if (overflows)
+        return REFUSE(checker, 0, TILEROW_ERROR_VALUE,
+                      "has shape %s, whose rows are too large for any memory",
+                      shape_of(first->rank, first->shape).text);
     if (layout->width == 0)
         return REFUSE(checker, 0, TILEROW_ERROR_VALUE,
                       "has shape %s, so its rows have no columns; a row needs at least one element",
                       shape_of(first->rank, first->shape).text);
-    layout->device = first->device;
-    layout->rank = first->rank;
-    layout->rows = checker->extents[0].low != checker->extents[0].high;
-    for (int i = 0; i < first->rank; i++) {
-        layout->shape[i] = i == checker->axis ? 1 : first->shape[i];
-        layout->rows *= layout->shape[i];
-    }
     return TILEROW_OK;
+}
+
+// The first argument's shape along its rows.
+static struct label shape_of_row(const struct checker *checker) {
+    int64_t shape[TILEROW_MAX_RANK] = {0};
+    int rank = 0;
+    for (int axis = 0; axis < checker->first->rank; axis++)
+        if (has_axis(checker->axes, axis))
+            shape[rank++] = checker->first->shape[axis];
+    return shape_of(rank, shape);
 }
 
 static tilerow_status refuse_shape(const struct checker *checker, int index,
@@ -182,15 +230,14 @@ static tilerow_status refuse_shape(const struct checker *checker, int index,
     if (kind == TILEROW_SCALAR)
         return REFUSE(checker, index, TILEROW_ERROR_VALUE, "has shape %s, but must be one number%s",
                       shape.text, index < layout->input_count ? "" : ", of shape []");
-    if (kind == TILEROW_PER_COLUMN && tensor->rank == 1)
+    if (kind == TILEROW_PER_COLUMN && tensor->rank == 1 && checker->axis_count == 1)
         return REFUSE(checker, index, TILEROW_ERROR_VALUE,
                       "has %" PRId64 " elements, but the rows of %s have %" PRId64,
                       tensor->shape[0], name_of(checker, 0).text, layout->width);
     if (kind == TILEROW_PER_COLUMN)
         return REFUSE(checker, index, TILEROW_ERROR_VALUE,
-                      "has shape %s, but must have one value for each column of %s: shape [%" PRId64
-                      "]",
-                      shape.text, name_of(checker, 0).text, layout->width);
+                      "has shape %s, but must have one value for each column of %s: shape %s",
+                      shape.text, name_of(checker, 0).text, shape_of_row(checker).text);
     return REFUSE(checker, index, TILEROW_ERROR_VALUE, "has shape %s, but must %s %s, %s %s",
                   shape.text, index < layout->input_count ? "broadcast to" : "have shape",
                   shape_of(layout->rank, wanted).text,
@@ -199,25 +246,27 @@ static tilerow_status refuse_shape(const struct checker *checker, int index,
 }
 
 // Lines a tensor's axes up with those of `wanted`, from the last, and finds its steps. With
-// `lacks_row_axis`, it has none for the axis that rows run along. Returns whether it fits.
+// `lacks_row_axes`, it has none for the axes that rows run along. Returns whether it fits.
 static inline bool line_up(const struct checker *checker, int index, const int64_t *wanted,
-                           bool lacks_row_axis) {
+                           bool lacks_row_axes) {
     const tilerow_tensor *tensor = checker->tensors[index];
     const struct layout *layout = checker->layout;
     struct view *view = &checker->layout->views[index];
     const bool is_output = index >= layout->input_count;
     const bool has_rows = view->kind & TILEROW_PER_ROW;
-    const int rank = has_rows ? layout->rank - lacks_row_axis : view->kind == TILEROW_PER_COLUMN;
+    const bool has_row_axes = view->kind != TILEROW_SCALAR && !lacks_row_axes;
+    const axis_set axes = (has_rows ? ~checker->axes : 0) | (has_row_axes ? checker->axes : 0);
+    const int count = (int)checker->axis_count;
+    const int rank = (has_rows ? layout->rank - count : 0) + (has_row_axes ? count : 0);
     if (is_output && tensor->rank != rank)
         return false;
-    for (int own = 0; own < tensor->rank; own++) {
+    int axis = layout->rank;
+    for (int own = tensor->rank - 1; own >= 0; own--) {
+        do
+            axis--;
+        while (axis >= 0 && !has_axis(axes, axis));
         // An input may have more axes than its kind, if they all have size 1.
-        int axis = own + rank - tensor->rank;
-        int64_t size = 1;
-        if (axis >= 0) {
-            axis = has_rows ? axis + (lacks_row_axis && axis >= checker->axis) : checker->axis;
-            size = wanted[axis];
-        }
+        const int64_t size = axis >= 0 ? wanted[axis] : 1;
         if (tensor->shape[own] != size && (is_output || tensor->shape[own] != 1))
             return false;
         if (tensor->shape[own] > 1 && (layout->rows > 0 || !has_rows))
@@ -252,7 +301,7 @@ static void mark_short_wholes(const bool *counts, struct layout *layout) {
     }
 }
 
-// A per-row input may leave out the row's axis, but only where it does not fit as it is.
+// A per-row input may leave out the row's axes, but only where it does not fit as it is.
 static tilerow_status bind_view(const struct checker *checker, int index) {
     const tilerow_tensor *tensor = checker->tensors[index];
     const struct layout *layout = checker->layout;
@@ -375,11 +424,30 @@ static tilerow_status check_counts(const struct call *call) {
     return TILEROW_OK;
 }
 
-tilerow_status check_call(const struct call *call, struct layout *layout) {
+static tilerow_status check_columns(const struct checker *checker) {
+    struct layout *layout = checker->layout;
+    columns_take(checker->columns, layout, checker->axes, checker->first->shape);
+    const int index = columns_find_scattered(checker->columns, layout);
+    if (index < 0 || layout->device.kind == TILEROW_DEVICE_CPU ||
+        (layout->rows == 0 && !layout_has_totals(layout)))
+        return TILEROW_OK;
+    const tilerow_tensor *tensor = checker->tensors[index];
+    return REFUSE(checker, index, TILEROW_ERROR_UNSUPPORTED,
+                  "has shape %s and strides %s, so the axes of its rows do not join into one "
+                  "stride, as they must on %s; pass a dense copy in which they lie side by side",
+                  shape_of(tensor->rank, tensor->shape).text,
+                  shape_of(tensor->rank, tensor->strides).text, device_of(checker->first).text);
+}
+
+tilerow_status check_call_along(const struct call *call, const int *axes, size_t axis_count,
+                                struct layout *layout, struct columns *columns) {
     // Not zeroed: a small op takes less time than clearing these arrays would.
     struct checker checker;
     checker.call = call;
     checker.layout = layout;
+    checker.given_axes = axes;
+    checker.axis_count = axis_count;
+    checker.columns = columns;
     layout->input_count = (int)call->info->parameter_count;
     layout->count = layout->input_count + (int)call->info->result_count;
 
@@ -390,9 +458,15 @@ tilerow_status check_call(const struct call *call, struct layout *layout) {
     for (int i = 0; i < checked && status == TILEROW_OK; i++)
         if (i >= layout->input_count && has_elements(&checker, i))
             status = check_overlaps(&checker, i);
+    if (status == TILEROW_OK && columns)
+        status = check_columns(&checker);
     if (status == TILEROW_OK)
         mark_short_wholes(call->counts, layout);
     if (status == TILEROW_OK && layout->rows > 0)
         layout_simplify(layout);
     return status;
+}
+
+tilerow_status check_call(const struct call *call, struct layout *layout) {
+    return check_call_along(call, &call->axis, 1, layout, NULL);
 }

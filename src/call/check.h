@@ -2,7 +2,7 @@
 #ifndef TILEROW_CALL_CHECK_H
 #define TILEROW_CALL_CHECK_H
 
-#include "call/layout.h"
+#include "call/columns.h"
 
 struct call {
     const tilerow_op_info *info;
@@ -17,5 +17,10 @@ struct call {
 
 // On success the layout describes the call. It may have no rows.
 tilerow_status check_call(const struct call *call, struct layout *layout);
+
+// The same, along `axes` in place of the call's own axis; or with NULL along all. A call on a
+// device that has work to do is refused if any of its columns are scattered.
+tilerow_status check_call_along(const struct call *call, const int *axes, size_t axis_count,
+                                struct layout *layout, struct columns *columns);
 
 #endif

@@ -5,6 +5,7 @@
 add_compile_options(-O0)
 
 add_library(test_support STATIC
+    support/axes.c
     support/calls.c
     support/gradients.c
     support/harness.c
@@ -67,6 +68,7 @@ foreach(type f32 bf16 f16 f64)
 endforeach()
 
 add_c_test(arguments)
+add_c_test(axes)
 add_c_test(bad_arguments)
 add_c_test(blocks)
 add_c_test(built_gradients)
@@ -105,7 +107,7 @@ foreach(name loops_broken model_bfloat8 model_cores model_faults model_forms mod
 endforeach()
 
 # The linker sends the library's requests for memory through these.
-foreach(test gradient_no_memory no_memory)
+foreach(test axes_no_memory gradient_no_memory no_memory)
     add_executable(test_${test} test_${test}.c support/scarce_memory.c ${tilerow_objects})
     target_link_libraries(test_${test} PRIVATE test_support ${CMAKE_DL_LIBS})
     foreach(name malloc calloc realloc aligned_alloc strdup free pthread_create posix_spawn)
