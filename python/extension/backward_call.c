@@ -7,7 +7,7 @@ struct backward_call {
     PyObject *sources;           // for each of the op's inputs, the index of its result, or None
     PyObject *tensors;           // for each of them, a tensor or None
     Py_ssize_t input_count;
-    int axis;
+    struct axes axes; // one
     bool is_grad_enabled;
     Py_ssize_t models[MAX_RESULTS]; // for each result, an input that it is made like
     struct views views;
@@ -62,7 +62,7 @@ static bool find_models(struct backward_call *call) {
         if (result == found)
             call->models[found++] = i;
         const tilerow_kind kind = call->info->results[result]->kind;
-        if (!has_shape(inputs[i], result_shape(inputs[0], kind, call->axis)) ||
+        if (!has_shape(inputs[i], result_shape(inputs[0], kind, &call->axes)) ||
             inputs[i]->device.kind != inputs[0]->device.kind ||
             inputs[i]->dtype != inputs[call->models[result]]->dtype)
             return false;
@@ -113,7 +113,7 @@ PyObject *kernel_call_backward(PyObject *self, PyObject *const *arguments, Py_ss
     call.tensors = arguments[1];
     PyObject *numbers = arguments[2];
     PyObject *incoming = arguments[3];
-    call.axis = (int)PyLong_AsLong(arguments[4]);
+    call.axes = one_axis((int)PyLong_AsLong(arguments[4]));
     call.input_count = PyTuple_Size(call.sources);
     if (PyTuple_Size(call.tensors) != call.input_count ||
         PyTuple_Size(numbers) != call.input_count ||
@@ -122,7 +122,7 @@ PyObject *kernel_call_backward(PyObject *self, PyObject *const *arguments, Py_ss
     call.views.inputs[0] = NULL;
     call.is_grad_enabled = torch_is_grad_enabled();
     if (!torch_is_quiet(false) || !view_inputs(&call, numbers, incoming) ||
-        !resolve_axis(call.views.inputs[0], &call.axis) || !find_models(&call))
+        !resolve_axes(call.views.inputs[0], &call.axes) || !find_models(&call))
         return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 
     PyObject *gradients = new_gradients(&call);
@@ -131,7 +131,7 @@ PyObject *kernel_call_backward(PyObject *self, PyObject *const *arguments, Py_ss
         return Py_NewRef(Py_None);
     }
     if (gradients &&
-        !kernel_run_views(kernel, &call.views, call.axis, PyTuple_GetItem(call.tensors, 0)))
+        !kernel_run_views(kernel, &call.views, &call.axes, PyTuple_GetItem(call.tensors, 0)))
         Py_CLEAR(gradients);
     return gradients;
 }

@@ -34,8 +34,8 @@ static void keep_until_the_end(void *host, void *memory, tilerow_device device, 
 }
 
 static tilerow_status run_in_new_context(const struct kernel_object *kernel,
-                                         const struct views *views, int axis, void *stream,
-                                         struct lender *lender) {
+                                         const struct views *views, const struct axes *axes,
+                                         void *stream, struct lender *lender) {
     tilerow_context *context = NULL;
     tilerow_status status = tilerow_context_create(&context);
     if (status == TILEROW_OK)
@@ -43,20 +43,20 @@ static tilerow_status run_in_new_context(const struct kernel_object *kernel,
     if (status == TILEROW_OK && lender->allocate)
         status = tilerow_context_set_allocator(context, borrow, keep_until_the_end, lender);
     if (status == TILEROW_OK)
-        status = tilerow_op_run_axis(context, kernel->op, axis, views->inputs,
+        status = tilerow_op_run_axes(context, kernel->op, axes->list, axes->count, views->inputs,
                                      kernel->info->parameter_count, views->outputs,
                                      kernel->info->result_count);
     tilerow_context_free(context);
     return status;
 }
 
-bool run_on_stream(const struct kernel_object *kernel, const struct views *views, int axis,
-                   void *stream, PyObject *allocate) {
+bool run_on_stream(const struct kernel_object *kernel, const struct views *views,
+                   const struct axes *axes, void *stream, PyObject *allocate) {
     struct lender lender = {allocate, allocate ? PyList_New(0) : NULL, NULL};
     if (allocate && !lender.loans)
         return false;
     lender.released = PyEval_SaveThread();
-    const tilerow_status status = run_in_new_context(kernel, views, axis, stream, &lender);
+    const tilerow_status status = run_in_new_context(kernel, views, axes, stream, &lender);
     PyEval_RestoreThread(lender.released);
     // The library's own exception is kept, since callers catch PyTorch's OutOfMemoryError by name.
     if (status != TILEROW_OK && !PyErr_Occurred())

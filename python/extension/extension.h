@@ -20,7 +20,7 @@ enum { DTYPE_END = TILEROW_BOOL + 1 };
 // Raises the library's last error.
 PyObject *raise_status(tilerow_status status);
 
-// ---- operand.c, numpy_arrays.c and dlpack.c: views of Python objects
+// ---- operand.c, axes.c, numpy_arrays.c and dlpack.c: views of Python objects
 
 struct viewed {
     tilerow_tensor tensor;
@@ -46,15 +46,37 @@ struct shape {
     int64_t sizes[TILEROW_MAX_RANK];
 };
 
-// `axis` is one of the first argument's, counted from its start.
-struct shape result_shape(const tilerow_tensor *first, tilerow_kind kind, int axis);
+// The axes that rows run along.
+struct axes {
+    size_t count;
+    int list[TILEROW_MAX_RANK + 1]; // one too many is enough for the library to find a fault
+};
 
-// Makes `axis` count from the start, or declines it or the rank. Never raises.
+static inline struct axes one_axis(int axis) {
+    return (struct axes){1, {axis}};
+}
+
+// Reads an int or a tuple of them, or declines it. Never raises.
+bool axes_read(struct axes *axes, PyObject *object);
+
+// These make axes count from the start, or decline them or the rank. They never raise.
 bool resolve_axis(const tilerow_tensor *first, int *axis);
+bool resolve_axes(const tilerow_tensor *first, struct axes *axes);
 
-// A result of its default type, in the first argument's order. It is None if NumPy lacks that type.
+// These take axes that are resolved. A per-row result keeps them, with size 1.
+struct shape result_shape(const tilerow_tensor *first, tilerow_kind kind, const struct axes *axes);
+struct shape shape_without(const tilerow_tensor *first, const struct axes *axes);
+
+// Gives a view of that second shape the first one, or declines any other view.
+bool restore_axes(tilerow_tensor *view, const tilerow_tensor *first, const struct axes *axes);
+
+// A result of its default type, and a full one in the first argument's order. It is None if NumPy
+// lacks that type.
 PyObject *numpy_new_result(PyObject *first, const tilerow_tensor *view,
-                           const tilerow_result_info *result, int axis);
+                           const tilerow_result_info *result, const struct shape *shape);
+
+// Takes an array over, and gives it back; or its one element, if it has no axes.
+PyObject *numpy_scalar_if_single(PyObject *array);
 
 // Gives a dtype of 0 for elements of no tilerow_dtype, and a rank above 8 as it is.
 bool dlpack_view(struct viewed *operand, PyObject *object, bool *read_only);
@@ -83,7 +105,7 @@ bool torch_view_plain(tilerow_tensor *view, PyObject *tensor, bool has_known_sig
 
 PyObject *torch_new_like(PyObject *tensor);
 PyObject *torch_new_result(PyObject *first, const tilerow_tensor *view,
-                           const tilerow_result_info *result, int axis);
+                           const tilerow_result_info *result, const struct shape *wanted);
 void torch_advise_huge_pages(const tilerow_tensor *result);
 PyObject *torch_advise_for_tensor(PyObject *module, PyObject *tensor);
 
@@ -142,8 +164,8 @@ void views_release(struct views *views, size_t used);
 
 // Views that are on a CUDA device must be of PyTorch's tensors, and run on its current stream.
 // `first` is the first argument itself.
-bool kernel_run_views(const struct kernel_object *kernel, const struct views *views, int axis,
-                      PyObject *first);
+bool kernel_run_views(const struct kernel_object *kernel, const struct views *views,
+                      const struct axes *axes, PyObject *first);
 
 // Gives None, having done nothing, for a call that is not plain. `keywords` may be NULL.
 PyObject *call_plain(PyObject *op, const struct kernel_object *kernel, PyObject *positional,
@@ -175,8 +197,8 @@ void groups_view(const struct groups *groups, int64_t group, const tilerow_op_in
 bool cuda_view(tilerow_tensor *tensor, PyObject *description);
 
 // Drops the GIL meanwhile. `allocate` is NULL, or as Kernel.run takes it.
-bool run_on_stream(const struct kernel_object *kernel, const struct views *views, int axis,
-                   void *stream, PyObject *allocate);
+bool run_on_stream(const struct kernel_object *kernel, const struct views *views,
+                   const struct axes *axes, void *stream, PyObject *allocate);
 
 // ---- tensix.c
 

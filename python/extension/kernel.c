@@ -152,10 +152,10 @@ struct venue {
     bool has_torch_threads;
 };
 
-static bool run_views(const struct kernel_object *kernel, const struct views *views, int axis,
-                      const struct venue *venue) {
+static bool run_views(const struct kernel_object *kernel, const struct views *views,
+                      const struct axes *axes, const struct venue *venue) {
     if (is_on_cuda(views))
-        return run_on_stream(kernel, views, axis, venue->stream, venue->allocate) &&
+        return run_on_stream(kernel, views, axes, venue->stream, venue->allocate) &&
                pass_on_warning();
     const bool is_small = is_tiny(views->inputs[0]);
     tilerow_context *context = NULL;
@@ -164,7 +164,7 @@ static bool run_views(const struct kernel_object *kernel, const struct views *vi
     // Even a tiny call may have to wait for a compiler, which a built-in op seldom does.
     PyThreadState *released = kernel->built_in && is_small ? NULL : PyEval_SaveThread();
     if (status == TILEROW_OK)
-        status = tilerow_op_run_axis(context, kernel->op, axis, views->inputs,
+        status = tilerow_op_run_axes(context, kernel->op, axes->list, axes->count, views->inputs,
                                      kernel->info->parameter_count, views->outputs,
                                      kernel->info->result_count);
     if (released)
@@ -175,32 +175,37 @@ static bool run_views(const struct kernel_object *kernel, const struct views *vi
     return pass_on_warning();
 }
 
-bool kernel_run_views(const struct kernel_object *kernel, const struct views *views, int axis,
-                      PyObject *first) {
+bool kernel_run_views(const struct kernel_object *kernel, const struct views *views,
+                      const struct axes *axes, PyObject *first) {
     struct venue venue = {.has_torch_threads = torch_has_plain_class(first)};
     if (is_on_cuda(views) && !torch_current_stream(views->inputs[0]->device.index, &venue.stream))
         return false;
     if (!is_on_cuda(views) || !kernel->has_column_results)
-        return run_views(kernel, views, axis, &venue);
+        return run_views(kernel, views, axes, &venue);
     venue.allocate = torch_allocator(first);
-    const bool ran = venue.allocate && run_views(kernel, views, axis, &venue);
+    const bool ran = venue.allocate && run_views(kernel, views, axes, &venue);
     Py_XDECREF(venue.allocate);
     return ran;
 }
 
-static bool run_groups(const struct kernel_object *kernel, const struct views *views, int axis,
-                       const struct venue *venue, PyObject *axes) {
+static bool run_groups(const struct kernel_object *kernel, const struct views *views,
+                       const struct axes *axes, const struct venue *venue, PyObject *group_axes) {
     struct groups groups;
-    if (!groups_read(&groups, axes, views->inputs[0]))
+    if (!groups_read(&groups, group_axes, views->inputs[0]))
         return false;
+    if (groups.axis_count > 0 && axes->count != 1) {
+        PyErr_Format(PyExc_ValueError, "rows that are run in groups must have one axis");
+        return false;
+    }
+    int axis = axes->list[0];
     // With an axis out of range, the library words the error.
     if (groups.axis_count == 0 || !resolve_axis(views->inputs[0], &axis))
-        return run_views(kernel, views, axis, venue);
+        return run_views(kernel, views, axes, venue);
     struct views part = {0};
     bool ran = true;
     for (int64_t group = 0; ran && group < groups.count; group++) {
         groups_view(&groups, group, kernel->info, axis, views, &part);
-        ran = run_views(kernel, &part, axis, venue);
+        ran = run_views(kernel, &part, axes, venue);
     }
     return ran;
 }
@@ -240,13 +245,17 @@ void views_release(struct views *views, size_t used) {
 
 static PyObject *kernel_run(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
     const struct kernel_object *kernel = (struct kernel_object *)self;
-    int axis = 0;
+    struct axes axes = {0};
     unsigned long long stream = 0;
     if (count < 3 || count > 6)
         return PyErr_Format(PyExc_TypeError,
                             "run takes inputs, outputs, axis, and maybe stream, allocate and axes");
-    if (!PyArg_Parse(arguments[2], "i", &axis) ||
-        (count > 3 && !PyArg_Parse(arguments[3], "K", &stream)))
+    if (!axes_read(&axes, arguments[2])) {
+        axes.count = 1;
+        if (!PyArg_Parse(arguments[2], "i", &axes.list[0]))
+            return NULL;
+    }
+    if (count > 3 && !PyArg_Parse(arguments[3], "K", &stream))
         return NULL;
     struct venue venue = {(void *)(uintptr_t)stream,
                           .allocate = count > 4 && arguments[4] != Py_None ? arguments[4] : NULL};
@@ -255,8 +264,8 @@ static PyObject *kernel_run(PyObject *self, PyObject *const *arguments, Py_ssize
     bool ran = kernel_view_call(kernel, arguments[0], arguments[1], &views, &used);
     if (ran) {
         venue.has_torch_threads = torch_has_plain_class(PyTuple_GetItem(arguments[0], 0));
-        ran = count > 5 ? run_groups(kernel, &views, axis, &venue, arguments[5])
-                        : run_views(kernel, &views, axis, &venue);
+        ran = count > 5 ? run_groups(kernel, &views, &axes, &venue, arguments[5])
+                        : run_views(kernel, &views, &axes, &venue);
     }
     views_release(&views, used);
     return ran ? Py_NewRef(Py_None) : NULL;

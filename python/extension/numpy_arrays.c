@@ -108,7 +108,7 @@ bool numpy_view(tilerow_tensor *tensor, PyObject *object, bool is_output) {
 }
 
 PyObject *numpy_new_result(PyObject *first, const tilerow_tensor *view,
-                           const tilerow_result_info *result, int axis) {
+                           const tilerow_result_info *result, const struct shape *shape) {
     PyArrayObject *array = (PyArrayObject *)first;
     const tilerow_dtype dtype = tilerow_result_dtype(result, (tilerow_dtype)view->dtype);
     PyArray_Descr *type = (int32_t)dtype == view->dtype ? PyArray_DESCR(array) : type_for(dtype);
@@ -120,9 +120,12 @@ PyObject *numpy_new_result(PyObject *first, const tilerow_tensor *view,
         is_broadcast |= view->strides[i] == 0;
     if (result->kind == TILEROW_FULL && !is_broadcast)
         return PyArray_NewLikeArray(array, NPY_KEEPORDER, type, 0);
-    const struct shape shape = result_shape(view, result->kind, axis);
     npy_intp sizes[TILEROW_MAX_RANK];
-    for (int i = 0; i < shape.rank; i++)
-        sizes[i] = shape.sizes[i];
-    return PyArray_Empty(shape.rank, sizes, type, 0);
+    for (int i = 0; i < shape->rank; i++)
+        sizes[i] = shape->sizes[i];
+    return PyArray_Empty(shape->rank, sizes, type, 0);
+}
+
+PyObject *numpy_scalar_if_single(PyObject *array) {
+    return PyArray_Return((PyArrayObject *)array);
 }

@@ -31,21 +31,3 @@ bool operand_view(struct viewed *operand, PyObject *object, bool is_output, cons
         PyErr_Format(PyExc_ValueError, "%s: %s is read-only", op_name, name);
     return !PyErr_Occurred();
 }
-
-bool resolve_axis(const tilerow_tensor *first, int *axis) {
-    if (first->rank > TILEROW_MAX_RANK || *axis < -first->rank || *axis >= first->rank)
-        return false;
-    *axis += *axis < 0 ? first->rank : 0;
-    return true;
-}
-
-struct shape result_shape(const tilerow_tensor *first, tilerow_kind kind, int axis) {
-    if (kind == TILEROW_SCALAR)
-        return (struct shape){0};
-    if (kind == TILEROW_PER_COLUMN)
-        return (struct shape){1, {first->shape[axis]}};
-    struct shape shape = {.rank = first->rank};
-    for (int i = 0; i < first->rank; i++)
-        shape.sizes[i] = kind == TILEROW_PER_ROW && i == axis ? 1 : first->shape[i];
-    return shape;
-}

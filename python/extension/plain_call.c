@@ -1,9 +1,10 @@
 // The short way for the usual call: numbers, and either NumPy arrays or PyTorch tensors, with at
-// most `out` and `axis`. It declines all else, mistakes included, and the package's Python code
-// then takes the call.
+// most `out` and `axis`. Arrays may also have several axes, and `keepdims`. It declines all else,
+// mistakes included, and the package's Python code then takes the call.
 #include "extension.h"
 
-// Borrowed: the parameters' values, then the options'. NULL for what is left out or None.
+// Borrowed: the parameters' values, then the options'. NULL for what is left out, and for a None
+// that means the same.
 typedef PyObject *bound_values[MAX_PARAMETERS + OPTION_COUNT];
 
 static bool bind(const struct kernel_object *kernel, PyObject *positional, PyObject *keywords,
@@ -21,30 +22,44 @@ static bool bind(const struct kernel_object *kernel, PyObject *positional, PyObj
     for (Py_ssize_t cursor = 0; keywords && PyDict_Next(keywords, &cursor, &name, &value);) {
         PyObject *found = PyDict_GetItem(kernel->keywords, name);
         size_t position = found ? PyLong_AsSize_t(found) : 0;
-        if (!found || position < given || (value == Py_None && position >= count + OPTION_AXIS))
+        if (!found || position < given)
             return false;
-        values[position] = value == Py_None ? NULL : value;
+        values[position] = value == Py_None && position < count + OPTION_AXIS ? NULL : value;
     }
     return true;
-}
-
-static bool read_options(PyObject *const *options, int *axis) {
-    int overflow = 0;
-    PyObject *given = options[OPTION_AXIS];
-    if (given && !PyLong_CheckExact(given))
-        return false;
-    long number = given ? PyLong_AsLongAndOverflow(given, &overflow) : -1;
-    *axis = (int)number;
-    return !overflow && number == *axis && !options[OPTION_DTYPE] &&
-           (!options[OPTION_KEEPDIMS] || options[OPTION_KEEPDIMS] == Py_True);
 }
 
 struct plain_call {
     const tilerow_op_info *info;
     bool on_tensors;
     bool needs_gradient;
+    bool keeps_axes;
+    struct axes axes;
     struct views views;
 };
+
+static bool read_axes(struct axes *axes, PyObject *given, const tilerow_tensor *first) {
+    if (given != Py_None) {
+        *axes = one_axis(-1);
+        return (!given || axes_read(axes, given)) && resolve_axes(first, axes);
+    }
+    for (axes->count = 0; (int)axes->count < first->rank && axes->count < TILEROW_MAX_RANK;
+         axes->count++)
+        axes->list[axes->count] = (int)axes->count;
+    return resolve_axes(first, axes);
+}
+
+static bool read_options(struct plain_call *call, PyObject *const *options) {
+    PyObject *keepdims = options[OPTION_KEEPDIMS];
+    call->keeps_axes = !keepdims || keepdims == Py_True;
+    return (call->keeps_axes || keepdims == Py_False) &&
+           read_axes(&call->axes, options[OPTION_AXIS], call->views.inputs[0]) &&
+           (!call->on_tensors || (call->keeps_axes && call->axes.count == 1));
+}
+
+static bool drops_axes(const struct plain_call *call, size_t result) {
+    return !call->keeps_axes && call->info->results[result]->kind == TILEROW_PER_ROW;
+}
 
 static bool view(struct plain_call *call, size_t index, PyObject *object, bool is_new) {
     struct viewed *operand = &call->views.operands[index];
@@ -85,27 +100,48 @@ static bool view_outputs(struct plain_call *call, PyObject *results, bool are_ne
         if (!view(call, index, count > 1 ? PyTuple_GetItem(results, (Py_ssize_t)i) : results,
                   are_new))
             return false;
+        if (drops_axes(call, i) &&
+            !restore_axes(&call->views.operands[index].tensor, call->views.inputs[0], &call->axes))
+            return false;
         if (are_new && call->on_tensors)
             torch_advise_huge_pages(call->views.outputs[i]);
     }
     return true;
 }
 
-static PyObject *new_result(const struct plain_call *call, PyObject *first, size_t index,
-                            int axis) {
+static PyObject *new_result(const struct plain_call *call, PyObject *first, size_t index) {
     const tilerow_result_info *result = call->info->results[index];
-    return call->on_tensors ? torch_new_result(first, call->views.inputs[0], result, axis)
-                            : numpy_new_result(first, call->views.inputs[0], result, axis);
+    const tilerow_tensor *model = call->views.inputs[0];
+    const struct shape shape = drops_axes(call, index)
+                                   ? shape_without(model, &call->axes)
+                                   : result_shape(model, result->kind, &call->axes);
+    return call->on_tensors ? torch_new_result(first, model, result, &shape)
+                            : numpy_new_result(first, model, result, &shape);
 }
 
-static PyObject *new_results(const struct plain_call *call, PyObject *first, int axis) {
+static PyObject *new_results(const struct plain_call *call, PyObject *first) {
     const tilerow_op_info *info = call->info;
     if (info->result_count == 1)
-        return new_result(call, first, 0, axis);
+        return new_result(call, first, 0);
     PyObject *results = PyTuple_New((Py_ssize_t)info->result_count);
     for (size_t i = 0; results && i < info->result_count; i++) {
-        PyObject *result = new_result(call, first, i, axis);
+        PyObject *result = new_result(call, first, i);
         if (!result || PyTuple_SetItem(results, (Py_ssize_t)i, result) < 0)
+            Py_CLEAR(results);
+    }
+    return results;
+}
+
+// Takes new arrays over. One that has lost all its axes becomes a scalar, as in NumPy.
+static PyObject *with_scalars(const struct plain_call *call, PyObject *results) {
+    const size_t count = call->info->result_count;
+    if (count == 1)
+        return drops_axes(call, 0) ? numpy_scalar_if_single(results) : results;
+    for (size_t i = 0; results && i < count; i++) {
+        if (!drops_axes(call, i))
+            continue;
+        PyObject *item = numpy_scalar_if_single(Py_NewRef(PyTuple_GetItem(results, (Py_ssize_t)i)));
+        if (!item || PyTuple_SetItem(results, (Py_ssize_t)i, item) < 0)
             Py_CLEAR(results);
     }
     return results;
@@ -118,24 +154,25 @@ PyObject *call_plain(PyObject *op, const struct kernel_object *kernel, PyObject 
     PyObject *const *options = values + kernel->info->parameter_count;
     struct plain_call call;
     call.info = kernel->info;
-    int axis = -1;
-    if (!bind(kernel, positional, keywords, values) || !read_options(options, &axis) ||
-        !view_inputs(&call, values, options[OPTION_OUT] != NULL) ||
-        !resolve_axis(call.views.inputs[0], &axis))
+    if (!bind(kernel, positional, keywords, values) || options[OPTION_DTYPE] ||
+        !view_inputs(&call, values, options[OPTION_OUT] != NULL) || !read_options(&call, options))
         return Py_NewRef(Py_None);
+    const int axis = call.axes.list[0]; // a call on tensors has no other
     if (call.needs_gradient && call.views.inputs[0]->shape[axis] >= LEAST_HANDOVER_WIDTH &&
         kernel_may_hand_over(kernel))
         return Py_NewRef(Py_None);
 
     PyObject *out = options[OPTION_OUT];
-    PyObject *results = out ? Py_NewRef(out) : new_results(&call, values[0], axis);
+    PyObject *results = out ? Py_NewRef(out) : new_results(&call, values[0]);
     if (results && !view_outputs(&call, results, !out)) {
         Py_DECREF(results);
         return Py_NewRef(Py_None);
     }
-    if (results && (!kernel_run_views(kernel, &call.views, axis, values[0]) ||
+    if (results && (!kernel_run_views(kernel, &call.views, &call.axes, values[0]) ||
                     (out && call.on_tensors && !torch_mark_written(out))))
         Py_CLEAR(results);
+    if (results && !out && !call.keeps_axes)
+        return with_scalars(&call, results);
     if (!results || !call.needs_gradient)
         return results;
     PyObject *recorded = torch_record(op, values, call.info->parameter_count, axis, results);

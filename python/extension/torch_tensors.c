@@ -106,14 +106,13 @@ static PyObject *new_tensor(PyObject *first, const tilerow_tensor *view, PyObjec
 }
 
 PyObject *torch_new_result(PyObject *first, const tilerow_tensor *view,
-                           const tilerow_result_info *result, int axis) {
+                           const tilerow_result_info *result, const struct shape *wanted) {
     const tilerow_dtype dtype = tilerow_result_dtype(result, (tilerow_dtype)view->dtype);
     if (result->kind == TILEROW_FULL)
         return new_tensor(first, view, NULL, dtype);
-    const struct shape wanted = result_shape(view, result->kind, axis);
-    PyObject *shape = PyTuple_New(wanted.rank);
-    for (int i = 0; shape && i < wanted.rank; i++) {
-        PyObject *size = PyLong_FromLongLong(wanted.sizes[i]);
+    PyObject *shape = PyTuple_New(wanted->rank);
+    for (int i = 0; shape && i < wanted->rank; i++) {
+        PyObject *size = PyLong_FromLongLong(wanted->sizes[i]);
         if (!size || PyTuple_SetItem(shape, i, size) < 0)
             Py_CLEAR(shape);
     }

@@ -6,18 +6,23 @@ import operator
 from typing import Any
 
 from tilerow._compiled import Compiled
+from tilerow._kinds import across_rows
 
 
 class Call:
-    """One input for each parameter, and one `out` and `dtype` for each result. Any may be None."""
+    """One input for each parameter, and one `out` and `dtype` for each result. Any may be None.
 
-    __slots__ = ("axis", "dtypes", "inputs", "keepdims", "op", "outs")
+    `axis` is as the caller gave it. `check_axis` turns it into `axes`, which rise from 0.
+    """
+
+    __slots__ = ("axes", "axis", "dtypes", "inputs", "keepdims", "op", "outs")
 
     def __init__(self, op: Compiled, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.op = op
         self.inputs = [*args, *op._blanks[len(args) :]]
         self.outs = self.dtypes = op._no_results
-        self.axis = -1
+        self.axis: int | tuple[int, ...] | None = -1
+        self.axes: tuple[int, ...] = ()
         self.keepdims = True
         if len(args) > op._positional_count:
             raise TypeError(
@@ -42,16 +47,32 @@ class Call:
         elif name == "dtype":
             self.dtypes = self._for_each_result(name, value, one_serves_all=True)
         elif name == "axis":
-            if not hasattr(value, "__index__"):
-                raise TypeError(f"{op.name}: axis must be one integer, not {value!r}")
-            self.axis = operator.index(value)
+            self.axis = self._read_axis(value)
         elif name == "keepdims":
             self.keepdims = bool(value)
+        elif name == "ddof":
+            lack = "" if "correction" in op._positions else ", which it lacks too"
+            raise TypeError(
+                f"{op.name}: has no parameter 'ddof'; tilerow's name for that is 'correction'"
+                f"{lack}; it is called as {op._signature}"
+            )
         else:
             raise TypeError(
                 f"{op.name}: has no parameter {name!r}; it is called as {op._signature}, "
                 "and takes the options out, dtype, axis and keepdims"
             )
+
+    def _read_axis(self, value: Any) -> int | tuple[int, ...] | None:
+        if value is None:
+            return None
+        is_several = isinstance(value, (tuple, list))
+        if not all(hasattr(each, "__index__") for each in (value if is_several else [value])):
+            raise TypeError(
+                f"{self.op.name}: axis must be an integer, a tuple of them or None, not {value!r}"
+            )
+        return (
+            tuple(operator.index(each) for each in value) if is_several else operator.index(value)
+        )
 
     def _for_each_result(self, name: str, value: Any, *, one_serves_all: bool) -> tuple[Any, ...]:
         count = len(self.op.results)
@@ -64,20 +85,29 @@ class Call:
 
     def check_axis(self, rank: int) -> None:
         """Results are shaped before the library sees the call, so this much is checked here."""
-        if -rank <= self.axis < rank:
-            return
-        reason = f"so axis {self.axis} is out of range" if rank else "but needs at least one axis"
-        raise ValueError(f"{self.op.name}: {self.op.parameters[0].name} has rank {rank}, {reason}")
+        name, first = self.op.name, self.op.parameters[0].name
+        if rank == 0:
+            raise ValueError(f"{name}: {first} has rank 0, but needs at least one axis")
+        given = tuple(range(rank)) if self.axis is None else self.axis
+        axes: list[int] = []
+        for axis in given if isinstance(given, tuple) else (given,):
+            if not -rank <= axis < rank:
+                raise ValueError(f"{name}: {first} has rank {rank}, so axis {axis} is out of range")
+            if axis % rank in axes:
+                raise ValueError(f"{name}: axis {axis % rank} is given twice")
+            axes.append(axis % rank)
+        if not axes:
+            raise ValueError(f"{name}: the list of axes is empty, but rows need an axis")
+        self.axes = tuple(axis for axis in range(rank) if axis in axes)
 
     def drops_axis(self, result: int) -> bool:
         return not self.keepdims and self.op.results[result].kind == "PerRow"
 
     def check_out(self, result: int, shape: tuple[int, ...], dtype: Any) -> None:
-        """Check an `out` against the result's shape with its axis kept, and any `dtype`."""
+        """Check an `out` against the result's shape with its axes kept, and any `dtype`."""
         out = self.outs[result]
         if self.drops_axis(result):
-            axis = self.axis % len(shape)
-            shape = shape[:axis] + shape[axis + 1 :]
+            shape = across_rows(shape, self.axes)
         if tuple(out.shape) != shape:
             raise ValueError(
                 f"{self.op.name}: out has shape {list(out.shape)}, "

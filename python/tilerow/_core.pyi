@@ -67,7 +67,7 @@ class Kernel:
         self,
         inputs: tuple[Any, ...],
         outputs: tuple[Any, ...],
-        axis: int,
+        axis: int | tuple[int, ...],
         stream: int = 0,
         allocate: abc.Callable[[int], tuple[int, object]] | None = None,
         group_axes: tuple[int, ...] = (),
@@ -79,7 +79,7 @@ class Kernel:
         the stream. The owner is dropped once the work is queued.
 
         With `group_axes`, the op runs once for each index along them. Every output then has the
-        full rank, and the first input's sizes along those axes.
+        full rank, and the first input's sizes along those axes. Rows then have only one axis.
         """
 
     def call_backward(

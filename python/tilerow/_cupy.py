@@ -9,7 +9,9 @@ from typing import Any
 
 from tilerow import _numpy
 from tilerow._call import Call
+from tilerow._compiled import Compiled
 from tilerow._cuda import DeviceView, dtype_number, is_on_cuda
+from tilerow._flat_rows import FlatRows
 from tilerow._kinds import result_shape
 
 
@@ -31,16 +33,16 @@ def _as_input(cupy: Any, value: Any, label: str) -> Any:
 
 
 def _target(cupy: Any, call: Call, index: int, first: Any) -> Any:
-    """Where a result goes, with its axis kept."""
+    """Where a result goes, with its axes kept."""
     name, out = call.op.name, call.outs[index]
-    shape = result_shape(call.op.results[index].kind, first.shape, call.axis)
+    shape = result_shape(call.op.results[index].kind, first.shape, call.axes)
     if out is None:
         return cupy.empty(shape, _numpy.result_type(call, index, first.dtype))
     if not isinstance(out, cupy.ndarray):
         raise TypeError(f"{name}: out must be a CuPy array, like the first argument")
     _numpy.check_out_type(out.dtype, f"{name}: out")
     call.check_out(index, shape, _numpy.wanted_type(call, index, first.dtype))
-    return cupy.expand_dims(out, call.axis) if call.drops_axis(index) else out
+    return cupy.expand_dims(out, call.axes) if call.drops_axis(index) else out
 
 
 def _load_nvrtc(cupy: Any) -> None:
@@ -55,23 +57,60 @@ def _workspace(cupy: Any, size: int) -> tuple[int, object]:
     return memory.ptr, memory
 
 
-def _run(cupy: Any, call: Call) -> Any:
-    op = call.op
-    labels = [f"{op.name}: {parameter.name}" for parameter in op.parameters]
-    inputs = [_as_input(cupy, *pair) for pair in zip(call.inputs, labels, strict=True)]
-    call.check_axis(inputs[0].ndim)
-    targets = [_target(cupy, call, index, inputs[0]) for index in range(len(op.results))]
+def _queue(cupy: Any, op: Compiled, inputs: list[Any], targets: list[Any], axis: int) -> None:
     op._kernel.run(
         tuple(
-            _view(value, label) if isinstance(value, cupy.ndarray) else value
-            for value, label in zip(inputs, labels, strict=True)
+            _view(value, f"{op.name}: {parameter.name}")
+            if isinstance(value, cupy.ndarray)
+            else value
+            for value, parameter in zip(inputs, op.parameters, strict=True)
         ),
         tuple(_view(target, f"{op.name}: out") for target in targets),
-        call.axis,
+        axis,
         cupy.cuda.get_current_stream().ptr,
         functools.partial(_workspace, cupy),
     )
-    shaped = [x.squeeze(call.axis) if call.drops_axis(i) else x for i, x in enumerate(targets)]
+
+
+def _queue_flat(cupy: Any, call: Call, inputs: list[Any], targets: list[Any]) -> None:
+    """A device takes several axes only as one. A target with no such view gets a copy."""
+    for value, parameter in zip(inputs, call.op.parameters, strict=True):
+        if not (value is None or value.ndim == 0 or isinstance(value, cupy.ndarray)):
+            raise ValueError(
+                f"{call.op.name}: {parameter.name} is on the CPU, "
+                f"but {call.op.parameters[0].name} is on cuda:{inputs[0].device.id}"
+            )
+    flat = FlatRows(call, inputs[0].shape, cupy.transpose, cupy.broadcast_to)
+    inputs = flat.flatten_inputs(inputs)
+    kinds = [result.kind for result in call.op.results]
+    shapes = [result_shape(kind, inputs[0].shape, flat.axis) for kind in kinds]
+    is_direct = [
+        out is None and (kind != "full" or flat.keeps_order)
+        for out, kind in zip(call.outs, kinds, strict=True)
+    ]
+    written = [
+        target.reshape(shapes[i]) if is_direct[i] else cupy.empty(shapes[i], target.dtype)
+        for i, target in enumerate(targets)
+    ]
+    _queue(cupy, call.op, inputs, written, flat.axis)
+    for index, target in enumerate(targets):
+        if not is_direct[index]:
+            cupy.copyto(target, flat.restore(written[index], kinds[index]))
+
+
+def _run(cupy: Any, call: Call) -> Any:
+    op = call.op
+    inputs = [
+        _as_input(cupy, value, f"{op.name}: {parameter.name}")
+        for value, parameter in zip(call.inputs, op.parameters, strict=True)
+    ]
+    call.check_axis(inputs[0].ndim)
+    targets = [_target(cupy, call, index, inputs[0]) for index in range(len(op.results))]
+    if len(call.axes) == 1:
+        _queue(cupy, op, inputs, targets, call.axes[0])
+    else:
+        _queue_flat(cupy, call, inputs, targets)
+    shaped = [x.squeeze(call.axes) if call.drops_axis(i) else x for i, x in enumerate(targets)]
     return call.returned(
         [x if out is None else out for x, out in zip(shaped, call.outs, strict=True)]
     )

@@ -30,18 +30,20 @@ def _as_lazy(value: Any, label: str) -> Any:
     return value
 
 
-def _join_rows(first: Any, axis: int) -> Any:
+def _join_rows(first: Any, axes: tuple[int, ...]) -> Any:
     """Join the chunks along the row, and keep blocks from growing by taking fewer rows in each."""
-    joined = first.numblocks[axis]
-    chunks = {axis: -1}
+    joined = math.prod(first.numblocks[axis] for axis in axes)
+    chunks = dict.fromkeys(axes, -1)
     for index, size in enumerate(first.chunksize):
-        if index != axis and joined > 1 and size > 1:
+        if index not in axes and joined > 1 and size > 1:
             chunks[index] = max(1, size // joined)
             joined = math.ceil(joined * chunks[index] / size)
     return first.rechunk(chunks)
 
 
-def _aligned(value: Any, kind: str, first: Any, axis: int) -> tuple[Any, tuple[int, ...] | None]:
+def _aligned(
+    value: Any, kind: str, first: Any, axis: tuple[int, ...]
+) -> tuple[Any, tuple[int, ...] | None]:
     """An argument for blockwise, and the axes of the first argument that it runs along."""
     if value is None or (value.ndim == 0 and not isinstance(value, da.Array)):
         return (None if value is None else float(value)), None
@@ -49,7 +51,8 @@ def _aligned(value: Any, kind: str, first: Any, axis: int) -> tuple[Any, tuple[i
     if value.size == 1:
         return value.reshape(()), ()
     if kind == "PerColumn":
-        return value.reshape(-1).rechunk(-1), (axis,)
+        value = value.rechunk(-1).reshape(value.shape[-len(axis) :])
+        return value, axis[-value.ndim :]
     value = value.reshape(with_row_axis(kind, value.shape, first.shape, axis) or value.shape)
     # Blockwise repeats a single block along an axis, and the op then broadcasts it.
     value = value.reshape(value.shape[-first.ndim :])
@@ -60,7 +63,7 @@ def _aligned(value: Any, kind: str, first: Any, axis: int) -> tuple[Any, tuple[i
     return value.rechunk(tuple(chunks)), axes
 
 
-def _run_block(op: Compiled, dtypes: tuple[Any, ...], axis: int, *blocks: Any) -> Any:
+def _run_block(op: Compiled, dtypes: tuple[Any, ...], axis: tuple[int, ...], *blocks: Any) -> Any:
     arguments = {
         parameter.name: block for parameter, block in zip(op.parameters, blocks, strict=True)
     }
@@ -74,19 +77,21 @@ def _pick_reshaped(results: tuple[Any, ...], index: int, shape: tuple[int, ...])
 
 def _round_once(totals: Any, to: Any) -> Any:
     """ml_dtypes would go from f64 to bf16 by way of f32, so the library sums rows of one."""
-    rounded = np.empty((len(totals), 1), to)
-    find("", "sum")._kernel.run((totals[:, None],), (rounded,), -1)
-    return rounded[:, 0]
+    rounded = np.empty((totals.size, 1), to)
+    find("", "sum")._kernel.run((totals.reshape(-1, 1),), (rounded,), -1)
+    return rounded.reshape(totals.shape)
 
 
-def _of_all_rows(tuples: Any, index: int, kind: str, axis: int, meta: Any, dtype: Any) -> Any:
+def _of_all_rows(
+    tuples: Any, index: int, kind: str, axis: tuple[int, ...], meta: Any, dtype: Any
+) -> Any:
     """A per-column or scalar result, from each block's share, which has the type of `meta`."""
     share = shape_of(kind, tuples.shape, axis)
     shares = tuples.map_blocks(_pick_reshaped, index, share, chunks=share, meta=meta)
     if shares.npartitions == 1:
         return shares.reshape(result_shape(kind, tuples.shape, axis))
-    totals = shares.sum(tuple(other for other in range(shares.ndim) if other != axis))
-    return totals.map_blocks(_round_once, dtype, meta=np.empty(0, dtype))
+    totals = shares.sum(tuple(other for other in range(shares.ndim) if other not in axis))
+    return totals.map_blocks(_round_once, dtype, meta=np.empty((0,) * totals.ndim, dtype))
 
 
 def _block_dtypes(op: Compiled, first: Any, dtypes: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -117,7 +122,7 @@ def call_lazily(call: Call) -> Any:
     ]
     call.check_axis(inputs[0].ndim)
     _numpy.check_shapes(call, [value if value is None else value.shape for value in inputs])
-    axis = call.axis % inputs[0].ndim
+    axis = call.axes
     first = _join_rows(da.asarray(inputs[0]), axis)
     first_type = _numpy.read_type(first.dtype, op.name)
     dtypes = tuple(_numpy.result_type(call, index, first_type) for index in range(len(op.results)))
@@ -143,8 +148,8 @@ def call_lazily(call: Call) -> Any:
             meta, dtype = metas[index], dtypes[index]
             results.append(_of_all_rows(tuples, index, result.kind, axis, meta, dtype))
             continue
-        width = shape_of(result.kind, first.shape, axis)[axis]
-        chunks = (*first.chunks[:axis], (width,), *first.chunks[axis + 1 :])
+        shape = shape_of(result.kind, first.shape, axis)
+        chunks = tuple((shape[i],) if i in axis else first.chunks[i] for i in axes)
         picked = tuples.map_blocks(operator.getitem, index, chunks=chunks, meta=metas[index])
         results.append(picked.squeeze(axis) if call.drops_axis(index) else picked)
     return call.returned(results)

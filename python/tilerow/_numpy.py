@@ -123,16 +123,16 @@ def _view_of_out(out: Any, label: str) -> NDArray[Any]:
 
 
 def _target(call: Call, index: int, first: NDArray[Any]) -> NDArray[Any]:
-    """Where a result goes, with its axis kept."""
+    """Where a result goes, with its axes kept."""
     kind = call.op.results[index].kind
-    shape = result_shape(kind, first.shape, call.axis)
+    shape = result_shape(kind, first.shape, call.axes)
     out = call.outs[index]
     if out is None:
         dtype = result_type(call, index, first.dtype)
         keeps_order = kind == "full" and 0 not in first.strides
         return np.empty_like(first, dtype) if keeps_order else np.empty(shape, dtype)
     call.check_out(index, shape, wanted_type(call, index, first.dtype))
-    return np.expand_dims(out, call.axis) if call.drops_axis(index) else out
+    return np.expand_dims(out, call.axes) if call.drops_axis(index) else out
 
 
 def _like(model: Any, array: NDArray[Any]) -> Any:
@@ -161,7 +161,7 @@ def call_on_arrays(call: Call) -> Any:
         target if _is_viewable(target) else np.empty(target.shape, target.dtype.newbyteorder("="))
         for target in targets
     )
-    op._kernel.run(inputs, written, call.axis)
+    op._kernel.run(inputs, written, call.axes)
 
     results = []
     for index, target in enumerate(targets):
@@ -170,7 +170,7 @@ def call_on_arrays(call: Call) -> Any:
         if given_outs[index] is not None:
             results.append(given_outs[index])
         else:
-            result = target.squeeze(call.axis)[()] if call.drops_axis(index) else target
+            result = target.squeeze(call.axes)[()] if call.drops_axis(index) else target
             results.append(_like(call.inputs[0], result))
     return call.returned(results)
 
@@ -179,7 +179,7 @@ def check_shapes(call: Call, shapes: list[tuple[int, ...] | None]) -> None:
     """Raise the library's error for inputs of these shapes, which need not be in memory."""
     stand_ins = tuple(shape if shape is None else np.broadcast_to(0.0, shape) for shape in shapes)
     try:
-        call.op._kernel.run(stand_ins, call.op._no_results, call.axis)
+        call.op._kernel.run(stand_ins, call.op._no_results, call.axes)
     except TypeError:
         # Inputs are checked first, so this is the complaint that there are no outputs.
         return

@@ -13,9 +13,9 @@ from tilerow._compiled import Compiled, Key, find
 
 _OPTIONS = {"out": None, "dtype": None, "axis": -1, "keepdims": True}
 
-_OPTIONS_DOC = """Rows run along `axis`. `out` takes an array to write to, which may be an input,
-and `dtype` a type for the result; with several results, they take tuples. With
-`keepdims=False`, a per-row result loses its axis."""
+_OPTIONS_DOC = """Rows run along `axis`, which may be a tuple, or None for all. `out` takes an array
+to write to, which may be an input, and `dtype` a type for the result; with several results,
+they take tuples. With `keepdims=False`, a per-row result loses those axes."""
 
 
 class Op(Compiled):

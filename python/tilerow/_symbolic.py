@@ -104,7 +104,10 @@ class Value:
 def call_op(call: Call) -> Any:
     op = call.op
     if call.axis != -1 or not call.keepdims or any(x is not None for x in call.outs + call.dtypes):
-        raise TypeError(f"{op.name}: out, dtype, axis and keepdims cannot be used inside an op")
+        raise TypeError(
+            f"{op.name}: out, dtype, axis and keepdims cannot be used inside an op; "
+            "give them to the call of the op that you are making"
+        )
     given = {
         parameter.name: as_operand(value, f"this call of {op.name}")
         for parameter, value in zip(op.parameters, call.inputs, strict=True)

@@ -42,7 +42,7 @@ def test_a_wrong_width_has_the_message_of_the_c_library():
         (lambda: tr.variance(X, 1), "variance"),
         (lambda: tr.softmax(X, dim=1), "dim"),
         (lambda: tr.rms_norm(X, 1, weight=1), "weight"),
-        (lambda: tr.softmax(X, axis=(0, 1)), "axis|integer"),
+        (lambda: tr.softmax(X, axis=(0, 1.0)), "axis|integer"),
         (lambda: tr.softmax(X, axis=1.0), "axis|integer"),
         (lambda: tr.softmax(X, dtype=np.int16), "int16"),
         (lambda: tr.softmax(X, dtype="i8"), "write 'int8' or 'int64'"),

@@ -11,10 +11,10 @@ from torch import Tensor
 from tilerow import _core
 from tilerow._compiled import Compiled
 from tilerow._cuda import DeviceView, dtype_number
-from tilerow._kinds import result_shape
+from tilerow._kinds import Axes, result_shape
 
 
-def new_result(first: Tensor, kind: str, dtype: torch.dtype | None, axis: int) -> Tensor:
+def new_result(first: Tensor, kind: str, dtype: torch.dtype | None, axis: Axes) -> Tensor:
     if kind == "full":
         result = torch.empty_like(first, dtype=dtype)
         _core.advise_huge_pages(result)
@@ -57,7 +57,7 @@ def run_into(
     op: Compiled,
     inputs: Sequence[Tensor],
     outputs: Sequence[Tensor],
-    axis: int,
+    axis: Axes,
     group_axes: Sequence[int] = (),
 ) -> None:
     first = inputs[0]

@@ -10,6 +10,7 @@ from torch.autograd import forward_ad
 
 from tilerow import _core, _cuda, _numpy
 from tilerow._call import Call
+from tilerow._flat_rows import FlatRows
 from tilerow._kinds import result_shape
 from tilerow._torch import eager, function, plain
 from tilerow._torch.values import (
@@ -52,13 +53,14 @@ def _result_type(call: Call, index: int, first_type: torch.dtype) -> torch.dtype
 
 def _write_directly(call: Call, inputs: list[Tensor], dtypes: list[torch.dtype]) -> list[Tensor]:
     targets = [
-        eager.new_result(inputs[0], result.kind, dtype, call.axis) if out is None else out
+        eager.new_result(inputs[0], result.kind, dtype, call.axes) if out is None else out
         for result, dtype, out in zip(call.op.results, dtypes, call.outs, strict=True)
     ]
     for index, out in enumerate(call.outs):
         if out is not None and call.drops_axis(index):
-            targets[index] = out.unsqueeze(call.axis)
-    eager.run_into(call.op, inputs, targets, call.axis)
+            for axis in call.axes:
+                targets[index] = targets[index].unsqueeze(axis)
+    eager.run_into(call.op, inputs, targets, call.axes)
     torch.autograd.graph.increment_version([out for out in call.outs if out is not None])
     return [
         _shaped(call, index, target) if call.outs[index] is None else call.outs[index]
@@ -67,7 +69,32 @@ def _write_directly(call: Call, inputs: list[Tensor], dtypes: list[torch.dtype])
 
 
 def _shaped(call: Call, index: int, result: Tensor) -> Tensor:
-    return result.squeeze(call.axis) if call.drops_axis(index) else result
+    return (
+        result.squeeze(call.axes if len(call.axes) > 1 else call.axes[0])
+        if call.drops_axis(index)
+        else result
+    )
+
+
+def _in_order_of(first: Tensor, result: Tensor) -> Tensor:
+    """A full result, with its axes in memory in the order of the first argument's."""
+    strides = first.stride()
+    if any(stride == 0 for stride in strides):
+        return result.contiguous()
+    # torch.compile can compare sizes that it does not know, but cannot sort by them.
+    order: list[int] = []
+    for axis, stride in enumerate(strides):
+        order.insert(len([other for other in order if strides[other] >= stride]), axis)
+    return result.permute(order).contiguous().permute([order.index(i) for i in range(first.ndim)])
+
+
+def _run_flat(call: Call, inputs: list[Tensor], dtypes: list[torch.dtype]) -> list[Tensor]:
+    """For several axes, which gradients, batches and devices take only as one."""
+    flat = FlatRows(call, inputs[0].shape, torch.permute, torch.broadcast_to)
+    results = function.run(call.op, flat.flatten_inputs(inputs), dtypes, flat.axis)
+    kinds = [result.kind for result in call.op.results]
+    restored = [flat.restore(x, kind) for x, kind in zip(results, kinds, strict=True)]
+    return [_in_order_of(inputs[0], x) if kinds[i] == "full" else x for i, x in enumerate(restored)]
 
 
 def _compute_on_record(call: Call, inputs: list[Tensor], dtypes: list[torch.dtype]) -> list[Tensor]:
@@ -79,7 +106,11 @@ def _compute_on_record(call: Call, inputs: list[Tensor], dtypes: list[torch.dtyp
         raise NotImplementedError(
             f"{call.op.name}: torch.func and forward mode work only outside torch.compile"
         )
-    results = function.run(call.op, with_row_axes(call.op, inputs, call.axis), dtypes, call.axis)
+    if len(call.axes) > 1:
+        results = _run_flat(call, inputs, dtypes)
+    else:
+        axis = call.axis if isinstance(call.axis, int) else call.axes[0]
+        results = function.run(call.op, with_row_axes(call.op, inputs, axis), dtypes, axis)
     shaped = [_shaped(call, index, result) for index, result in enumerate(results)]
     # copy_ does all that autograd expects of an in-place change.
     return [x if out is None else out.copy_(x) for x, out in zip(shaped, call.outs, strict=True)]
@@ -104,11 +135,15 @@ def call_on_tensors(call: Call) -> Any:
     for index, result in enumerate(op.results):
         if call.outs[index] is not None:
             call.check_out(
-                index, result_shape(result.kind, inputs[0].shape, call.axis), dtypes[index]
+                index, result_shape(result.kind, inputs[0].shape, call.axes), dtypes[index]
             )
 
     tensors = inputs + [out for out in call.outs if out is not None]
-    if function.needs_custom_op(tensors) or any(has_derivative(x) or x.is_neg() for x in tensors):
+    if (
+        function.needs_custom_op(tensors)
+        or any(has_derivative(x) or x.is_neg() for x in tensors)
+        or (len(call.axes) > 1 and inputs[0].is_cuda)
+    ):
         return call.returned(_compute_on_record(call, inputs, dtypes))
     return call.returned(_write_directly(call, inputs, dtypes))
 

@@ -57,6 +57,9 @@ def cupy(driver, monkeypatch):
         ndarray=CupyArray,
         empty=lambda shape, dtype: CupyArray(np.empty(shape, dtype), devices[-1]),
         expand_dims=lambda x, axis: CupyArray(np.expand_dims(x.host, axis), x.device.id),
+        transpose=lambda x, order: CupyArray(x.host.transpose(order), x.device.id),
+        broadcast_to=lambda x, shape: CupyArray(np.broadcast_to(x.host, shape), x.device.id),
+        copyto=lambda target, source: np.copyto(target.host, source.host),
         cuda=SimpleNamespace(
             Device=on_device,
             alloc=DeviceMemory,

@@ -35,5 +35,8 @@ class CupyArray(OnCuda):
     def astype(self, dtype, copy):
         return CupyArray(self.host.astype(dtype, copy=copy), self.device.id)
 
+    def reshape(self, shape):
+        return CupyArray(self.host.reshape(shape), self.device.id)
+
     def squeeze(self, axis):
         return CupyArray(self.host.squeeze(axis), self.device.id)
