@@ -24,6 +24,11 @@ static exit_status refuse_word(const tilerow_op_info *info, const char *word) {
         return report_wrong_call("expected NAME=VALUE, not '%s'; the op is %s", word,
                                  info->signature);
 
+    if (strncmp(word, "ddof=", strlen("ddof=")) == 0)
+        return report_wrong_call("%s has no parameter 'ddof'; tilerow's name for that is "
+                                 "'correction', and the op is %s",
+                                 info->name, info->signature);
+
     char *name = require_memory(strndup(word, (size_t)(equals - word)));
     choices known = {.given = name};
     for (size_t i = 0; i < info->parameter_count; i++)

@@ -95,6 +95,7 @@ static void release_each(const tilerow_tensor *copies, size_t count) {
 exit_status device_run(const op_call *call) {
     const tilerow_op_info *info = call->op.info;
     op_call copies = op_call_create(call->op);
+    copies.axes = call->axes;
     exit_status status = EXIT_OK;
     for (size_t i = 0; i < info->parameter_count && status == EXIT_OK; i++)
         if (call->argument_list[i])

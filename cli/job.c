@@ -11,15 +11,29 @@ const stored_array *job_input(const job *work) {
     return &work->arguments[0].reader.array;
 }
 
+bool job_is_row_axis(const job *work, int axis) {
+    return is_row_axis(&work->axes, job_input(work)->rank, axis);
+}
+
+// The input's last axis before `axis` that is along its rows, or across them. Negative if none is.
+static int axis_before(const job *work, int axis, bool along_rows) {
+    do
+        axis--;
+    while (axis >= 0 && job_is_row_axis(work, axis) != along_rows);
+    return axis;
+}
+
 // What a region of the input needs of an argument.
 static region argument_region(const job *work, size_t parameter, const region *of_input) {
     const stored_array *input = job_input(work);
     const stored_array *array = &work->arguments[parameter].reader.array;
     const tilerow_kind kind = work->op.info->parameters[parameter]->kind;
     region part = {0};
-    for (int axis = 0; axis < array->rank; axis++) {
-        const int input_axis = axis + input->rank - array->rank;
-        const tilerow_kind along = axis == array->rank - 1 ? TILEROW_PER_COLUMN : TILEROW_PER_ROW;
+    for (int axis = array->rank - 1, input_axis = input->rank; axis >= 0; axis--) {
+        input_axis =
+            kind == TILEROW_PER_COLUMN ? axis_before(work, input_axis, true) : input_axis - 1;
+        const tilerow_kind along =
+            job_is_row_axis(work, input_axis) ? TILEROW_PER_COLUMN : TILEROW_PER_ROW;
         const bool follows = (kind == TILEROW_FULL || kind == along) && input_axis >= 0 &&
                              array->shape[axis] == input->shape[input_axis];
         part.start[axis] = follows ? of_input->start[input_axis] : 0;
@@ -62,6 +76,7 @@ static tilerow_status rehearse(const job *work, const region *of_input) {
     static const double zero = 0;
     const tilerow_op_info *info = work->op.info;
     op_call call = op_call_create(work->op);
+    call.axes = work->axes;
     double *landings = allocate(info->result_count, sizeof *landings);
 
     for (size_t i = 0; i < info->parameter_count; i++) {
@@ -76,7 +91,7 @@ static tilerow_status rehearse(const job *work, const region *of_input) {
     for (size_t i = 0; i < info->result_count; i++) {
         const tilerow_tensor result =
             layout_of_kind(info->results[i]->kind, (tilerow_dtype)work->results[i].dtype,
-                           job_input(work)->rank, of_input->shape);
+                           job_input(work)->rank, of_input->shape, &work->axes);
         call.outputs[i] =
             repeated_element(&landings[i], (tilerow_dtype)result.dtype, result.rank, result.shape);
     }
@@ -111,11 +126,12 @@ static exit_status open_argument(job *work, job_argument *argument, const bindin
     return EXIT_OK;
 }
 
-// Whether an array fits a per-row shape, of which it has left out the last `missing` axes.
-static bool fits_rows(const stored_array *array, const stored_array *input, int missing) {
-    for (int axis = 0; axis < array->rank; axis++) {
-        const int input_axis = axis + input->rank - missing - array->rank;
-        const bool varies = input_axis >= 0 && input_axis < input->rank - 1;
+// Whether an array fits a per-row shape, with that shape's axes of 1 along the row or without them.
+static bool fits_rows(const job *work, const stored_array *array, bool lacks_row_axes) {
+    const stored_array *input = job_input(work);
+    for (int axis = array->rank - 1, input_axis = input->rank; axis >= 0; axis--) {
+        input_axis = lacks_row_axes ? axis_before(work, input_axis, false) : input_axis - 1;
+        const bool varies = input_axis >= 0 && !job_is_row_axis(work, input_axis);
         if (array->shape[axis] != 1 && !(varies && array->shape[axis] == input->shape[input_axis]))
             return false;
     }
@@ -123,20 +139,20 @@ static bool fits_rows(const stored_array *array, const stored_array *input, int 
 }
 
 // The library's rule, applied to the whole shapes: to a slab's it could give another answer.
-static void restore_row_axis(stored_array *array, const stored_array *input) {
-    if (fits_rows(array, input, 0) || !fits_rows(array, input, 1))
+static void restore_row_axes(const job *work, stored_array *array) {
+    if (fits_rows(work, array, false) || !fits_rows(work, array, true))
         return;
-    if (array->rank == TILEROW_MAX_RANK) {
-        // It fits an input of no more axes, so its first has size 1.
-        array->rank--;
-        memmove(array->shape, array->shape + 1, (size_t)array->rank * sizeof *array->shape);
-    }
-    array_add_axis(array, 1);
+    const stored_array given = *array;
+    array->rank = job_input(work)->rank;
+    for (int axis = array->rank - 1, own = given.rank; axis >= 0; axis--)
+        array->shape[axis] = job_is_row_axis(work, axis) || own == 0 ? 1 : given.shape[--own];
 }
 
-exit_status job_open(job *work, loaded_op op, const binding *bindings, tilerow_dtype dtype) {
+exit_status job_open(job *work, loaded_op op, const binding *bindings, row_axes axes,
+                     tilerow_dtype dtype) {
     const tilerow_op_info *info = op.info;
     *work = (job){.op = op,
+                  .axes = axes,
                   .arguments = allocate(info->parameter_count, sizeof(job_argument)),
                   .results = allocate(info->result_count, sizeof(tilerow_tensor))};
     for (size_t i = 0; i < info->parameter_count; i++)
@@ -146,12 +162,12 @@ exit_status job_open(job *work, loaded_op op, const binding *bindings, tilerow_d
     const stored_array *input = job_input(work);
     for (size_t i = 1; i < info->parameter_count; i++)
         if (info->parameters[i]->kind == TILEROW_PER_ROW)
-            restore_row_axis(&work->arguments[i].reader.array, input);
+            restore_row_axes(work, &work->arguments[i].reader.array);
     for (size_t i = 0; i < info->result_count; i++) {
         const tilerow_result_info *result = info->results[i];
         work->results[i] = layout_of_kind(
             result->kind, dtype ? dtype : tilerow_result_dtype(result, input->type->dtype),
-            input->rank, input->shape);
+            input->rank, input->shape, &axes);
     }
     return check_shapes(work);
 }

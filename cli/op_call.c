@@ -1,4 +1,4 @@
-// Holds tensors in the counted arrays of pointers that tilerow_op_run takes.
+// Holds tensors in the counted arrays of pointers that tilerow_op_run_axes takes.
 #include "op_call.h"
 
 #include <stdlib.h>
@@ -32,23 +32,24 @@ tilerow_tensor *op_call_argument(op_call *call, size_t parameter) {
 
 tilerow_status op_call_run(const op_call *call, const tilerow_context *context) {
     const tilerow_op_info *info = call->op.info;
-    const tilerow_status status =
-        tilerow_op_run(context, call->op.handle, call->argument_list, info->parameter_count,
-                       call->output_list, info->result_count);
+    static const row_axes last = {.count = 1, .list = {-1}};
+    const row_axes *axes = call->axes.count > 0 ? &call->axes : &last;
+    const tilerow_status status = tilerow_op_run_axes(
+        context, call->op.handle, call->axes.are_all ? NULL : axes->list, axes->count,
+        call->argument_list, info->parameter_count, call->output_list, info->result_count);
     if (status == TILEROW_OK)
         report_library_warning();
     return status;
 }
 
 tilerow_tensor layout_of_kind(tilerow_kind kind, tilerow_dtype dtype, int rank,
-                              const int64_t *shape) {
-    if (kind == TILEROW_SCALAR || rank == 0)
-        return tilerow_dense(NULL, dtype, 0, shape);
-    if (kind == TILEROW_PER_COLUMN)
-        return tilerow_vector(NULL, dtype, shape[rank - 1]);
-
-    int64_t extents[TILEROW_MAX_RANK];
-    for (int axis = 0; axis < rank; axis++)
-        extents[axis] = kind == TILEROW_PER_ROW && axis == rank - 1 ? 1 : shape[axis];
-    return tilerow_dense(NULL, dtype, rank, extents);
+                              const int64_t *shape, const row_axes *axes) {
+    int64_t extents[TILEROW_MAX_RANK] = {0};
+    int count = 0;
+    for (int axis = 0; kind != TILEROW_SCALAR && axis < rank; axis++) {
+        const bool is_along_row = is_row_axis(axes, rank, axis);
+        if (kind != TILEROW_PER_COLUMN || is_along_row)
+            extents[count++] = kind == TILEROW_PER_ROW && is_along_row ? 1 : shape[axis];
+    }
+    return tilerow_dense(NULL, dtype, count, extents);
 }

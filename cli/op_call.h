@@ -3,9 +3,11 @@
 #define TILEROW_CLI_OP_CALL_H
 
 #include "load_op.h"
+#include "row_axes.h"
 
 typedef struct op_call {
     loaded_op op;
+    row_axes axes; // at first, the last
     tilerow_tensor *arguments;
     tilerow_tensor *outputs;
     const tilerow_tensor **argument_list; // NULL for a parameter that takes its default
@@ -23,6 +25,6 @@ tilerow_status op_call_run(const op_call *call, const tilerow_context *context);
 
 // A dense tensor, with no data yet, of the shape that a kind has beside an input of `shape`.
 tilerow_tensor layout_of_kind(tilerow_kind kind, tilerow_dtype dtype, int rank,
-                              const int64_t *shape);
+                              const int64_t *shape, const row_axes *axes);
 
 #endif

@@ -24,6 +24,8 @@ typedef struct flag {
 static const flag flags[] = {
     {FLAG_OUTPUT, "--output", "-o", "FILE", "where to write, in place of standard output"},
     {FLAG_FOLDER, "--output", "-o", "DIR", "the folder to write, which is the package itself"},
+    {FLAG_AXIS, "--axis", NULL, "AXES",
+     "what rows run along: one axis (default: -1), several such as 0,2, or all"},
     {FLAG_OUT_DTYPE, "--out-dtype", NULL, "TYPE",
      "the type of all results, such as f32, bf16, f8_e4m3, i8 or i64"},
     {FLAG_TARGET, "--target", NULL, "TARGET", "the language to write: c, cuda or opencl"},
@@ -92,6 +94,28 @@ static exit_status parse_shape(const char *value, options *parsed) {
     }
     return report_wrong_call("--shape takes 1 to %d positive sizes such as 2048,1024, with a "
                              "product of at most 2**48, not '%s'",
+                             TILEROW_MAX_RANK, value);
+}
+
+static exit_status parse_axis(const char *value, options *parsed) {
+    row_axes *axes = &parsed->axes;
+    if (axes->are_all || axes->count > 0)
+        return report_wrong_call("--axis is given twice; put commas between its axes");
+    axes->are_all = strcmp(value, "all") == 0;
+    if (axes->are_all)
+        return EXIT_OK;
+    for (const char *at = value; axes->count < TILEROW_MAX_RANK;) {
+        char *end = NULL;
+        const long long axis = strtoll(at, &end, 10);
+        if (!isdigit((unsigned char)at[*at == '-']) || (*end && *end != ',') || axis < INT_MIN ||
+            axis > INT_MAX)
+            break;
+        axes->list[axes->count++] = (int)axis;
+        if (!*end)
+            return EXIT_OK;
+        at = end + 1;
+    }
+    return report_wrong_call("--axis takes 1 to %d axes such as 0 or 0,2, or all, not '%s'",
                              TILEROW_MAX_RANK, value);
 }
 
@@ -255,6 +279,8 @@ static exit_status apply_flag(flag_id id, const char *value, options *parsed) {
     case FLAG_FOLDER:
         parsed->outputs[parsed->output_count++] = value;
         break;
+    case FLAG_AXIS:
+        return parse_axis(value, parsed);
     case FLAG_OUT_DTYPE:
         return parse_dtype(value, &parsed->out_dtype);
     case FLAG_TARGET:

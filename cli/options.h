@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "report.h"
+#include "row_axes.h"
 
 // A command names the flags that it takes by a union of these.
 typedef enum flag_id {
@@ -30,7 +31,8 @@ typedef enum flag_id {
     FLAG_SHARDING = 1 << 19,
     FLAG_CORES = 1 << 20,
     FLAG_SHARD_SHAPE = 1 << 21,
-    FLAG_HELP = 1 << 22
+    FLAG_AXIS = 1 << 22,
+    FLAG_HELP = 1 << 23
 } flag_id;
 
 // Those that say how tensors lie on a Tenstorrent chip.
@@ -49,6 +51,7 @@ typedef struct options {
     int rank;
     int64_t shape[TILEROW_MAX_RANK];
     tilerow_dtype dtype;
+    row_axes axes;
     int threads;
     tilerow_device_kind device;
     tilerow_placement placement;       // but this has its defaults

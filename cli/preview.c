@@ -53,22 +53,33 @@ static int64_t element_shown_at(const preview *view, int64_t position) {
     return element;
 }
 
-exit_status preview_append(preview *view, const tilerow_tensor *rows) {
-    const tilerow_dtype dtype = (tilerow_dtype)rows->dtype;
-    const int64_t count = count_elements(rows->rank, rows->shape);
-    for (; view->values_gathered < view->value_count; view->values_gathered++) {
-        const int64_t element =
-            element_shown_at(view, view->values_gathered) - view->elements_passed;
+// The position of the first shown element that is not before `element`.
+static int64_t first_shown_from(const preview *view, int64_t element) {
+    int64_t low = 0;
+    for (int64_t high = view->value_count; low < high;) {
+        const int64_t middle = low + (high - low) / 2;
+        if (element_shown_at(view, middle) < element)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+exit_status preview_take(preview *view, int64_t first, const tilerow_tensor *run) {
+    const tilerow_dtype dtype = (tilerow_dtype)run->dtype;
+    const int64_t count = count_elements(run->rank, run->shape);
+    for (int64_t position = first_shown_from(view, first); position < view->value_count;
+         position++) {
+        const int64_t element = element_shown_at(view, position) - first;
         if (element >= count)
             break;
-        const char *stored = (const char *)rows->data + (size_t)element * tilerow_dtype_size(dtype);
+        const char *stored = (const char *)run->data + (size_t)element * tilerow_dtype_size(dtype);
         const tilerow_tensor source = tilerow_vector(stored, dtype, 1);
-        const tilerow_tensor value =
-            tilerow_vector(&view->values[view->values_gathered], TILEROW_F64, 1);
+        const tilerow_tensor value = tilerow_vector(&view->values[position], TILEROW_F64, 1);
         if (check_library(tilerow_convert(NULL, &source, &value)) != EXIT_OK)
             return EXIT_FAILED;
     }
-    view->elements_passed += count;
     return EXIT_OK;
 }
 

@@ -9,15 +9,13 @@ typedef struct preview {
     int64_t shown[TILEROW_MAX_RANK]; // how many indices of each axis: half from each end
     double *values;                  // the shown elements, in order
     int64_t value_count;
-    int64_t values_gathered;
-    int64_t elements_passed;
 } preview;
 
 preview preview_create(const tilerow_tensor *whole);
 void preview_free(preview *view);
 
-// Takes the result's next dense rows.
-exit_status preview_append(preview *view, const tilerow_tensor *rows);
+// Takes a dense run of the result's elements, from its element `first` on.
+exit_status preview_take(preview *view, int64_t first, const tilerow_tensor *run);
 
 void preview_print(const preview *view, const char *name);
 

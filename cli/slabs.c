@@ -13,6 +13,9 @@
 // Among all of a slab's full tensors: enough to repay starting the threads, and 32 MiB in f64.
 enum { SLAB_ELEMENTS = 1 << 22 };
 
+// Rows that run across a file are read and written in runs, which should not be much below a page.
+enum { LEAST_RUN_ELEMENTS = 512 };
+
 static int64_t count_full_tensors(const job *work) {
     const tilerow_op_info *info = work->op.info;
     int64_t count = 1; // the input
@@ -23,11 +26,50 @@ static int64_t count_full_tensors(const job *work) {
     return count;
 }
 
+// The product of a shape's sizes along the rows, or across them.
+static int64_t count_along(const job *work, const int64_t *shape, bool along_rows) {
+    int64_t count = 1;
+    for (int axis = 0; axis < job_input(work)->rank; axis++)
+        count *= job_is_row_axis(work, axis) == along_rows ? shape[axis] : 1;
+    return count;
+}
+
+// The fewest rows that give a slab long runs in a file in C order.
+static int64_t rows_for_long_runs(const job *work) {
+    const stored_array *input = job_input(work);
+    int64_t rows = 1;
+    int64_t run = 1;
+    for (int axis = input->rank - 1; axis >= 0 && run < LEAST_RUN_ELEMENTS; axis--) {
+        const int64_t wanted = (LEAST_RUN_ELEMENTS - 1) / run + 1;
+        if (!job_is_row_axis(work, axis))
+            rows *= input->shape[axis] < wanted ? input->shape[axis] : wanted;
+        run *= input->shape[axis];
+    }
+    return rows;
+}
+
+// A slab grows for the sake of its runs, but only while its tensors, as f64, take at most a quarter
+// of the machine's memory. The input has rows.
+static int64_t choose_slab_rows(const job *work) {
+    const int64_t tensors = count_full_tensors(work);
+    const int64_t width = count_along(work, job_input(work)->shape, true);
+    const int64_t usual = SLAB_ELEMENTS / tensors / width;
+    const double room = installed_memory() / 4 / sizeof(double) / (double)tensors / (double)width;
+    const int64_t wanted = rows_for_long_runs(work);
+    const int64_t grown = (double)wanted < room ? wanted : (int64_t)room;
+    const int64_t rows = usual > grown ? usual : grown;
+    return rows > 0 ? rows : 1;
+}
+
 // The largest box from `first_row` on whose rows are consecutive, and are at most `most_rows`.
-static region slab_at(const stored_array *input, int64_t first_row, int64_t most_rows) {
+static region slab_at(const job *work, int64_t first_row, int64_t most_rows) {
+    const stored_array *input = job_input(work);
     region slab = {0};
-    slab.shape[input->rank - 1] = input->shape[input->rank - 1];
-    for (int axis = input->rank - 2; axis >= 0; axis--) {
+    for (int axis = input->rank - 1; axis >= 0; axis--) {
+        if (job_is_row_axis(work, axis)) {
+            slab.shape[axis] = input->shape[axis];
+            continue;
+        }
         const int64_t extent = input->shape[axis];
         slab.start[axis] = first_row % extent;
         const int64_t left = extent - slab.start[axis];
@@ -43,13 +85,40 @@ static void shape_outputs(const job *work, const region *slab, op_call *call) {
     for (size_t i = 0; i < work->op.info->result_count; i++) {
         const tilerow_dtype dtype = (tilerow_dtype)work->results[i].dtype;
         tilerow_tensor output = layout_of_kind(work->op.info->results[i]->kind, dtype,
-                                               job_input(work)->rank, slab->shape);
+                                               job_input(work)->rank, slab->shape, &work->axes);
         output.data = call->outputs[i].data;
         if (!output.data)
             output.data = allocate((size_t)count_elements(output.rank, output.shape),
                                    tilerow_dtype_size(dtype));
         call->outputs[i] = output;
     }
+}
+
+// Hands a slab's part of a result over, in the runs that are unbroken in the whole result.
+static exit_status hand_over(const job *work, const region *slab, size_t result,
+                             const tilerow_tensor *part, row_receiver receive, void *receiver) {
+    const tilerow_tensor *whole = &work->results[result];
+    int cut = part->rank - 1;
+    while (cut >= 0 && part->shape[cut] == whole->shape[cut])
+        cut--;
+    if (cut < 0)
+        return receive(receiver, result, 0, part);
+
+    const int64_t length = count_elements(part->rank - cut, part->shape + cut);
+    const int64_t count = count_elements(cut, part->shape);
+    tilerow_tensor run = tilerow_vector(part->data, (tilerow_dtype)part->dtype, length);
+    exit_status status = EXIT_OK;
+    for (int64_t index = 0; index < count && status == EXIT_OK; index++) {
+        int64_t first = slab->start[cut] * whole->strides[cut];
+        int64_t rest = index;
+        for (int axis = cut - 1; axis >= 0; axis--) {
+            first += (slab->start[axis] + rest % part->shape[axis]) * whole->strides[axis];
+            rest /= part->shape[axis];
+        }
+        status = receive(receiver, result, first, &run);
+        run.data = (char *)run.data + (size_t)length * tilerow_dtype_size((tilerow_dtype)run.dtype);
+    }
+    return status;
 }
 
 static exit_status run_slab(job *work, const region *slab, op_call *call, row_receiver receive,
@@ -60,22 +129,20 @@ static exit_status run_slab(job *work, const region *slab, op_call *call, row_re
         status = work->device == TILEROW_DEVICE_CUDA ? device_run(call)
                                                      : check_library(op_call_run(call, NULL));
     for (size_t i = 0; i < work->op.info->result_count && status == EXIT_OK; i++)
-        status = receive(receiver, i, &call->outputs[i]);
+        status = hand_over(work, slab, i, &call->outputs[i], receive, receiver);
     return status;
 }
 
 static exit_status run_each_slab(job *work, op_call *call, row_receiver receive, void *receiver) {
-    const stored_array *input = job_input(work);
-    const int64_t rows = count_elements(input->rank - 1, input->shape);
-    const int64_t fitting =
-        SLAB_ELEMENTS / count_full_tensors(work) / input->shape[input->rank - 1];
+    const int64_t rows = count_along(work, job_input(work)->shape, false);
+    const int64_t most_rows = rows > 0 ? choose_slab_rows(work) : 0;
 
     exit_status status = EXIT_OK;
     progress_start();
     for (int64_t row = 0; row < rows && status == EXIT_OK;) {
-        const region slab = slab_at(input, row, fitting > 0 ? fitting : 1);
+        const region slab = slab_at(work, row, most_rows);
         status = run_slab(work, &slab, call, receive, receiver);
-        row += count_elements(input->rank - 1, slab.shape);
+        row += count_along(work, slab.shape, false);
         progress_update(row, rows);
     }
     progress_erase();
@@ -109,6 +176,7 @@ static exit_status run_whole(job *work, op_call *call, row_receiver receive, voi
 
 exit_status run_in_slabs(job *work, row_receiver receive, void *receiver) {
     op_call call = op_call_create(work->op);
+    call.axes = work->axes;
     const exit_status status = has_result_of_all_rows(work->op.info)
                                    ? run_whole(work, &call, receive, receiver)
                                    : run_each_slab(work, &call, receive, receiver);

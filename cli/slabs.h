@@ -4,8 +4,10 @@
 
 #include "job.h"
 
-// Takes each result's rows in order, dense, and valid only during the call.
-typedef exit_status (*row_receiver)(void *receiver, size_t result, const tilerow_tensor *rows);
+// Takes a dense run of a result's elements, from its element `first` on. The run is valid only
+// during the call. Each element comes once, in no fixed order.
+typedef exit_status (*row_receiver)(void *receiver, size_t result, int64_t first,
+                                    const tilerow_tensor *run);
 
 exit_status run_in_slabs(job *work, row_receiver receive, void *receiver);
 

@@ -24,7 +24,8 @@ typedef struct planner {
 
 static tilerow_tensor place_tensor(planner *plan, tilerow_kind kind, tilerow_dtype dtype,
                                    zone if_full) {
-    tilerow_tensor tensor = layout_of_kind(kind, dtype, plan->input.rank, plan->input.shape);
+    tilerow_tensor tensor =
+        layout_of_kind(kind, dtype, plan->input.rank, plan->input.shape, &(row_axes){0});
     const size_t bytes =
         (size_t)count_elements(tensor.rank, tensor.shape) * tilerow_dtype_size(dtype);
     const zone home = kind == TILEROW_FULL ? if_full : ZONE_SMALL;

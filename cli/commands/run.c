@@ -8,12 +8,14 @@
 #include "preview.h"
 #include "slabs.h"
 
-static exit_status append_to_files(void *outputs, size_t result, const tilerow_tensor *rows) {
-    return result_files_append(outputs, result, rows);
+static exit_status send_to_files(void *outputs, size_t result, int64_t first,
+                                 const tilerow_tensor *run) {
+    return result_files_write(outputs, result, first, run);
 }
 
-static exit_status append_to_previews(void *views, size_t result, const tilerow_tensor *rows) {
-    return preview_append((preview *)views + result, rows);
+static exit_status send_to_previews(void *views, size_t result, int64_t first,
+                                    const tilerow_tensor *run) {
+    return preview_take((preview *)views + result, first, run);
 }
 
 static exit_status run_to_files(job *work, const options *given) {
@@ -21,7 +23,7 @@ static exit_status run_to_files(job *work, const options *given) {
     exit_status status = result_files_open(&outputs, work->op.info, work->results, given->outputs,
                                            given->output_count);
     if (status == EXIT_OK)
-        status = run_in_slabs(work, append_to_files, &outputs);
+        status = run_in_slabs(work, send_to_files, &outputs);
     if (status == EXIT_OK)
         status = result_files_commit(&outputs);
     result_files_close(&outputs);
@@ -34,7 +36,7 @@ static exit_status run_to_previews(job *work) {
     for (size_t i = 0; i < info->result_count; i++)
         views[i] = preview_create(&work->results[i]);
 
-    const exit_status status = run_in_slabs(work, append_to_previews, views);
+    const exit_status status = run_in_slabs(work, send_to_previews, views);
     for (size_t i = 0; i < info->result_count; i++) {
         if (status == EXIT_OK)
             preview_print(&views[i], info->results[i]->name);
@@ -46,7 +48,7 @@ static exit_status run_to_previews(job *work) {
 
 static exit_status run_bound(loaded_op op, const binding *bindings, const options *given) {
     job work;
-    exit_status status = job_open(&work, op, bindings, given->out_dtype);
+    exit_status status = job_open(&work, op, bindings, given->axes, given->out_dtype);
     work.device = given->device;
     if (status == EXIT_OK && work.device == TILEROW_DEVICE_CUDA)
         status = device_open();
@@ -85,14 +87,19 @@ const command run_command = {
         "tensor. Give one -o for each result, or one .safetensors file for them all. With\n"
         "no -o, a short view of each result is printed. By default every CPU is used.\n"
         "\n"
+        "With --axis, a row is those axes of INPUT in C order. Per-row arguments and results\n"
+        "have size 1 along each, and per-column ones have those axes' shape.\n"
+        "\n"
         "With --gradient, it runs OP's gradient. That takes OP's arguments, and d_RESULT=FILE\n"
         "for each of OP's results, and gives d_PARAMETER for each tensor parameter.\n",
     .examples = "  tilerow run variance x.npy correction=1\n"
                 "  tilerow run layer_norm x.npy weight=model.safetensors:norm.weight -o y.npy\n"
+                "  tilerow run mean images.npy --axis 0,2,3\n"
                 "  tilerow run mean_variance x.npy -o mean.npy -o variance.npy\n"
                 "  tilerow run my_ops.row:gated_norm x.npy gate=g.npy -o y.safetensors\n"
                 "  tilerow run rms_norm x.npy d_result0=dy.npy --gradient --wrt x -o dx.npy\n",
-    .flags = FLAG_OUTPUT | FLAG_OUT_DTYPE | FLAG_THREADS | FLAG_DEVICE | FLAG_GRADIENT | FLAG_WRT,
+    .flags = FLAG_OUTPUT | FLAG_AXIS | FLAG_OUT_DTYPE | FLAG_THREADS | FLAG_DEVICE | FLAG_GRADIENT |
+             FLAG_WRT,
     .fewest_words = 2,
     .most_words = SIZE_MAX,
     .perform = perform_run,

@@ -43,7 +43,7 @@ static exit_status write_files(simulation *model, const options *setup) {
     const size_t count = setup->output_count > 0 ? model->call.op.info->result_count : 0;
     exit_status status = EXIT_OK;
     for (size_t i = 0; i < count && status == EXIT_OK; i++)
-        status = result_files_append(&model->outputs, i, &model->call.outputs[i]);
+        status = result_files_write(&model->outputs, i, 0, &model->call.outputs[i]);
     if (status == EXIT_OK && model->trace)
         status = staged_file_write(model->trace_file, 0, model->trace, strlen(model->trace));
     return status == EXIT_OK ? result_files_commit(&model->outputs) : status;
@@ -54,7 +54,7 @@ static exit_status print_previews(const op_call *call) {
     putchar('\n');
     for (size_t i = 0; i < call->op.info->result_count && status == EXIT_OK; i++) {
         preview view = preview_create(&call->outputs[i]);
-        status = preview_append(&view, &call->outputs[i]);
+        status = preview_take(&view, 0, &call->outputs[i]);
         if (status == EXIT_OK)
             preview_print(&view, call->op.info->results[i]->name);
         preview_free(&view);
@@ -109,7 +109,7 @@ static exit_status simulate_bound(loaded_op op, const binding *bindings, const o
     if (check_library(tilerow_context_set_isa(NULL, TILEROW_ISA_EVALUATOR)) != EXIT_OK)
         return EXIT_FAILED;
     job work;
-    exit_status status = job_open(&work, op, bindings, TILEROW_F64);
+    exit_status status = job_open(&work, op, bindings, (row_axes){0}, TILEROW_F64);
     for (size_t i = 0; i < op.info->result_count; i++)
         work.results[i].dtype = (int32_t)result_dtype(op.info->results[i], &setup->placement);
     if (status == EXIT_OK)

@@ -11,7 +11,7 @@
 
 struct result_place {
     staged_file *file;
-    uint64_t offset;     // of the next row
+    uint64_t offset;     // of the first element
     tilerow_dtype dtype; // as stored
 };
 
@@ -110,22 +110,23 @@ exit_status result_files_open_extra(result_files *outputs, const char *path, sta
     return open_distinct(outputs->files, index, path);
 }
 
-static exit_status append_as_stored(result_place *place, const tilerow_tensor *rows) {
-    const uint64_t offset = place->offset;
-    place->offset += dense_bytes(rows);
-    return staged_file_write(place->file, offset, rows->data, dense_bytes(rows));
+static exit_status write_as_stored(const result_place *place, int64_t first,
+                                   const tilerow_tensor *run) {
+    const uint64_t offset = place->offset + (uint64_t)first * tilerow_dtype_size(place->dtype);
+    return staged_file_write(place->file, offset, run->data, dense_bytes(run));
 }
 
-exit_status result_files_append(result_files *outputs, size_t result, const tilerow_tensor *rows) {
-    result_place *place = &outputs->places[result];
-    if ((tilerow_dtype)rows->dtype == place->dtype)
-        return append_as_stored(place, rows);
+exit_status result_files_write(result_files *outputs, size_t result, int64_t first,
+                               const tilerow_tensor *run) {
+    const result_place *place = &outputs->places[result];
+    if ((tilerow_dtype)run->dtype == place->dtype)
+        return write_as_stored(place, first, run);
 
-    tilerow_tensor widened = tilerow_dense(NULL, place->dtype, rows->rank, rows->shape);
+    tilerow_tensor widened = tilerow_dense(NULL, place->dtype, run->rank, run->shape);
     widened.data = allocate(dense_bytes(&widened), 1);
-    exit_status status = check_library(tilerow_convert(NULL, rows, &widened));
+    exit_status status = check_library(tilerow_convert(NULL, run, &widened));
     if (status == EXIT_OK)
-        status = append_as_stored(place, &widened);
+        status = write_as_stored(place, first, &widened);
     free(widened.data);
     return status;
 }

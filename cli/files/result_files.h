@@ -25,8 +25,9 @@ exit_status result_files_open(result_files *outputs, const tilerow_op_info *info
 // Opens one more file, of any content, which appears together with the results. At most once.
 exit_status result_files_open_extra(result_files *outputs, const char *path, staged_file **extra);
 
-// Appends the next dense rows of a result.
-exit_status result_files_append(result_files *outputs, size_t result, const tilerow_tensor *rows);
+// Writes a dense run of a result's elements, from its element `first` on.
+exit_status result_files_write(result_files *outputs, size_t result, int64_t first,
+                               const tilerow_tensor *run);
 
 exit_status result_files_commit(result_files *outputs);
 void result_files_close(result_files *outputs);
