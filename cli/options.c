@@ -24,10 +24,10 @@ typedef struct flag {
 static const flag flags[] = {
     {FLAG_OUTPUT, "--output", "-o", "FILE", "where to write, in place of standard output"},
     {FLAG_FOLDER, "--output", "-o", "DIR", "the folder to write, which is the package itself"},
-    {FLAG_AXIS, "--axis", NULL, "AXES",
-     "what rows run along: one axis (default: -1), several such as 0,2, or all"},
     {FLAG_OUT_DTYPE, "--out-dtype", NULL, "TYPE",
      "the type of all results, such as f32, bf16, f8_e4m3, i8 or i64"},
+    {FLAG_AXIS, "--axis", NULL, "AXES",
+     "what rows run along: one axis (default: -1), several such as 0,2, or all"},
     {FLAG_TARGET, "--target", NULL, "TARGET", "the language to write: c, cuda or opencl"},
     {FLAG_STAGE, "--stage", NULL, "STAGE",
      "in place of the kernel: graph, numerics, schedule or loops"},
