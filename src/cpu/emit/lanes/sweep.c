@@ -119,7 +119,7 @@ static void emit_vectors(const struct emitter *emitter, const struct sweep *swee
     static const char *const loops[] = {
         [VECTORS_UNROLLED] =
             "for (; is_whole_chain(&patch, column) && p <= patch.count - $0; p += $0) {",
-        [VECTORS_WHOLE] = "for (; p <= patch.count - $0; p += $0) {",
+        [VECTORS_WHOLE] = "for (; !HAS_CHEAP_COUNTS && p <= patch.count - $0; p += $0) {",
         [VECTORS_ANY] = "for (; p < patch.count; p += $0) {"};
     const char *count = kind == VECTORS_ANY ? "(int)smaller($0, patch.count - p)" : "$0";
     const struct node_list values = lane_row_values(emitter, sweep);

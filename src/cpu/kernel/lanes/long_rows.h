@@ -11,8 +11,9 @@
 
 #include "cpu/kernel/lanes/reading.h"
 
-// A chunk is the columns of one chain of blocks. One that is this small is fetched a chunk ahead.
-enum { LARGEST_CHUNK_FOR_L1 = 16 << 10, LARGEST_CHUNK_FOR_L2 = 64 << 10 };
+// A chunk is the columns of one chain of blocks. A tiny one is fetched two chunks ahead, a small
+// one one chunk ahead, and any other a run ahead.
+enum { TINY_CHUNK_BYTES = 16 << 10, SMALL_CHUNK_BYTES = 64 << 10 };
 
 KERNEL_INLINE int64_t block_of(const struct reading *reading) {
     return 4 * (int64_t)reading->sweep->lanes;
@@ -75,7 +76,8 @@ KERNEL_INLINE struct patch plan_blocks(const struct reading *reading) {
     const int64_t piece = (int64_t)VD_LANES * spread_of(reading->sweep);
     struct patch patch = plan_pieces(reading, (int)(block_of(reading) / piece), piece);
     patch.step_gap = block_of(reading);
-    patch.lead = patch.last_lead = chunk_of(reading);
+    patch.lead = patch.last_lead =
+        chunk_of(reading) * (chunk_bytes(reading) <= TINY_CHUNK_BYTES ? 2 : 1);
     return patch;
 }
 
@@ -84,7 +86,7 @@ KERNEL_INLINE void chain_blocks(const struct reading *reading, struct patch *pat
                                 int64_t begin, int64_t end) {
     const int64_t chunk = chunk_of(reading);
     const int64_t spread = spread_of(reading->sweep);
-    if (chunk_bytes(reading) > LARGEST_CHUNK_FOR_L2) {
+    if (chunk_bytes(reading) > SMALL_CHUNK_BYTES) {
         const int64_t to_next_total = total < VD_LANES - 1 ? spread : chunk - total * spread;
         const int64_t to_next_patch = end - begin > chunk ? chunk : to_next_total;
         patch->lead = patch->run_gap;
@@ -128,8 +130,6 @@ KERNEL_OUTLINE void read_packed(const struct reading *reading, int64_t begin, in
     }
     struct patch patch = plan_blocks(reading);
     patch.count *= VD_LANES * spread;
-    if (chunk_bytes(reading) <= LARGEST_CHUNK_FOR_L1)
-        patch.lead = patch.last_lead = 2 * chunk;
     for (int64_t start = begin; start < end; start += chain) {
         const int64_t chain_end = smaller(end, start + chain);
         for (patch.column = start; patch.column < chain_end; patch.column += chunk) {

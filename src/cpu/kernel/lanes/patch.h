@@ -4,14 +4,6 @@
 
 #include "cpu/kernel/lanes/strip.h"
 
-enum patch_fetching {
-    FETCH_NOTHING,
-    FETCH_SAME_ROWS, // of the columns `lead` further on, as far as L2
-    // The patch is one piece of memory. Such a piece, `lead` columns on, is fetched from its start
-    // to its end, since runs that share pages are more than the CPU's own fetching can follow.
-    FETCH_IN_ORDER
-};
-
 // It has some runs, each of `count` positions from row `first` on. At each position, a chain of
 // steps starts in the run's column, and goes `step_gap` columns further until `end`.
 struct patch {
@@ -23,7 +15,8 @@ struct patch {
     int64_t run_gap;
     int64_t step_gap;
     int64_t end;
-    enum patch_fetching fetching;
+    // If it fetches, each step fetches its rows in the column `lead` further on, as far as L2.
+    bool fetches;
     int64_t lead;
     int64_t last_lead; // for the last run
     // The first run's results start at element `first_partial`, and each other run's `partial_gap`
@@ -40,9 +33,13 @@ struct patch {
 typedef void patch_function(const struct patch *patch);
 
 // The CPU's own fetching does better on what the last cache is likely to hold.
-KERNEL_INLINE enum patch_fetching usual_fetching(const struct kernel_call *call) {
-    return call->elements <= 1 << 22 ? FETCH_NOTHING : FETCH_SAME_ROWS;
+KERNEL_INLINE bool gains_by_fetching(const struct kernel_call *call) {
+    return call->elements > 1 << 22;
 }
+
+// With mask registers, a count of lanes costs too little for whole vectors to need a loop of their
+// own.
+enum { HAS_CHEAP_COUNTS = VECTOR_BYTES == 64 };
 
 KERNEL_INLINE bool is_whole_chain(const struct patch *patch, int64_t column) {
     const int64_t left = patch->end - column;
@@ -84,15 +81,10 @@ KERNEL_INLINE vd vd_load_one(int format, const void *from) {
 // For the chain that starts in `column`, `offset` bytes into its run.
 KERNEL_INLINE void fetch_chain(const struct patch *patch, const void *first, int64_t column_step,
                                int64_t column, int64_t end, int64_t lead, int64_t offset) {
-    if (patch->fetching == FETCH_NOTHING || offset % CACHE_LINE != 0)
+    if (!patch->fetches || offset % CACHE_LINE != 0 || column_step == 0)
         return;
-    if (patch->fetching == FETCH_IN_ORDER) {
-        const int64_t done = CHAIN * ((column - patch->column) * column_step + offset);
-        if (column_step != 0)
-            prefetch(first, (patch->column + lead) * column_step + done, CHAIN * CACHE_LINE, false);
-        return;
-    }
-    for (int64_t i = column; i < end && column_step != 0; i += patch->step_gap)
+#pragma GCC unroll 1
+    for (int64_t i = column; i < end; i += patch->step_gap)
         prefetch(first, (i + lead) * column_step + offset, 1, true);
 }
 

@@ -47,7 +47,7 @@ KERNEL_INLINE struct patch start_patch(const struct reading *reading) {
     return (struct patch){.strip = reading->strip,
                           .first = reading->first,
                           .count = reading->count,
-                          .fetching = usual_fetching(reading->strip->call),
+                          .fetches = gains_by_fetching(reading->strip->call),
                           .partials = reading->desk};
 }
 

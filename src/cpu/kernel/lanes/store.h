@@ -48,7 +48,7 @@ KERNEL_INLINE void write_runs(const struct writing *writing, char *desk, int64_t
                                 .run_gap = run_gap,
                                 .step_gap = packing,
                                 .end = end,
-                                .fetching = usual_fetching(call),
+                                .fetches = gains_by_fetching(call),
                                 .lead = run_gap * (1 + STORE_LEAD_BYTES / run_bytes),
                                 .partials = desk,
                                 .partial_gap = call->room.pitch};
