@@ -99,6 +99,9 @@ class _Gated(Op):
 class _KlDivergence(Op):
     def __call__(self, x: Any, target: Any, **options: Unpack[_Options]) -> Any: ...
 
+class _Paired(Op):
+    def __call__(self, x: Any, y: Any, **options: Unpack[_Options]) -> Any: ...
+
 class _Quantize(Op):
     def __call__(self, x: Any, **options: Unpack[_Options]) -> tuple[Any, Any]: ...
 
@@ -129,15 +132,21 @@ class _Standardize(Op):
 class _Spread(Op):
     def __call__(self, x: Any, *, correction: Any = 0, **options: Unpack[_Options]) -> Any: ...
 
+class _WeightedMeanVariance(Op):
+    def __call__(self, x: Any, weight: Any, **options: Unpack[_Options]) -> tuple[Any, Any]: ...
+
 add_layer_norm: _AddLayerNorm
 add_rms_norm: _AddRmsNorm
 argmax: _Unary
 argmin: _Unary
 centralize: _Unary
+correlation: _Paired
+cosine_similarity: _Paired
 cross_entropy: _CrossEntropy
 entropy: _Unary
 geglu: _Gated
 kl_divergence: _KlDivergence
+kurtosis: _Unary
 l2_normalize: _L2Normalize
 layer_norm: _LayerNorm
 log_softmax: _Unary
@@ -146,12 +155,19 @@ max: _Unary
 mean: _Unary
 mean_variance: _MeanVariance
 min: _Unary
+nanmean: _Unary
+nanstd: _Spread
+nansum: _Unary
+nanvar: _Spread
 quantize_fp8: _Quantize
 quantize_int8: _Quantize
 rms_norm: _RmsNorm
+skew: _Unary
 softmax: _Unary
 standardize: _Standardize
 std: _Spread
 sum: _Unary
 swiglu: _Gated
 variance: _Spread
+weighted_mean_variance: _WeightedMeanVariance
+zscore: _Spread

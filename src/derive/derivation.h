@@ -56,6 +56,13 @@ node_id adjoint_value(const struct derivation *derivation, const struct adjoint 
 void adjoint_add_row_sum(const struct derivation *derivation, struct adjoint *to,
                          const struct adjoint *from);
 
+// ---- means.c
+
+// If `id` is a weighted mean that the op subtracts from its values, hands its adjoint on to those
+// and to the weights. False, with nothing done, for any other node.
+bool hand_back_weighted_mean(const struct derivation *derivation, struct adjoint *adjoints,
+                             node_id id);
+
 // ---- peaks.c
 
 // Whether the values in `results` would stay as they are if a number were added to all of `id`.

@@ -161,6 +161,8 @@ static void go_back(const struct sweep_back *sweep, struct adjoint *adjoints) {
         if (adjoints[id].count == 0 || arity == 0)
             continue;
         name_adjoint(derivation, &adjoints[id], id);
+        if (hand_back_weighted_mean(derivation, adjoints, id))
+            continue;
         for (int side = 0; side < arity; side++)
             hand_back(sweep, adjoints, id, side);
     }

@@ -38,9 +38,28 @@ static node_id peel(const struct derivation *derivation, node_id id, struct term
     return first;
 }
 
-static bool sums_to_zero(const struct graph *graph, node_id id) {
-    struct product weights;
-    return centered_side(graph, id, &weights) >= 0 && weights.count == 0;
+// With plain products for chains, in which the patterns can be found.
+static node_id unchain(struct graph *graph, node_id id, int depth) {
+    const struct node node = graph->nodes[id];
+    if (depth == DEEPEST_LOOK || node.primitive != PRIMITIVE_CHAIN)
+        return id;
+    const node_id first = unchain(graph, node.operands[0], depth + 1);
+    return graph_binary(graph, PRIMITIVE_MULTIPLY, first,
+                        unchain(graph, node.operands[1], depth + 1));
+}
+
+// Whether these are centred values, times the weights that they were centred with.
+static bool sums_to_zero(struct graph *graph, node_id id) {
+    const struct product all = product_of_term(graph, unchain(graph, id, 0), WHOLE(NO_NODE));
+    for (int i = 0; i < all.count; i++) {
+        struct product rest = all;
+        struct product weights;
+        if (factor_primitive(graph, all.factors[i]) == PRIMITIVE_SUBTRACT &&
+            centered_side(graph, all.factors[i].id, &weights) >= 0 &&
+            product_remove(&rest, all.factors[i]) && product_matches(graph, &rest, &weights))
+            return true;
+    }
+    return false;
 }
 
 void adjoint_add_row_sum(const struct derivation *derivation, struct adjoint *to,
@@ -50,13 +69,14 @@ void adjoint_add_row_sum(const struct derivation *derivation, struct adjoint *to
         const struct term *term = &from->terms[position];
         struct term outside = {.coefficient = 1};
         node_id inside = graph_constant(graph, 1);
-        for (int i = 0; i < term->count; i++) {
-            const node_id factor = term->factors[i];
-            if (node_is_element(&graph->nodes[factor]))
-                inside = chain_product(graph, inside, peel(derivation, factor, &outside, 0));
-            else
-                term_multiply(derivation, &outside, factor);
-        }
+        // What was peeled off meets the sum first, since it may be there to keep it in range.
+        for (int i = 0; i < term->count; i++)
+            if (node_is_element(&graph->nodes[term->factors[i]]))
+                inside =
+                    chain_product(graph, inside, peel(derivation, term->factors[i], &outside, 0));
+        for (int i = 0; i < term->count; i++)
+            if (!node_is_element(&graph->nodes[term->factors[i]]))
+                term_multiply(derivation, &outside, term->factors[i]);
         if (sums_to_zero(graph, inside))
             continue;
         struct term sum = {term->coefficient, 1, {graph_unary(graph, PRIMITIVE_SUM, inside)}};

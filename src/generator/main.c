@@ -21,7 +21,14 @@ static const char *const model_ops[] = {"argmax",       "argmin",        "cross_
                                         "entropy",      "geglu",         "kl_divergence",
                                         "quantize_fp8", "quantize_int8", "swiglu"};
 
+// These are for tables of measurements, which bring f32 or f64.
+static const char *const statistics_ops[] = {
+    "correlation", "cosine_similarity", "kurtosis", "nanmean", "nanstd", "nansum", "nanvar", "skew", "weighted_mean_variance", "zscore"};
+
 static bool builds_op(const char *name, enum variant variant) {
+    for (int i = 0; i < COUNT_OF(statistics_ops); i++)
+        if (strcmp(statistics_ops[i], name) == 0)
+            return variant == VARIANT_F32 || variant == VARIANT_F64;
     for (int i = 0; i < COUNT_OF(model_ops); i++)
         if (strcmp(model_ops[i], name) == 0)
             return builds_gradients(variant);

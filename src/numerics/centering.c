@@ -5,6 +5,8 @@
 // Sums about a shift lose accuracy as the mean's distance from it grows. They are kept while that
 // distance, squared, is within this share of the variance.
 #define LARGEST_OFFSET_SHARE 0.125
+// A row is redone if taking the excess from its sum of squares leaves less than this share.
+#define LEAST_SHARE_LEFT 0.25
 
 // The nodes are the new graph's, but for the factors of `weights`.
 struct mean {
@@ -112,7 +114,7 @@ static void add_recentering(const struct mean *mean, node_id shift, node_id offs
     ARENA_APPEND(graph->arena, numerics->recenterings, numerics->recentering_count, recentering);
 }
 
-// From one pass about a guess of the mean. With no weights, that gives the sum of squares too.
+// From one pass about a guess of the mean, which gives the sum of squares too.
 static node_id center_in_one_pass(const struct mean *mean, node_id *squares) {
     struct graph *graph = mean->graph;
     node_id shift = guess_mean(mean);
@@ -133,6 +135,7 @@ static node_id center_in_one_pass(const struct mean *mean, node_id *squares) {
         *squares = graph_binary(graph, PRIMITIVE_MAXIMUM, rest, graph_constant(graph, 0));
         add_recentering(mean, shift, offset, excess, graph_name(graph, *squares, "squares"));
     } else {
+        *squares = rest;
         // Weights may be negative.
         excess = graph_unary(graph, PRIMITIVE_ABS, excess);
         add_recentering(mean, shift, offset, excess, graph_unary(graph, PRIMITIVE_ABS, rest));
@@ -150,12 +153,78 @@ node_id rewrite_centering(struct rewriter *rewriter, node_id id) {
     mean.total = rewriter->map[source_node(rewriter, node->operands[!side])->operands[1]];
     node_id centered = NO_NODE;
     if (rewriter->form == FORM_FAST)
-        centered = center_in_one_pass(&mean, &rewriter->squares[id]);
+        centered = center_in_one_pass(
+            &mean, &(is_plain(&mean) ? rewriter->squares : rewriter->weighted_squares)[id]);
     else if (form_is_for_tiles(rewriter->form) && is_plain(&mean))
         centered = center_for_tiles(&mean, &rewriter->squares[id]);
     else
         centered = center_about_mean(&mean);
     return side ? graph_unary(rewriter->graph, PRIMITIVE_NEGATE, centered) : centered;
+}
+
+// Whether each weight has a gate that asks for it not to be 0. Weights that are not negative then
+// add up to 0 only where no term passes the gates.
+static bool gates_every_zero(const struct graph *graph, const struct product *weights) {
+    const struct product gates = product_gates(weights);
+    int count = gates.count;
+    for (int i = 0; i < gates.count; i++) {
+        const node_id gate = gates.factors[i].id;
+        struct product rest = *weights;
+        count += graph_is(graph, gate, PRIMITIVE_NOT_EQUAL) &&
+                 graph_is_constant(graph, graph_operand(graph, gate, 1), 0) &&
+                 product_remove(&rest, factor_of(graph_operand(graph, gate, 0), FACTOR_MULTIPLIES));
+    }
+    return count == weights->count;
+}
+
+// `rest` is the sum of squares about the shift, less the excess.
+static node_id finish_weighted_squares(struct rewriter *rewriter, node_id rest, node_id total,
+                                       bool is_gated) {
+    struct graph *graph = rewriter->graph;
+    const node_id dot = graph_unary(graph, PRIMITIVE_ABS, graph_operand(graph, rest, 0));
+    const node_id zero = graph_constant(graph, 0);
+    // About the best shift, half of the sum is left. Very uneven weights may need more repeats.
+    if (has_single_elements(rewriter)) {
+        const node_id least =
+            graph_binary(graph, PRIMITIVE_MULTIPLY, dot, graph_constant(graph, LEAST_SHARE_LEFT));
+        add_guard(rewriter->numerics,
+                  graph_binary(graph, PRIMITIVE_LESS, graph_unary(graph, PRIMITIVE_ABS, rest),
+                               least),
+                  NO_NODE, "far_from_mean");
+    }
+    // With no terms the offset is NaN, but the gates hide it.
+    if (is_gated) {
+        const node_id size =
+            graph_binary(graph, PRIMITIVE_ADD, dot, graph_unary(graph, PRIMITIVE_ABS, total));
+        rest = graph_where(graph, graph_binary(graph, PRIMITIVE_EQUAL, size, zero), zero, rest);
+    }
+    return graph_name(graph, rest, "squares");
+}
+
+// sum(w * c * c), where c was centred with those same weights.
+node_id rewrite_weighted_squares(struct rewriter *rewriter, node_id id) {
+    const struct graph *source = rewriter->source;
+    if (!graph_is(source, id, PRIMITIVE_SUM) || rewriter->is_careful[id])
+        return NO_NODE;
+    const struct product all =
+        product_of_term(source, graph_operand(source, id, 0), WHOLE(NO_NODE));
+    for (int i = 0; i < all.count && !all.is_negative; i++) {
+        const struct factor centered = all.factors[i];
+        struct product rest = all;
+        struct product weights;
+        if (factor_primitive(source, centered) != PRIMITIVE_SUBTRACT ||
+            rewriter->weighted_squares[centered.id] == NO_NODE)
+            continue;
+        const int side = centered_side(source, centered.id, &weights);
+        const node_id total = graph_operand(source, graph_operand(source, centered.id, !side), 1);
+        const bool is_gated = product_gates(&weights).count > 0;
+        const struct product square = {.count = 2, .factors = {centered, centered}};
+        if (product_remove_all(&rest, &square) && product_remove_all(&rest, &weights) &&
+            rest.count == 0 && (!is_gated || gates_every_zero(source, &weights)))
+            return finish_weighted_squares(rewriter, rewriter->weighted_squares[centered.id],
+rewriter->map[total], is_gated);
+    }
+    return NO_NODE;
 }
 
 // (shifted - offset) * scale as shifted * scale - offset * scale, which is one step of an FPU that
@@ -210,4 +279,63 @@ node_id rewrite_centered_dot(struct rewriter *rewriter, node_id id) {
                             graph_binary(graph, PRIMITIVE_MULTIPLY, centered.operands[1], sum));
     }
     return NO_NODE;
+}
+
+// The v in v * rsqrt(sum(v * v)), with the side that it is on in `side`; or NO_NODE.
+static node_id direction_of(const struct graph *graph, node_id unit, int *side) {
+    for (*side = 0; *side < 2 && graph_is(graph, unit, PRIMITIVE_MULTIPLY); ++*side) {
+        const node_id value = graph_operand(graph, unit, *side);
+        const node_id scale = graph_operand(graph, unit, !*side);
+        const node_id sum = graph_operand(graph, scale, 0);
+        const node_id square = graph_operand(graph, sum, 0);
+        if (graph_is(graph, scale, PRIMITIVE_RSQRT) && graph_is(graph, sum, PRIMITIVE_SUM) &&
+            graph_is(graph, square, PRIMITIVE_MULTIPLY) &&
+            graph_operand(graph, square, 0) == value && graph_operand(graph, square, 1) == value)
+            return value;
+    }
+    return NO_NODE;
+}
+
+static bool has_offset(const struct rewriter *rewriter, node_id id) {
+    return rewriter->squares[id] != NO_NODE &&
+           graph_is(rewriter->graph, rewriter->map[id], PRIMITIVE_SUBTRACT);
+}
+
+// Of two centred values. The second adds up to 0, so the first needs no offset.
+static node_id dot_about_shifts(const struct rewriter *rewriter, node_id first, node_id second) {
+    struct graph *graph = rewriter->graph;
+    const struct node a = graph->nodes[rewriter->map[first]];
+    const struct node b = graph->nodes[rewriter->map[second]];
+    const node_id dot = graph_binary(graph, PRIMITIVE_DOT, a.operands[0], b.operands[0]);
+    const node_id sum = graph_unary(graph, PRIMITIVE_SUM, a.operands[0]);
+    return graph_binary(graph, PRIMITIVE_SUBTRACT, dot,
+                        graph_binary(graph, PRIMITIVE_MULTIPLY, sum, b.operands[1]));
+}
+
+// The dot product of two rows that are scaled to unit length need not wait for their lengths, nor
+// for their offsets if they are centred. A scale is infinite only for a row of zeros, and that
+// gives NaN either way.
+node_id rewrite_cross_products(struct rewriter *rewriter, node_id id) {
+    const struct graph *source = rewriter->source;
+    struct graph *graph = rewriter->graph;
+    const node_id term = graph_operand(source, id, 0);
+    if (!graph_is(source, id, PRIMITIVE_SUM) || !graph_is(source, term, PRIMITIVE_MULTIPLY) ||
+        rewriter->is_chain[term] || rewriter->is_careful[id])
+        return NO_NODE;
+    node_id values[2];
+    node_id scales[2];
+    for (int i = 0; i < 2; i++) {
+        const node_id unit = graph_operand(source, term, i);
+        int side = 0;
+        values[i] = direction_of(source, unit, &side);
+        if (values[i] == NO_NODE)
+            return NO_NODE;
+        scales[i] = rewriter->map[graph_operand(source, unit, !side)];
+    }
+    const node_id dot =
+        has_offset(rewriter, values[0]) && has_offset(rewriter, values[1])
+            ? dot_about_shifts(rewriter, values[0], values[1])
+            : graph_binary(graph, PRIMITIVE_DOT, rewriter->map[values[0]], rewriter->map[values[1]]);
+    return graph_binary(graph, PRIMITIVE_MULTIPLY,
+                        graph_binary(graph, PRIMITIVE_MULTIPLY, dot, scales[0]), scales[1]);
 }

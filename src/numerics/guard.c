@@ -116,12 +116,30 @@ static bool needs_no_guard(const struct graph *graph, const struct node *sum) {
             graph->nodes[term->operands[1]].primitive == PRIMITIVE_SHIFT);
 }
 
-// Products of both signs may be large enough, and still add up to 0. In a gradient such rows are
-// too common to redo: a constant incoming gradient times a centred row is one.
-static node_id has_cancelled(struct graph *graph, const struct node *dot, node_id least) {
-    node_id size =
-        graph_unary(graph, PRIMITIVE_ABS, graph_apply(graph, PRIMITIVE_MULTIPLY, dot->operands));
-    node_id largest = graph_unary(graph, PRIMITIVE_MAX, size);
+static bool is_made_from_shift(const struct graph *graph, node_id id, int depth) {
+    const struct node *node = &graph->nodes[id];
+    for (int i = 0; node_is_element(node) && depth < DEEPEST_LOOK && i < node_arity(node); i++)
+        if (is_made_from_shift(graph, node->operands[i], depth + 1))
+            return true;
+    return node->primitive == PRIMITIVE_SHIFT;
+}
+
+// Products of both signs may be large enough, and still add up to 0. Such rows are too common to
+// redo in a gradient, and among centred values: the cubes of any symmetric row are one.
+static bool often_cancels(const struct numerics *numerics, const struct node *sum) {
+    const bool is_dot = sum->primitive == PRIMITIVE_DOT;
+    if (is_dot ? sum->operands[0] == sum->operands[1] : sum->primitive != PRIMITIVE_SUM)
+        return false;
+    return (is_dot && numerics->has_chains) ||
+           is_made_from_shift(numerics->graph, sum->operands[0], 0) ||
+           is_made_from_shift(numerics->graph, sum->operands[is_dot], 0);
+}
+
+static node_id has_cancelled(struct graph *graph, const struct node *sum, node_id least) {
+    node_id term = sum->primitive == PRIMITIVE_DOT
+                       ? graph_apply(graph, PRIMITIVE_MULTIPLY, sum->operands)
+                       : sum->operands[0];
+    node_id largest = graph_unary(graph, PRIMITIVE_MAX, graph_unary(graph, PRIMITIVE_ABS, term));
     return graph_name(graph, graph_binary(graph, PRIMITIVE_LESS_EQUAL, least, largest),
                       "cancelled");
 }
@@ -142,8 +160,7 @@ static void guard_sum(struct numerics *numerics, node_id sum) {
     node_id tiny =
         graph_binary(graph, PRIMITIVE_LESS, graph_unary(graph, PRIMITIVE_ABS, sum), least);
     node_id excuse = is_zero_throughout(graph, witness_of(graph, sum, 0), "all_zero");
-    if (numerics->has_chains && node.primitive == PRIMITIVE_DOT &&
-        node.operands[0] != node.operands[1])
+    if (often_cancels(numerics, &node))
         excuse = graph_binary(graph, PRIMITIVE_MAXIMUM, excuse, has_cancelled(graph, &node, least));
     add_guard(numerics, tiny, excuse, "underflowed");
 }

@@ -33,6 +33,8 @@ static const struct {
              {"rounded to f32 first", rewrite_second_rounding, FAST | PLAIN},
              {"high and low part", rewrite_in_two_parts, FAST},
              {"squares from the centring pass", rewrite_squares, FAST | TILES},
+             {"weighted squares from the centring pass", rewrite_weighted_squares, FAST},
+             {"products from the first pass", rewrite_cross_products, FAST},
              {"summed about the shift", rewrite_centered_dot, FAST},
              {"summed in f64", rewrite_careful_sum, FAST},
              {"exp of an unrounded difference", rewrite_odds, FAST},
@@ -93,11 +95,12 @@ struct numerics *numerics_rewrite(struct arena *arena, const struct graph *canon
                                 .is_met = ARENA_NEW(arena, bool, canonical->count),
                                 .is_careful = ARENA_NEW(arena, bool, canonical->count),
                                 .map = ARENA_NEW(arena, node_id, canonical->count),
-                                .squares = ARENA_NEW(arena, node_id, canonical->count)};
+                                .squares = ARENA_NEW(arena, node_id, canonical->count),
+.weighted_squares = ARENA_NEW(arena, node_id, canonical->count)};
     if (!form_is_for_tiles(form) && precision != PRECISION_DOUBLE)
         find_splits(&rewriter);
     for (node_id id = 0; id < canonical->count; id++) {
-        rewriter.squares[id] = NO_NODE;
+        rewriter.squares[id] = rewriter.weighted_squares[id] = NO_NODE;
         if (!rewriter.uses[id])
             continue;
         node_id rewritten = rewrite_node(&rewriter, id, log);

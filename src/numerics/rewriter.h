@@ -22,6 +22,7 @@ struct rewriter {
     bool *is_careful;           // whether it goes into such an operand, and so needs all of f64
     node_id *map;               // the new node
     node_id *squares;           // for v - mean(v): the sum of its squares, else NO_NODE
+    node_id *weighted_squares;  // the same for a mean with weights, with each square weighed
 };
 
 static inline const struct node *source_node(const struct rewriter *rewriter, node_id id) {
@@ -55,7 +56,9 @@ struct unchained replace_chains(struct arena *arena, const struct graph *source,
 // ---- centering.c
 
 rewrite_rule rewrite_centering;
+rewrite_rule rewrite_weighted_squares;
 rewrite_rule rewrite_centered_dot;
+rewrite_rule rewrite_cross_products;
 rewrite_rule rewrite_scaled_offset;
 
 // ---- two_parts.c

@@ -34,7 +34,7 @@ static double number_of(const op_call *call, const char *name) {
 
 static const double *read_weight(const hearing *court) {
     op_call call = court->calls[0];
-    const tilerow_tensor *weight = argument(&call, "weight");
+    const tilerow_tensor *weight = column_weight(&call);
     if (weight && is_given(weight))
         return read_row(court, weight, 0);
     size_t width = (size_t)width_of(&call.arguments[0]);
@@ -59,7 +59,7 @@ static const double *read_total(const hearing *court, int64_t row) {
 
 static void read_other(const hearing *court, int64_t row, gradient_row *input) {
     op_call call = court->calls[0];
-    if (argument(&call, "target") || argument(&call, "up"))
+    if (has_second_row(&call) && !argument(&call, "residual"))
         input->other = read_row(court, &call.arguments[1], row);
     if (argument(&call, "label"))
         input->label = (int64_t)get_value(&call.arguments[1], row);

@@ -2,6 +2,8 @@
 // value is only promised to within a share of its row's RMS, so it counts as at least that large.
 #include "gradient_reference.h"
 
+#include "support/harness.h"
+
 #include <math.h>
 
 // ---- Arithmetic on values and their sizes
@@ -164,7 +166,7 @@ static void expect_norm(const gradient_row *row, const gradient_sums *sums, bool
     load(row, row->x, n);
     if (is_centered)
         center(row, n);
-    long double factor = 1 / sqrtl(sum_of_squares(row, n) * share(row) + row->eps);
+    long double factor = 1 / sqrtl(sum_of_squares(row, n) / degrees_of_freedom(row) + row->eps);
     normalize(row, n, factor);
     for (int64_t i = 0; i < row->width; i++) {
         sized incoming = exactly(row->incoming[0][i]);
@@ -173,7 +175,7 @@ static void expect_norm(const gradient_row *row, const gradient_sums *sums, bool
         g[i] = scaled(incoming, row->weight[i]);
     }
     sized mean = scaled(dot(g, NULL, row->width), is_centered ? share(row) : 0);
-    sized along = scaled(dot(g, n, row->width), share(row));
+    sized along = scaled(dot(g, n, row->width), 1 / degrees_of_freedom(row));
     for (int64_t i = 0; i < row->width; i++)
         sums->d_x[i] = scaled(minus(minus(g[i], mean), times(n[i], along)), factor);
 }
@@ -214,6 +216,130 @@ static void expect_l2_normalize(const gradient_row *row, const gradient_sums *su
     sized along = scaled(dot(g, n, row->width), length > row->eps);
     for (int64_t i = 0; i < row->width; i++)
         sums->d_x[i] = scaled(minus(g[i], times(n[i], along)), factor);
+}
+
+// ---- Statistics with gaps, weights, higher powers or a second row
+
+// A NaN gets 0, and the other values get what they would in a row of their own.
+static void expect_without_nans(const gradient_row *row, const gradient_sums *sums,
+                                void (*expect)(const gradient_row *, const gradient_sums *)) {
+    double *values = allocate((size_t)row->width, sizeof *values);
+    gradient_row rest = *row;
+    rest.x = values;
+    rest.width = 0;
+    for (int64_t i = 0; i < row->width; i++)
+        if (!isnan(row->x[i]))
+            values[rest.width++] = row->x[i];
+    expect(&rest, sums);
+    const bool is_defined = degrees_of_freedom(&rest) > 0;
+    for (int64_t i = row->width - 1; i >= 0; i--)
+        sums->d_x[i] = isnan(row->x[i]) ? exactly(0)
+                       : is_defined     ? sums->d_x[--rest.width]
+                                        : exactly(NAN);
+}
+
+static void expect_nansum(const gradient_row *row, const gradient_sums *sums) {
+    expect_without_nans(row, sums, expect_sum);
+}
+
+static void expect_nanmean(const gradient_row *row, const gradient_sums *sums) {
+    expect_without_nans(row, sums, expect_mean);
+}
+
+static void expect_nanvar(const gradient_row *row, const gradient_sums *sums) {
+    expect_without_nans(row, sums, expect_variance);
+}
+
+static void expect_nanstd(const gradient_row *row, const gradient_sums *sums) {
+    expect_without_nans(row, sums, expect_std);
+}
+
+// With c the centred value and p its share of the weights, d_x is p * (d_mean + 2 * c * d_variance),
+// and d_weight is (c * d_mean + (c * c - variance) * d_variance) / total.
+static void expect_weighted_mean_variance(const gradient_row *row, const gradient_sums *sums) {
+    sized *c = sums->scratch;
+    sized *p = sums->d_x;
+    load(row, row->other, p);
+    const long double total = dot(p, NULL, row->width).value;
+    for (int64_t i = 0; i < row->width; i++) {
+        c[i] = exactly(row->other[i] == 0 ? 0 : row->x[i]);
+        p[i] = exactly(p[i].value / total);
+    }
+    for (int round = 0; round < 3; round++) {
+        const long double mean = dot(p, c, row->width).value;
+        for (int64_t i = 0; i < row->width; i++)
+            c[i].value -= mean;
+    }
+    for (int64_t i = 0; i < row->width; i++)
+        sums->d_other[i] = times(c[i], c[i]);
+    const long double variance = dot(p, sums->d_other, row->width).value;
+    const sized d_mean = exactly(row->incoming[0][0]);
+    const sized d_variance = exactly(row->incoming[1][0]);
+    for (int64_t i = 0; i < row->width; i++) {
+        c[i].size = fmaxl(fabsl(c[i].value), sqrtl(variance));
+        const sized excess = minus(times(c[i], c[i]), exactly(variance));
+        sums->d_other[i] = scaled(plus(times(c[i], d_mean), times(excess, d_variance)), 1 / total);
+        sums->d_x[i] = times(p[i], plus(d_mean, scaled(times(c[i], d_variance), 2)));
+        if (row->other[i] == 0)
+            sums->d_x[i] = sums->d_other[i] = exactly(0);
+    }
+}
+
+// With z the z-scores and k the power, d_x is
+// (z^(k-1) - mean(z^(k-1)) - z * mean(z^k)) * k / (width * deviation).
+static void expect_moment(const gradient_row *row, const gradient_sums *sums, int power) {
+    sized *z = sums->scratch;
+    sized *lower = sums->d_x;
+    load(row, row->x, z);
+    center(row, z);
+    const long double factor = 1 / sqrtl(sum_of_squares(row, z) * share(row));
+    normalize(row, z, factor);
+    for (int64_t i = 0; i < row->width; i++)
+        lower[i] = times(times(z[i], z[i]), power == 4 ? z[i] : exactly(1));
+    const sized mean = scaled(dot(lower, NULL, row->width), share(row));
+    const sized moment = scaled(dot(lower, z, row->width), share(row));
+    for (int64_t i = 0; i < row->width; i++)
+        sums->d_x[i] = scaled(minus(minus(lower[i], mean), times(z[i], moment)),
+                              row->incoming[0][0] * factor * power * share(row));
+}
+
+static void expect_skew(const gradient_row *row, const gradient_sums *sums) {
+    expect_moment(row, sums, 3);
+}
+
+static void expect_kurtosis(const gradient_row *row, const gradient_sums *sums) {
+    expect_moment(row, sums, 4);
+}
+
+// Gives the reciprocal of the length that the row had.
+static long double load_unit(const gradient_row *row, const double *source, bool is_centered,
+                             sized *values) {
+    load(row, source, values);
+    if (is_centered)
+        center(row, values);
+    const long double factor = 1 / sqrtl(sum_of_squares(row, values));
+    normalize(row, values, factor);
+    return factor;
+}
+
+static void expect_cosine(const gradient_row *row, const gradient_sums *sums, bool is_centered) {
+    const long double x_factor = load_unit(row, row->x, is_centered, sums->d_x);
+    const long double y_factor = load_unit(row, row->other, is_centered, sums->d_other);
+    const sized cosine = dot(sums->d_x, sums->d_other, row->width);
+    for (int64_t i = 0; i < row->width; i++) {
+        const sized x = sums->d_x[i];
+        const sized y = sums->d_other[i];
+        sums->d_x[i] = scaled(minus(y, times(x, cosine)), row->incoming[0][0] * x_factor);
+        sums->d_other[i] = scaled(minus(x, times(y, cosine)), row->incoming[0][0] * y_factor);
+    }
+}
+
+static void expect_cosine_similarity(const gradient_row *row, const gradient_sums *sums) {
+    expect_cosine(row, sums, false);
+}
+
+static void expect_correlation(const gradient_row *row, const gradient_sums *sums) {
+    expect_cosine(row, sums, true);
 }
 
 // ---- Softmaxes
@@ -379,10 +505,13 @@ const gradient_reference gradient_references[REFERENCE_COUNT] = {
     {"argmax", expect_argmax},
     {"argmin", expect_argmax},
     {"centralize", expect_centralize},
+    {"correlation", expect_correlation},
+    {"cosine_similarity", expect_cosine_similarity},
     {"cross_entropy", expect_cross_entropy},
     {"entropy", expect_entropy},
     {"geglu", expect_geglu},
     {"kl_divergence", expect_kl_divergence},
+    {"kurtosis", expect_kurtosis},
     {"l2_normalize", expect_l2_normalize},
     {"layer_norm", expect_layer_norm},
     {"log_softmax", expect_log_softmax},
@@ -391,13 +520,20 @@ const gradient_reference gradient_references[REFERENCE_COUNT] = {
     {"mean", expect_mean},
     {"mean_variance", expect_mean_variance},
     {"min", expect_min},
+    {"nanmean", expect_nanmean},
+    {"nanstd", expect_nanstd},
+    {"nansum", expect_nansum},
+    {"nanvar", expect_nanvar},
     {"quantize_fp8", expect_quantize_fp8},
     {"quantize_int8", expect_quantize_int8},
     {"rms_norm", expect_rms_norm},
+    {"skew", expect_skew},
     {"softmax", expect_softmax},
     {"standardize", expect_layer_norm},
     {"std", expect_std},
     {"sum", expect_sum},
     {"swiglu", expect_swiglu},
     {"variance", expect_variance},
+    {"weighted_mean_variance", expect_weighted_mean_variance},
+    {"zscore", expect_layer_norm},
 };

@@ -16,7 +16,7 @@ typedef struct gradient_row {
     const double *x;                      // for the add_ ops, x + residual
     const double *weight;                 // ones, if there is none
     const double *incoming[MOST_RESULTS]; // of each result; one number if that is per row
-    const double *other;                  // `target` or `up`; or NULL
+    const double *other;                  // a second full tensor that is no residual; or NULL
     int64_t label;
     bool is_f64;
     double label_smoothing;

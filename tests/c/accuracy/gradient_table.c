@@ -101,16 +101,14 @@ static bool give_arguments(op_call *call, const tilerow_op_info *forward,
         REQUIRE(give(call, format_text("d_%s", forward->results[i]->name),
                      is_full ? inputs->full_incoming[i] : inputs->per_row_incoming[i]));
     }
-    give(call, "residual", inputs->rows.residual);
-    give(call, "target", inputs->rows.residual);
-    give(call, "up", inputs->rows.residual);
+    give_rows(call, &inputs->rows);
     if (argument(call, "label"))
         give(call, "label", new_labels(inputs->rows.x));
     if (inputs->line->given == OTHER_SCALARS)
         return give(call, "eps", new_number(0)) || give(call, "correction", new_number(1)) ||
                (give(call, "label_smoothing", new_number(0.1)) &&
                 give(call, "z_loss", new_number(1e-4)));
-    if (inputs->line->given == WEIGHT_AND_BIAS) {
+    if (inputs->line->given == WEIGHT_AND_BIAS && column_weight(call)) {
         give(call, "weight", inputs->weight);
         give(call, "bias", inputs->bias);
     }

@@ -66,8 +66,7 @@ static exact_row read_row(const judge *room, const reference *op, op_call call, 
                           tilerow_dtype arithmetic) {
     const tilerow_tensor *x = &call.arguments[0];
     const tilerow_tensor *residual = given(&call, "residual");
-    const tilerow_tensor *other =
-        given(&call, "target") ? given(&call, "target") : given(&call, "up");
+    const tilerow_tensor *other = has_second_row(&call) && !residual ? &call.arguments[1] : NULL;
     const tilerow_tensor *label = given(&call, "label");
     read_values(x, row, arithmetic, room->x);
     if (residual)
@@ -75,7 +74,7 @@ static exact_row read_row(const judge *room, const reference *op, op_call call, 
     return (exact_row){
         .width = width_of(x),
         .x = room->x,
-        .weight = read_values(given(&call, "weight"), 0, arithmetic, room->weight),
+        .weight = read_values(column_weight(&call) ? given(&call, "weight") : NULL, 0, arithmetic, room->weight),
         .bias = read_values(given(&call, "bias"), 0, arithmetic, room->bias),
         .other = read_values(other, row, arithmetic, room->other),
         .label = label ? (int64_t)get_value(label, row) : 0,

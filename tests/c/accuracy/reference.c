@@ -216,6 +216,124 @@ static void expect_logsumexp(const exact_row *row, const expectation *result) {
     expect_number(row, result, exact, fmaxl(fmaxl(fabsl(exact), fabsl(peak)), 1));
 }
 
+// ---- Statistics with gaps, weights, higher powers or a second row
+
+// The values that are not NaN, which go into the room of a second result.
+static exact_row without_nans(const exact_row *row, const expectation *results) {
+    exact_row rest = *row;
+    rest.x = results[1].bound;
+    rest.width = 0;
+    for (int64_t i = 0; i < row->width; i++)
+        if (!isnan(row->x[i]))
+            results[1].bound[rest.width++] = row->x[i];
+    return rest;
+}
+
+static void expect_nansum(const exact_row *row, const expectation *results) {
+    const exact_row rest = without_nans(row, results);
+    expect_sum(&rest, results);
+}
+
+static void expect_nanmean(const exact_row *row, const expectation *results) {
+    const exact_row rest = without_nans(row, results);
+    expect_mean(&rest, results);
+}
+
+static long double variance_or_nan(const exact_row *row, long double *scratch) {
+    return (double)row->width > row->correction ? variance_of(row, scratch) : NAN;
+}
+
+static void expect_nanvar(const exact_row *row, const expectation *results) {
+    const exact_row rest = without_nans(row, results);
+    const long double variance = variance_or_nan(&rest, results->exact);
+    expect_number(row, results, variance, variance);
+}
+
+static void expect_nanstd(const exact_row *row, const expectation *results) {
+    const exact_row rest = without_nans(row, results);
+    const long double deviation = sqrtl(variance_or_nan(&rest, results->exact));
+    expect_number(row, results, deviation, deviation);
+}
+
+typedef enum term_form { AS_IT_IS, MAGNITUDE, SQUARE } term_form;
+
+static long double weighted_mean(const exact_row *row, const long double *values, term_form form,
+                                 long double *scratch) {
+    for (int64_t i = 0; i < row->width; i++)
+        scratch[i] = row->other[i];
+    const long double total = sum_of(row, scratch);
+    for (int64_t i = 0; i < row->width; i++) {
+        const long double value = form == AS_IT_IS ? values[i] : fabsl(values[i]);
+        scratch[i] = row->other[i] == 0 ? 0 : row->other[i] * value * (form == SQUARE ? value : 1);
+    }
+    return sum_of(row, scratch) / total;
+}
+
+static void expect_weighted_mean_variance(const exact_row *row, const expectation *results) {
+    long double *values = results[0].exact;
+    long double *scratch = results[1].exact;
+    load(row, values);
+    const long double mean = weighted_mean(row, values, AS_IT_IS, scratch);
+    const long double size = weighted_mean(row, values, MAGNITUDE, scratch);
+    for (int round = 0; round < 2; round++) {
+        const long double offset = weighted_mean(row, values, AS_IT_IS, scratch);
+        for (int64_t i = 0; i < row->width; i++)
+            values[i] -= offset;
+    }
+    const long double variance = weighted_mean(row, values, SQUARE, scratch);
+    expect_number(row, &results[0], mean, size);
+    expect_number(row, &results[1], variance, variance);
+}
+
+static void load_zscores(const exact_row *row, long double *values) {
+    const long double deviation = sqrtl(variance_or_nan(row, values));
+    divide(row, values, deviation);
+}
+
+static void expect_zscore(const exact_row *row, const expectation *result) {
+    load_zscores(row, result->exact);
+    finish_full(row, result);
+}
+
+static void expect_skew(const exact_row *row, const expectation *result) {
+    long double *values = result->exact;
+    load_zscores(row, values);
+    for (int64_t i = 0; i < row->width; i++)
+        values[i] *= values[i] * values[i];
+    const long double skew = sum_of(row, values) / (long double)row->width;
+    for (int64_t i = 0; i < row->width; i++)
+        values[i] = fabsl(values[i]);
+    expect_number(row, result, skew, sum_of(row, values) / (long double)row->width);
+}
+
+static void expect_kurtosis(const exact_row *row, const expectation *result) {
+    load_zscores(row, result->exact);
+    for (int64_t i = 0; i < row->width; i++)
+        result->exact[i] *= result->exact[i];
+    const long double moment = mean_square(row, result->exact);
+    expect_number(row, result, moment - 3, moment);
+}
+
+static void expect_cosine(const exact_row *row, const expectation *results,
+                          void (*load_row)(const exact_row *row, long double *values)) {
+    long double *x = results[0].exact;
+    long double *y = results[1].exact;
+    load_row(row, x);
+    load_row(&(exact_row){.width = row->width, .x = row->other}, y);
+    const long double lengths = sqrtl(sum_of_squares(row, x) * sum_of_squares(row, y));
+    for (int64_t i = 0; i < row->width; i++)
+        x[i] *= y[i];
+    expect_number(row, results, sum_of(row, x) / lengths, 1);
+}
+
+static void expect_cosine_similarity(const exact_row *row, const expectation *results) {
+    expect_cosine(row, results, load);
+}
+
+static void expect_correlation(const exact_row *row, const expectation *results) {
+    expect_cosine(row, results, load_centered);
+}
+
 // ---- Losses
 
 static long double log_total_of(const exact_row *row, long double *scratch) {
@@ -335,10 +453,13 @@ const reference references[REFERENCE_COUNT] = {
     {"argmax", expect_argmax, 0},
     {"argmin", expect_argmin, 0},
     {"centralize", expect_centralize, 0},
+    {"correlation", expect_correlation, 0},
+    {"cosine_similarity", expect_cosine_similarity, 0},
     {"cross_entropy", expect_cross_entropy, 0},
     {"entropy", expect_entropy, 0},
     {"geglu", expect_geglu, 0},
     {"kl_divergence", expect_kl_divergence, 0},
+    {"kurtosis", expect_kurtosis, 0},
     {"l2_normalize", expect_l2_normalize, 1e-12},
     {"layer_norm", expect_layer_norm, 1e-5},
     {"log_softmax", expect_log_softmax, 0},
@@ -347,13 +468,20 @@ const reference references[REFERENCE_COUNT] = {
     {"mean", expect_mean, 0},
     {"mean_variance", expect_mean_variance, 0},
     {"min", expect_min, 0},
+    {"nanmean", expect_nanmean, 0},
+    {"nanstd", expect_nanstd, 0},
+    {"nansum", expect_nansum, 0},
+    {"nanvar", expect_nanvar, 0},
     {"quantize_fp8", expect_quantize_fp8, 0},
     {"quantize_int8", expect_quantize_int8, 0},
     {"rms_norm", expect_rms_norm, 1e-6},
+    {"skew", expect_skew, 0},
     {"softmax", expect_softmax, 0},
     {"standardize", expect_layer_norm, 1e-5},
     {"std", expect_std, 0},
     {"sum", expect_sum, 0},
     {"swiglu", expect_swiglu, 0},
     {"variance", expect_variance, 0},
+    {"weighted_mean_variance", expect_weighted_mean_variance, 0},
+    {"zscore", expect_zscore, 0},
 };

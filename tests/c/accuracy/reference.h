@@ -6,14 +6,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { REFERENCE_COUNT = 26, MOST_RESULTS = 2 };
+enum { REFERENCE_COUNT = 36, MOST_RESULTS = 2 };
 
 typedef struct exact_row {
     int64_t width;
     const double *x;      // for the add_ ops, x + residual
     const double *weight; // or NULL
     const double *bias;   // or NULL
-    const double *other;  // `target` or `up`; or NULL
+    const double *other;  // a second full tensor that is no residual; or NULL
     int64_t label;
     double label_smoothing;
     double z_loss;

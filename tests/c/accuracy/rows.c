@@ -2,6 +2,7 @@
 #include "rows.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct place {
     tilerow_dtype type;
@@ -176,6 +177,24 @@ static void fill_row(const row_batch *batch, int64_t row, const recipe *how,
     }
 }
 
+// A gap at the start hides all that a kernel's guess at the mean looks at.
+static bool is_gap(int64_t width, int64_t column, random_stream *stream) {
+    return width % 3 == 1 ? random_bits(stream) % 4 == 0 : width % 3 == 2 && column < width * 2 / 3;
+}
+
+static void fill_gaps_and_weights(const row_batch *batch, int64_t row, random_stream *stream) {
+    const int64_t width = width_of(&batch->x);
+    const double large = type_of(&batch->weights) == TILEROW_F16 ? 100 : 1e27;
+    const double scales[] = {1, 1, large, 1, 1 / large};
+    const double scale = scales[(row + width) % (int64_t)COUNT(scales)];
+    for (int64_t column = 0; column < width; column++) {
+        const int64_t index = row * width + column;
+        const bool is_missing = is_gap(width, column, stream);
+        set_value(&batch->gappy, index, is_missing ? NAN : get_value(&batch->x, index));
+        set_value(&batch->weights, index, is_missing ? 0 : scale * exp(5 * random_signed(stream)));
+    }
+}
+
 row_batch make_rows(row_set set, int64_t width, tilerow_dtype type, tilerow_dtype residual_type) {
     const recipe *wanted[COUNT(recipes)];
     int64_t count = 0;
@@ -186,11 +205,25 @@ row_batch make_rows(row_set set, int64_t width, tilerow_dtype type, tilerow_dtyp
     row_batch batch;
     batch.x = new_matrix(type, count, width);
     batch.residual = new_matrix(residual_type, count, width);
+    batch.gappy = new_like(batch.x);
+    batch.weights = new_like(batch.residual);
     batch.names = allocate(COUNT(recipes), sizeof *batch.names);
     random_stream stream = {(uint64_t)width};
     for (int64_t row = 0; row < count; row++) {
         batch.names[row] = wanted[row]->name;
         fill_row(&batch, row, wanted[row], &stream);
     }
+    for (int64_t row = 0; row < count; row++)
+        fill_gaps_and_weights(&batch, row, &stream);
     return batch;
+}
+
+bool give_rows(op_call *call, const row_batch *batch) {
+    const bool is_weighted = strstr(call->info->name, "weighted_") != NULL;
+    if (is_weighted || strncmp(call->info->name, "nan", 3) == 0)
+        call->arguments[0] = batch->gappy;
+    if (!has_second_row(call))
+        return false;
+    call->arguments[1] = is_weighted ? batch->weights : batch->residual;
+    return true;
 }

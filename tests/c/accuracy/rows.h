@@ -2,7 +2,7 @@
 #ifndef TESTS_ACCURACY_ROWS_H
 #define TESTS_ACCURACY_ROWS_H
 
-#include "support/tensors.h"
+#include "support/calls.h"
 
 // The wider the rows, the fewer kinds there is time for.
 typedef enum row_set {
@@ -16,10 +16,15 @@ typedef enum row_set {
 typedef struct row_batch {
     tilerow_tensor x;
     tilerow_tensor residual; // of the same character as x; the sum stays finite
+    tilerow_tensor gappy;    // x, with NaN in some places at two widths of three
+    tilerow_tensor weights;  // of the residual's type; never negative, and some are 0
     const char **names;      // of each row
 } row_batch;
 
 // The rows of the set that lie within the contract's range for `type`. There may be none.
 row_batch make_rows(row_set set, int64_t width, tilerow_dtype type, tilerow_dtype residual_type);
+
+// Gives the call its full tensors. False if it takes only x.
+bool give_rows(op_call *call, const row_batch *batch);
 
 #endif

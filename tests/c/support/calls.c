@@ -85,6 +85,18 @@ bool is_given(const tilerow_tensor *tensor) {
     return tensor->data || tensor->dtype || tensor->rank;
 }
 
+bool has_second_row(const op_call *call) {
+    return call->info->parameter_count > 1 && call->info->parameters[1]->kind == TILEROW_FULL &&
+           !call->info->parameters[1]->keyword_only;
+}
+
+tilerow_tensor *column_weight(op_call *call) {
+    tilerow_tensor *weight = argument(call, "weight");
+    return weight && call->info->parameters[weight - call->arguments]->kind == TILEROW_PER_COLUMN
+               ? weight
+               : NULL;
+}
+
 typedef struct pointer_list {
     const tilerow_tensor *items[MOST_TENSORS];
 } pointer_list;

@@ -35,6 +35,12 @@ op_call with_new_outputs(op_call call);
 tilerow_tensor *argument(op_call *call, const char *name);
 bool is_given(const tilerow_tensor *tensor);
 
+// Whether the second parameter is full, and is no incoming gradient.
+bool has_second_row(const op_call *call);
+
+// The per-column parameter that is named `weight`, or NULL.
+tilerow_tensor *column_weight(op_call *call);
+
 tilerow_status run(const tilerow_context *context, const op_call *call);
 tilerow_status run_along(const tilerow_context *context, const op_call *call, int axis);
 
