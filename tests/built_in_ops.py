@@ -8,3 +8,9 @@ QUANTIZING_NAMES = ["quantize_fp8", "quantize_int8"]
 # These have a result with a type of its own: a loss is f32, and an index is an integer.
 TYPED_NAMES = ["argmax", "argmin", "cross_entropy", "entropy", "kl_divergence"]
 TENSIX_NAMES = [name for name in BUILT_IN_NAMES if name not in QUANTIZING_NAMES]
+STATISTICS_NAMES = [
+    "correlation", "cosine_similarity", "kurtosis", "nanmean", "nanstd", "nansum", "nanvar", "skew", "weighted_mean_variance", "zscore",
+]
+# These are sums of terms that cancel, so an error counts against the size of the terms. For normal
+# rows, this is at most that size.
+TERM_SIZES = {"correlation": 1, "cosine_similarity": 1, "kurtosis": 2, "skew": 1}

@@ -46,6 +46,12 @@ static node_id center_about(const struct mean *mean, node_id shift) {
 // A shift of 0 lets a row with an infinity come out as the formula as written would have it.
 static node_id center_about_mean(const struct mean *mean) {
     node_id rough = graph_name(mean->graph, mean_of(mean, mean->value), "rough_mean");
+    // Weights round each term, so only the best shift leaves exact zeros of a constant row.
+    if (mean->rewriter->form == FORM_PLAIN &&
+        mean->weights.count > product_gates(&mean->weights).count) {
+        const node_id missed = mean_of(mean, subtract_shift(mean, rough));
+        rough = graph_binary(mean->graph, PRIMITIVE_ADD, rough, missed);
+    }
     return center_about(mean, finite_or_zero(mean->graph, rough));
 }
 

@@ -132,6 +132,28 @@ static void a_middle_axis_can_be_normalized(tilerow_context *context) {
     CHECK_VALUES(slice(call.outputs[0], 1, 1, 1, 1), 1e-6, VALUES(0.999995));
 }
 
+// xarray#2370
+static void a_mean_with_gaps_is_centred(tilerow_context *context) {
+    tilerow_tensor x = matrix_of(TILEROW_F32, 1, 3, VALUES(1e7, 1e7 + 1, NAN));
+    CHECK_VALUES(result_of(context, "nanvar", x), 0, VALUES(0.25));
+    CHECK_VALUES(result_of(context, "nanstd", x), 0, VALUES(0.5));
+}
+
+// scipy#8980
+static void a_correlation_does_not_leave_the_range(tilerow_context *context) {
+    const double scales[] = {1e100, 1e-100, 1e30, 1e-30};
+    for (size_t i = 0; i < COUNT(scales); i++) {
+        const double scale = scales[i];
+        const tilerow_dtype type = i < 2 ? TILEROW_F64 : TILEROW_F32;
+        name_case("times %g", scale);
+        op_call call = new_call(builtin("correlation"),
+                                matrix_of(type, 1, 3, VALUES(scale, 2 * scale, 3 * scale)));
+        *argument(&call, "y") = matrix_of(type, 1, 3, VALUES(scale, 3 * scale, 2 * scale));
+        CHECK_OK(run(context, &call));
+        CHECK_VALUES(call.outputs[0], type == TILEROW_F64 ? 1e-14 : 1e-6, VALUES(0.5));
+    }
+}
+
 int main(int argc, char **argv) {
     const test tests[] = {
         TEST_ON_EACH_ISA(a_large_mean_does_not_cancel_the_variance),
@@ -149,6 +171,8 @@ int main(int argc, char **argv) {
         TEST_ON_EACH_ISA(an_empty_batch_is_no_error),
         TEST_ON_EACH_ISA(f32_weights_on_bf16_data_run_in_the_kernel),
         TEST_ON_EACH_ISA(a_middle_axis_can_be_normalized),
+        TEST_ON_EACH_ISA(a_mean_with_gaps_is_centred),
+        TEST_ON_EACH_ISA(a_correlation_does_not_leave_the_range),
     };
     return run_tests(tests, COUNT(tests), argc, argv);
 }

@@ -41,11 +41,15 @@ static void check_ops_of_x_alone(const tilerow_context *context) {
         {"argmin", tilerow_argmin},
         {"centralize", tilerow_centralize},
         {"entropy", tilerow_entropy},
+        {"kurtosis", tilerow_kurtosis},
         {"log_softmax", tilerow_log_softmax},
         {"logsumexp", tilerow_logsumexp},
         {"max", tilerow_max},
         {"mean", tilerow_mean},
         {"min", tilerow_min},
+        {"nanmean", tilerow_nanmean},
+        {"nansum", tilerow_nansum},
+        {"skew", tilerow_skew},
         {"softmax", tilerow_softmax},
         {"sum", tilerow_sum},
     };
@@ -62,9 +66,9 @@ static void check_ops_with_a_scalar(const tilerow_context *context) {
                                const tilerow_tensor *);
     } ops[] = {
         {"l2_normalize", tilerow_l2_normalize},
-        {"standardize", tilerow_standardize},
+        {"nanstd", tilerow_nanstd}, {"nanvar", tilerow_nanvar}, {"standardize", tilerow_standardize},
         {"std", tilerow_std},
-        {"variance", tilerow_variance},
+        {"variance", tilerow_variance}, {"zscore", tilerow_zscore},
     };
     for (size_t i = 0; i < COUNT(ops); i++) {
         twin_calls calls = start(context, ops[i].name);
@@ -97,6 +101,12 @@ static void check_the_other_ops(const tilerow_context *context) {
     finish(context, &calls, tilerow_swiglu(context, &in[0], &in[1], &out[0]));
     calls = start(context, "geglu");
     finish(context, &calls, tilerow_geglu(context, &in[0], &in[1], &out[0]));
+    calls = start(context, "correlation");
+    finish(context, &calls, tilerow_correlation(context, &in[0], &in[1], &out[0]));
+    calls = start(context, "cosine_similarity");
+    finish(context, &calls, tilerow_cosine_similarity(context, &in[0], &in[1], &out[0]));
+    calls = start(context, "weighted_mean_variance");
+    finish(context, &calls, tilerow_weighted_mean_variance(context, &in[0], &in[1], &out[0], &out[1]));
     calls = start(context, "quantize_int8");
     finish(context, &calls, tilerow_quantize_int8(context, &in[0], &out[0], &out[1]));
     calls = start(context, "quantize_fp8");

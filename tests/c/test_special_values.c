@@ -15,6 +15,8 @@ static void check_nan_in(tilerow_context *context, const op_call *done, int64_t 
             tilerow_tensor got = slice(call.outputs[i], 0, row, 1, 1);
             if (row != spoiled_row)
                 CHECK_SAME_BITS(got, slice(done->outputs[i], 0, row, 1, 1));
+            else if (has_word("nanmean nanstd nansum nanvar", call.info->name))
+                CHECK(!isnan(get_value(&got, 0)));
             else if (call.info->results[i]->is_index)
                 CHECK_VALUES(got, 0, VALUES((double)column));
             else if (call.info->results[i]->cast == TILEROW_I8)

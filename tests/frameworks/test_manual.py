@@ -26,6 +26,7 @@ PRINTED = {
     "docs/patching.md": "swapped 3 norms, 1 MLP, 1 loss, left 0",
     "docs/python.md": "rms_norm",
     "docs/pytorch.md": "swapped 1 norm",
+    "docs/statistics.md": "[0.25]",
 }
 
 

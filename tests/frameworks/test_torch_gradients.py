@@ -12,6 +12,7 @@ import tilerow as tr
 from torch_references import (
     LOSSES_AND_GATES,
     REFERENCES,
+    STATISTICS,
     as_tuple,
     every_kind,
     gradients,
@@ -20,7 +21,7 @@ from torch_references import (
 )
 
 
-@pytest.mark.parametrize("name", [*REFERENCES, "swiglu", "entropy"])
+@pytest.mark.parametrize("name", [*REFERENCES, *STATISTICS, "swiglu", "entropy"])
 def test_built_in_ops_pass_gradcheck(name):
     op, inputs = getattr(tr, name), inputs_for(name, rows=2, width=4, requires_grad=True)
     assert all(result.requires_grad for result in as_tuple(op(*inputs)))
@@ -52,6 +53,13 @@ def test_losses_and_gates_and_their_gradients_are_pytorchs(name):
     op, inputs = getattr(tr, name), inputs_for(name, width=37)
     assert_close(op(*inputs), LOSSES_AND_GATES[name](*inputs))
     assert_close(gradients(op, *inputs), gradients(LOSSES_AND_GATES[name], *inputs))
+
+
+@pytest.mark.parametrize("name", STATISTICS)
+def test_statistics_and_their_gradients_are_pytorchs(name):
+    op, inputs = getattr(tr, name), inputs_for(name, width=37)
+    assert_close(op(*inputs), STATISTICS[name](*inputs))
+    assert_close(gradients(op, *inputs), gradients(STATISTICS[name], *inputs))
 
 
 def test_cross_entropy_and_its_derivatives_are_pytorchs():

@@ -14,6 +14,16 @@ def rms_norm(x, weight=None):
     return functional.rms_norm(x, x.shape[-1:], weight, 1e-6)
 
 
+def zscore(x):
+    return functional.layer_norm(x, x.shape[-1:], eps=0)
+
+
+def weighted_mean_variance(x, weight):
+    shares = weight / weight.sum(-1, keepdim=True)
+    mean = (x * shares).sum(-1, keepdim=True)
+    return mean, ((x - mean) ** 2 * shares).sum(-1, keepdim=True)
+
+
 REFERENCES = {
     "sum": lambda x: x.sum(-1, keepdim=True),
     "mean": lambda x: x.mean(-1, keepdim=True),
@@ -32,6 +42,19 @@ REFERENCES = {
     "log_softmax": lambda x: x.log_softmax(-1),
     "logsumexp": lambda x: x.logsumexp(-1, keepdim=True),
     "l2_normalize": lambda x: functional.normalize(x, dim=-1),
+}
+
+STATISTICS = {
+    "nansum": lambda x: x.nansum(-1, keepdim=True),
+    "nanmean": lambda x: x.nanmean(-1, keepdim=True),
+    "nanvar": REFERENCES["variance"],
+    "nanstd": REFERENCES["std"],
+    "weighted_mean_variance": weighted_mean_variance,
+    "zscore": zscore,
+    "skew": lambda x: (zscore(x) ** 3).mean(-1, keepdim=True),
+    "kurtosis": lambda x: (zscore(x) ** 4).mean(-1, keepdim=True) - 3,
+    "correlation": lambda x, y: (zscore(x) * zscore(y)).mean(-1, keepdim=True),
+    "cosine_similarity": lambda x, y: functional.cosine_similarity(x, y, -1)[..., None],
 }
 
 LOSSES_AND_GATES = {

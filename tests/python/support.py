@@ -60,6 +60,26 @@ def quantized(x, largest):
     return x / scale, scale
 
 
+def zscore(x, correction=0):
+    with np.errstate(invalid="ignore"):
+        return (x - _rows(np.mean, x)) / _rows(np.std, x, ddof=correction)
+
+
+def weighted_mean_variance(x, weight):
+    total = _rows(np.sum, weight)
+    mean = _rows(np.sum, x * weight) / total
+    return mean, _rows(np.sum, (x - mean) ** 2 * weight) / total
+
+
+def cosine_similarity(x, y):
+    with np.errstate(invalid="ignore"):
+        return _rows(np.sum, x * y) / (_rows(np.linalg.norm, x) * _rows(np.linalg.norm, y))
+
+
+def correlation(x, y):
+    return cosine_similarity(x - _rows(np.mean, x), y - _rows(np.mean, y))
+
+
 # The ops whose results have the type of their first argument.
 REFERENCES = {
     "sum": lambda x: _rows(np.sum, x),
@@ -84,6 +104,16 @@ REFERENCES = {
     "l2_normalize": lambda x, eps=1e-12: x / np.maximum(_rows(np.linalg.norm, x), eps),
     "swiglu": lambda gate, up: gate * sigmoid(gate) * up,
     "geglu": lambda gate, up: gelu_tanh(gate) * up,
+    "nansum": lambda x: _rows(np.nansum, x),
+    "nanmean": lambda x: _rows(np.nanmean, x),
+    "nanvar": lambda x, correction=0: _rows(np.nanvar, x, ddof=correction),
+    "nanstd": lambda x, correction=0: _rows(np.nanstd, x, ddof=correction),
+    "weighted_mean_variance": weighted_mean_variance,
+    "zscore": zscore,
+    "skew": lambda x: _rows(np.mean, zscore(x) ** 3),
+    "kurtosis": lambda x: _rows(np.mean, zscore(x) ** 4) - 3,
+    "correlation": correlation,
+    "cosine_similarity": cosine_similarity,
 }
 
 # Those whose results have types of their own.
@@ -98,6 +128,8 @@ TYPED_REFERENCES = {
 }
 
 BUILT_IN_NAMES = [*REFERENCES, *TYPED_REFERENCES]
+# Their first result is a mean of x.
+MEAN_NAMES = ["mean", "mean_variance", "nanmean", "weighted_mean_variance"]
 
 
 def full_count(name):

@@ -2,9 +2,10 @@
 
 import ml_dtypes
 import numpy as np
+from built_in_ops import TERM_SIZES
 
 import tilerow as tr
-from support import REFERENCES, as_tuple, f64
+from support import MEAN_NAMES, REFERENCES, as_tuple, f64
 
 CHIPS = ["wormhole", "blackhole"]
 LAYOUTS = ["row_major", "tile"]
@@ -45,6 +46,8 @@ def bfloat8_step(values):
 def tensor_arguments(rng, name, shape):
     """A tensor for each of the op's tensor parameters but the first."""
     shapes = {"full": shape, "PerColumn": shape[-1:]}
+    if name == "weighted_mean_variance":
+        return {"weight": np.abs(normal(rng, shape, mean=1))}
     return {
         parameter.name: normal(rng, shapes[parameter.kind], mean=parameter.name == "weight")
         for parameter in getattr(tr, name).parameters[1:]
@@ -84,8 +87,10 @@ def check(name, x, dtype, chip="wormhole", layout="row_major", shares=None, **ar
     arguments = {key: rounded(v, dtype) if np.ndim(v) else v for key, v in arguments.items()}
     exact = exact_results(name, x, arguments)
     scales = [None] * len(exact)
-    if name in ("sum", "mean", "mean_variance"):
-        scales[0] = as_tuple(REFERENCES[name](np.abs(x)))[0]
+    if name in ("sum", "nansum", *MEAN_NAMES):
+        scales[0] = as_tuple(REFERENCES[name](np.abs(x), **arguments))[0]
+    if name in TERM_SIZES:
+        scales[0] = np.maximum(np.abs(exact[0]), TERM_SIZES[name])
     for actual, expected, scale in zip(as_tuple(simulation.results), exact, scales, strict=True):
         assert_within_bound(actual, expected, dtype, scale)
     return simulation

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from built_in_ops import TERM_SIZES
 
 import tilerow as tr
 from support import (
     BUILT_IN_NAMES,
     FLOAT_TYPES,
+    MEAN_NAMES,
     REFERENCES,
     as_tuple,
     assert_accurate,
@@ -27,8 +29,12 @@ def test_every_op_file_is_a_function_with_a_reference():
 @pytest.mark.parametrize("name", REFERENCES)
 def test_op_matches_numpy(name, dtype, rng):
     inputs = [rng.standard_normal((2, 3, 77)).astype(dtype) for _ in range(full_count(name))]
+    if name == "weighted_mean_variance":
+        inputs[1] = np.abs(inputs[1])
     results = as_tuple(getattr(tr, name)(*inputs))
-    floor = {"sum": 60, "mean": 0.8, "mean_variance": 0.8}.get(name, 0)  # The reduction of |x|.
+    # The reduction of |x|.
+    floors = dict.fromkeys(["sum", "nansum"], 60) | dict.fromkeys(MEAN_NAMES, 0.8) | TERM_SIZES
+    floor = floors.get(name, 0)
     for actual, exact in zip(results, as_tuple(REFERENCES[name](*map(f64, inputs))), strict=True):
         assert type(actual) is np.ndarray
         assert actual.dtype == dtype
@@ -41,6 +47,9 @@ def test_op_matches_numpy(name, dtype, rng):
         ("variance", ["correction"]),
         ("std", ["correction"]),
         ("mean_variance", ["correction"]),
+        ("nanvar", ["correction"]),
+        ("nanstd", ["correction"]),
+        ("zscore", ["correction"]),
         ("standardize", ["eps"]),
         ("l2_normalize", ["eps"]),
         ("layer_norm", ["weight", "bias", "eps"]),

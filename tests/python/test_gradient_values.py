@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from built_in_ops import STATISTICS_NAMES
 
 import gradient_checks
 import reverse_mode
@@ -72,7 +73,7 @@ def test_a_weights_gradient_has_the_same_bits_on_any_number_of_threads(rng):
 # ---- The reference itself
 
 
-@pytest.mark.parametrize("name", [name for name in REFERENCES if not name.endswith("glu")])
+@pytest.mark.parametrize("name", [name for name in REFERENCES if not name.endswith("glu") and name not in STATISTICS_NAMES])
 def test_the_reference_agrees_with_finite_differences(name, rng):
     x, residual, direction = rng.standard_normal((3, 2, 9))
     rest = {"residual": residual} if name.startswith("add_") else {}

@@ -67,7 +67,8 @@ def test_every_op_is_right_on_every_chip(rng, name, chip, dtype):
 @pytest.mark.parametrize("mean", [5, -9])
 @pytest.mark.parametrize("name", REFERENCES)
 def test_padding_never_enters_a_result(rng, name, mean, dtype):
-    for shape in RAGGED_SHAPES:
+    needs_two_values = name in ("zscore", "skew", "kurtosis", "correlation")
+    for shape in RAGGED_SHAPES[needs_two_values:]:
         check_random(rng, name, shape, dtype, mean=mean)
 
 

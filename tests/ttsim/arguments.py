@@ -24,6 +24,7 @@ def make_arguments(op, shape, format, mean=0, seed=0):
     *rows, width = shape
     makers = {
         "x": lambda: random.normal(mean, 1, shape),
+        "y": lambda: random.normal(0, 1, shape),
         "residual": lambda: random.normal(0, 1, shape),
         "gate": lambda: random.normal(0, 1, shape),
         "up": lambda: random.normal(0, 1, shape),
@@ -35,6 +36,8 @@ def make_arguments(op, shape, format, mean=0, seed=0):
         "length": lambda: random.integers(1, width, (*rows, 1)),
         "label": lambda: random.integers(0, width, (*rows, 1)),
     }
+    if op == "weighted_mean_variance":
+        makers["weight"] = lambda: random.uniform(0.5, 1.5, shape)
     if op == "every_primitive":
         # Within the domains of its logarithm and its roots, and often equal to each other.
         makers["x"] = makers["y"] = lambda: random.integers(16, 64, shape) / 31

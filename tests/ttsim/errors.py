@@ -13,10 +13,10 @@ def _relative(got, exact, scale):
     return np.where(np.isnan(errors), np.inf, errors)
 
 
-def error_of_largest(results, exact_results):
-    """The worst error, over the largest exact result of its row."""
+def error_of_largest(results, exact_results, floor=0):
+    """The worst error, over the largest exact result of its row, or over `floor` if that is more."""
     return max(
-        float(_relative(got, exact, abs(exact).max(-1, keepdims=True)).max())
+        float(_relative(got, exact, abs(exact).max(-1, keepdims=True, initial=floor)).max())
         for got, exact in zip(results, exact_results, strict=True)
     )
 
@@ -28,14 +28,14 @@ def _bfloat8_step(exact):
     return np.ldexp(1.0, np.frexp(largest)[1] - 7).repeat(16, -1)[..., :width]
 
 
-def assert_close(results, exact_results, format):
+def assert_close(results, exact_results, format, floor=0):
     """Integers must be exact. bfloat8_b may be one of its steps further off than bf16."""
     for i, (got, exact) in enumerate(zip(results, exact_results, strict=True)):
         if got.dtype.kind in "iu":
             np.testing.assert_array_equal(got, exact)
             continue
         rms = np.sqrt((exact * exact).mean(-1, keepdims=True))
-        scale = np.maximum(abs(exact), rms)
+        scale = np.maximum(abs(exact), np.maximum(rms, floor))
         if format == "bfloat8_b":
             scale += _bfloat8_step(exact) / TOLERANCES[format]
         errors = _relative(got, exact, scale)

@@ -47,6 +47,19 @@ def _standardize(x):
     return (x - _mean(x)) / np.sqrt(_variance(x) + 1e-5)
 
 
+def _zscore(x):
+    return (x - _mean(x)) / np.sqrt(_variance(x))
+
+
+def _cosine_similarity(x, y):
+    return _sum(x * y) / np.sqrt(_sum(x * x) * _sum(y * y))
+
+
+def _weighted_mean_variance(x, weight):
+    mean = _sum(x * weight) / _sum(weight)
+    return mean, _sum((x - mean) ** 2 * weight) / _sum(weight)
+
+
 def _layer_norm(x, weight, bias):
     return _standardize(x) * weight + bias
 
@@ -120,6 +133,8 @@ FORMULAS = {
     "argmin": lambda x: x.argmin(-1, keepdims=True),
     "casts": _casts,
     "centralize": lambda x: x - _mean(x),
+    "correlation": lambda x, y: _mean(_zscore(x) * _zscore(y)),
+    "cosine_similarity": _cosine_similarity,
     "cross_entropy": _cross_entropy,
     "cross_entropy_gradient": _cross_entropy_gradient,
     "entropy": lambda x: _sum(_softmax(x) * (_logsumexp(x) - x)),
@@ -127,6 +142,7 @@ FORMULAS = {
     "gated_norm": lambda x, gate, weight: _rms_norm(x * gate * _sigmoid(gate), weight),
     "geglu": lambda gate, up: _gelu_tanh(gate) * up,
     "kl_divergence": _kl_divergence,
+    "kurtosis": lambda x: _mean(_zscore(x) ** 4) - 3,
     "l2_normalize": lambda x: x / np.sqrt(_sum(x * x)),
     "layer_norm": _layer_norm,
     "layer_norm_gradient": _layer_norm_gradient,
@@ -136,17 +152,24 @@ FORMULAS = {
     "mean": _mean,
     "mean_variance": lambda x: (_mean(x), _variance(x)),
     "min": _min,
+    "nanmean": lambda x: np.nanmean(x, -1, keepdims=True),
+    "nanstd": lambda x: np.nanstd(x, -1, keepdims=True),
+    "nansum": lambda x: np.nansum(x, -1, keepdims=True),
+    "nanvar": lambda x: np.nanvar(x, -1, keepdims=True),
     "near_zero": lambda x: (np.log1p(x), np.expm1(x)),
     "prefix_softmax": _prefix_softmax,
     "rms_norm": _rms_norm,
     "rms_norm_gradient": _rms_norm_gradient,
+    "skew": lambda x: _mean(_zscore(x) ** 3),
     "softmax": _softmax,
     "standardize": _standardize,
     "std": lambda x: np.sqrt(_variance(x)),
     "sum": _sum,
     "swiglu": lambda gate, up: gate * _sigmoid(gate) * up,
     "variance": _variance,
+    "weighted_mean_variance": _weighted_mean_variance,
     "whole_numbers": lambda x: (np.round(x), np.floor(x)),
+    "zscore": _zscore,
 }
 
 

@@ -1,7 +1,7 @@
 """Every op against NumPy, on batches that are ragged in height and in width, in every mode."""
 
 import pytest
-from built_in_ops import TENSIX_NAMES
+from built_in_ops import TENSIX_NAMES, TERM_SIZES
 
 from arguments import make_arguments
 from errors import assert_close, error_of_largest
@@ -12,7 +12,7 @@ from widths import FORMATS, LAYOUTS, NARROW, first_wide, mode_of
 
 OPS = [*TENSIX_NAMES, *USERS_OPS]
 # They hold no row, and so are resident at any width.
-ONE_PASS_OPS = ["geglu", "max", "mean", "min", "sum", "swiglu"]
+ONE_PASS_OPS = ["geglu", "max", "mean", "min", "nanmean", "nansum", "sum", "swiglu"]
 
 
 def _narrow_cases():
@@ -38,9 +38,10 @@ def _check(run, op, shape, format, layout, weights_layout=None, means=MEANS):
         arguments = make_arguments(op, shape, format, mean)
         results = run.ours(op, arguments, format, layout, weights_layout).results
         exact = exact_results(op, arguments)
-        assert_close(results, exact, format)
+        floor = TERM_SIZES.get(op, 0)
+        assert_close(results, exact, format, floor)
         if format == "bf16" and op in TENSIX_NAMES:
-            assert error_of_largest(results, exact) < BF16_ERROR_TARGET, f"at a mean of {mean}"
+            assert error_of_largest(results, exact, floor) < BF16_ERROR_TARGET, f"at a mean of {mean}"
 
 
 @pytest.mark.parametrize(("op", "format", "layout"), list(_narrow_cases()))

@@ -4,6 +4,7 @@
 
 #include "support/harness.h"
 
+#include <float.h>
 #include <math.h>
 
 // ---- Arithmetic on values and their sizes
@@ -254,18 +255,26 @@ static void expect_nanstd(const gradient_row *row, const gradient_sums *sums) {
     expect_without_nans(row, sums, expect_std);
 }
 
+// Nothing is promised where the terms are too large for the arithmetic.
+static void excuse_overflows(const gradient_row *row, sized *values) {
+    for (int64_t i = 0; i < row->width; i++)
+        if (values[i].size > (row->is_f64 ? DBL_MAX : FLT_MAX))
+            values[i] = exactly(NAN);
+}
+
 // With c the centred value and p its share of the weights, d_x is p * (d_mean + 2 * c * d_variance),
 // and d_weight is (c * d_mean + (c * c - variance) * d_variance) / total.
 static void expect_weighted_mean_variance(const gradient_row *row, const gradient_sums *sums) {
     sized *c = sums->scratch;
     sized *p = sums->d_x;
     load(row, row->other, p);
+    const long double anchor = heaviest_value(row->x, row->other, row->width);
     const long double total = dot(p, NULL, row->width).value;
     for (int64_t i = 0; i < row->width; i++) {
-        c[i] = exactly(row->other[i] == 0 ? 0 : row->x[i]);
+        c[i] = exactly(row->other[i] == 0 ? 0 : row->x[i] - anchor);
         p[i] = exactly(p[i].value / total);
     }
-    for (int round = 0; round < 3; round++) {
+    for (int round = 0; round < 2; round++) {
         const long double mean = dot(p, c, row->width).value;
         for (int64_t i = 0; i < row->width; i++)
             c[i].value -= mean;
@@ -280,9 +289,17 @@ static void expect_weighted_mean_variance(const gradient_row *row, const gradien
         const sized excess = minus(times(c[i], c[i]), exactly(variance));
         sums->d_other[i] = scaled(plus(times(c[i], d_mean), times(excess, d_variance)), 1 / total);
         sums->d_x[i] = times(p[i], plus(d_mean, scaled(times(c[i], d_variance), 2)));
+        if (d_variance.size * variance > DBL_MAX)
+            sums->d_other[i] = exactly(NAN);
         if (row->other[i] == 0)
             sums->d_x[i] = sums->d_other[i] = exactly(0);
     }
+    excuse_overflows(row, sums->d_other);
+}
+
+static void expect_zscore(const gradient_row *row, const gradient_sums *sums) {
+    expect_layer_norm(row, sums);
+    excuse_overflows(row, sums->d_x);
 }
 
 // With z the z-scores and k the power, d_x is
@@ -301,6 +318,7 @@ static void expect_moment(const gradient_row *row, const gradient_sums *sums, in
     for (int64_t i = 0; i < row->width; i++)
         sums->d_x[i] = scaled(minus(minus(lower[i], mean), times(z[i], moment)),
                               row->incoming[0][0] * factor * power * share(row));
+    excuse_overflows(row, sums->d_x);
 }
 
 static void expect_skew(const gradient_row *row, const gradient_sums *sums) {
@@ -535,5 +553,5 @@ const gradient_reference gradient_references[REFERENCE_COUNT] = {
     {"swiglu", expect_swiglu},
     {"variance", expect_variance},
     {"weighted_mean_variance", expect_weighted_mean_variance},
-    {"zscore", expect_layer_norm},
+    {"zscore", expect_zscore},
 };

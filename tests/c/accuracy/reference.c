@@ -269,14 +269,22 @@ static long double weighted_mean(const exact_row *row, const long double *values
     return sum_of(row, scratch) / total;
 }
 
+double heaviest_value(const double *x, const double *weights, int64_t width) {
+    int64_t heaviest = 0;
+    for (int64_t i = 1; i < width; i++)
+        if (weights[i] > weights[heaviest])
+            heaviest = i;
+    return x[heaviest];
+}
+
 static void expect_weighted_mean_variance(const exact_row *row, const expectation *results) {
     long double *values = results[0].exact;
     long double *scratch = results[1].exact;
     load(row, values);
     const long double mean = weighted_mean(row, values, AS_IT_IS, scratch);
     const long double size = weighted_mean(row, values, MAGNITUDE, scratch);
-    for (int round = 0; round < 2; round++) {
-        const long double offset = weighted_mean(row, values, AS_IT_IS, scratch);
+    for (int round = 0; round < 3; round++) {
+        const long double offset = round == 0 ? heaviest_value(row->x, row->other, row->width) : weighted_mean(row, values, AS_IT_IS, scratch);
         for (int64_t i = 0; i < row->width; i++)
             values[i] -= offset;
     }
