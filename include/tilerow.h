@@ -224,26 +224,42 @@ TILEROW_API tilerow_status tilerow_mean_variance(const tilerow_context *context,
 
 // Per row, of the values that are not NaN. With none, the sum is 0 and the others are NaN. The last
 // two are also NaN where there are no more values than `correction`.
-TILEROW_API tilerow_status tilerow_nansum(const tilerow_context *context, const tilerow_tensor *x, const tilerow_tensor *out);
-TILEROW_API tilerow_status tilerow_nanmean(const tilerow_context *context, const tilerow_tensor *x, const tilerow_tensor *out);
-TILEROW_API tilerow_status tilerow_nanvar(const tilerow_context *context, const tilerow_tensor *x, double correction, const tilerow_tensor *out);
-TILEROW_API tilerow_status tilerow_nanstd(const tilerow_context *context, const tilerow_tensor *x, double correction, const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_nansum(const tilerow_context *context, const tilerow_tensor *x,
+                                          const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_nanmean(const tilerow_context *context, const tilerow_tensor *x,
+                                           const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_nanvar(const tilerow_context *context, const tilerow_tensor *x,
+                                          double correction, const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_nanstd(const tilerow_context *context, const tilerow_tensor *x,
+                                          double correction, const tilerow_tensor *out);
 
 // Per row; both are divided by the sum of the weights. This `weight` broadcasts to x's shape, and
 // cannot be NULL. A value of weight 0 is left out, even a NaN.
-TILEROW_API tilerow_status tilerow_weighted_mean_variance(const tilerow_context *context, const tilerow_tensor *x, const tilerow_tensor *weight, const tilerow_tensor *out_mean, const tilerow_tensor *out_variance);
+TILEROW_API tilerow_status tilerow_weighted_mean_variance(const tilerow_context *context,
+                                                          const tilerow_tensor *x,
+                                                          const tilerow_tensor *weight,
+                                                          const tilerow_tensor *out_mean,
+                                                          const tilerow_tensor *out_variance);
 
 // centralize(x) / std(x, correction). A constant row gives NaN.
-TILEROW_API tilerow_status tilerow_zscore(const tilerow_context *context, const tilerow_tensor *x, double correction, const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_zscore(const tilerow_context *context, const tilerow_tensor *x,
+                                          double correction, const tilerow_tensor *out);
 
 // Per row: mean(z**3) and mean(z**4) - 3, where z is zscore(x).
-TILEROW_API tilerow_status tilerow_skew(const tilerow_context *context, const tilerow_tensor *x, const tilerow_tensor *out);
-TILEROW_API tilerow_status tilerow_kurtosis(const tilerow_context *context, const tilerow_tensor *x, const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_skew(const tilerow_context *context, const tilerow_tensor *x,
+                                        const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_kurtosis(const tilerow_context *context, const tilerow_tensor *x,
+                                            const tilerow_tensor *out);
 
 // Per row, from -1 to 1: the cosine of the angle between x and y, which is NaN if either is all
 // zeros; and Pearson's correlation, which is that of the centred rows. y broadcasts to x's shape.
-TILEROW_API tilerow_status tilerow_cosine_similarity(const tilerow_context *context, const tilerow_tensor *x, const tilerow_tensor *y, const tilerow_tensor *out);
-TILEROW_API tilerow_status tilerow_correlation(const tilerow_context *context, const tilerow_tensor *x, const tilerow_tensor *y, const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_cosine_similarity(const tilerow_context *context,
+                                                     const tilerow_tensor *x,
+                                                     const tilerow_tensor *y,
+                                                     const tilerow_tensor *out);
+TILEROW_API tilerow_status tilerow_correlation(const tilerow_context *context,
+                                               const tilerow_tensor *x, const tilerow_tensor *y,
+                                               const tilerow_tensor *out);
 
 // centralize(x) / sqrt(variance(x) + eps).
 TILEROW_API tilerow_status tilerow_standardize(const tilerow_context *context,

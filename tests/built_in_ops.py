@@ -9,7 +9,16 @@ QUANTIZING_NAMES = ["quantize_fp8", "quantize_int8"]
 TYPED_NAMES = ["argmax", "argmin", "cross_entropy", "entropy", "kl_divergence"]
 TENSIX_NAMES = [name for name in BUILT_IN_NAMES if name not in QUANTIZING_NAMES]
 STATISTICS_NAMES = [
-    "correlation", "cosine_similarity", "kurtosis", "nanmean", "nanstd", "nansum", "nanvar", "skew", "weighted_mean_variance", "zscore",
+    "correlation",
+    "cosine_similarity",
+    "kurtosis",
+    "nanmean",
+    "nanstd",
+    "nansum",
+    "nanvar",
+    "skew",
+    "weighted_mean_variance",
+    "zscore",
 ]
 # These are sums of terms that cancel, so an error counts against the size of the terms. For normal
 # rows, this is at most that size.

@@ -23,7 +23,8 @@ static const char *const model_ops[] = {"argmax",       "argmin",        "cross_
 
 // These are for tables of measurements, which bring f32 or f64.
 static const char *const statistics_ops[] = {
-    "correlation", "cosine_similarity", "kurtosis", "nanmean", "nanstd", "nansum", "nanvar", "skew", "weighted_mean_variance", "zscore"};
+    "correlation", "cosine_similarity",      "kurtosis", "nanmean", "nanstd", "nansum", "nanvar",
+    "skew",        "weighted_mean_variance", "zscore"};
 
 static bool builds_op(const char *name, enum variant variant) {
     for (int i = 0; i < COUNT_OF(statistics_ops); i++)

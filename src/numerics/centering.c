@@ -193,10 +193,10 @@ static node_id finish_weighted_squares(struct rewriter *rewriter, node_id rest, 
     if (has_single_elements(rewriter)) {
         const node_id least =
             graph_binary(graph, PRIMITIVE_MULTIPLY, dot, graph_constant(graph, LEAST_SHARE_LEFT));
-        add_guard(rewriter->numerics,
-                  graph_binary(graph, PRIMITIVE_LESS, graph_unary(graph, PRIMITIVE_ABS, rest),
-                               least),
-                  NO_NODE, "far_from_mean");
+        add_guard(
+            rewriter->numerics,
+            graph_binary(graph, PRIMITIVE_LESS, graph_unary(graph, PRIMITIVE_ABS, rest), least),
+            NO_NODE, "far_from_mean");
     }
     // With no terms the offset is NaN, but the gates hide it.
     if (is_gated) {
@@ -228,7 +228,7 @@ node_id rewrite_weighted_squares(struct rewriter *rewriter, node_id id) {
         if (product_remove_all(&rest, &square) && product_remove_all(&rest, &weights) &&
             rest.count == 0 && (!is_gated || gates_every_zero(source, &weights)))
             return finish_weighted_squares(rewriter, rewriter->weighted_squares[centered.id],
-rewriter->map[total], is_gated);
+                                           rewriter->map[total], is_gated);
     }
     return NO_NODE;
 }
@@ -338,10 +338,10 @@ node_id rewrite_cross_products(struct rewriter *rewriter, node_id id) {
             return NO_NODE;
         scales[i] = rewriter->map[graph_operand(source, unit, !side)];
     }
-    const node_id dot =
-        has_offset(rewriter, values[0]) && has_offset(rewriter, values[1])
-            ? dot_about_shifts(rewriter, values[0], values[1])
-            : graph_binary(graph, PRIMITIVE_DOT, rewriter->map[values[0]], rewriter->map[values[1]]);
+    const node_id dot = has_offset(rewriter, values[0]) && has_offset(rewriter, values[1])
+                            ? dot_about_shifts(rewriter, values[0], values[1])
+                            : graph_binary(graph, PRIMITIVE_DOT, rewriter->map[values[0]],
+                                           rewriter->map[values[1]]);
     return graph_binary(graph, PRIMITIVE_MULTIPLY,
                         graph_binary(graph, PRIMITIVE_MULTIPLY, dot, scales[0]), scales[1]);
 }

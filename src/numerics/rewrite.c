@@ -96,7 +96,7 @@ struct numerics *numerics_rewrite(struct arena *arena, const struct graph *canon
                                 .is_careful = ARENA_NEW(arena, bool, canonical->count),
                                 .map = ARENA_NEW(arena, node_id, canonical->count),
                                 .squares = ARENA_NEW(arena, node_id, canonical->count),
-.weighted_squares = ARENA_NEW(arena, node_id, canonical->count)};
+                                .weighted_squares = ARENA_NEW(arena, node_id, canonical->count)};
     if (!form_is_for_tiles(form) && precision != PRECISION_DOUBLE)
         find_splits(&rewriter);
     for (node_id id = 0; id < canonical->count; id++) {

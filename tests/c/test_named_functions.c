@@ -66,9 +66,12 @@ static void check_ops_with_a_scalar(const tilerow_context *context) {
                                const tilerow_tensor *);
     } ops[] = {
         {"l2_normalize", tilerow_l2_normalize},
-        {"nanstd", tilerow_nanstd}, {"nanvar", tilerow_nanvar}, {"standardize", tilerow_standardize},
+        {"nanstd", tilerow_nanstd},
+        {"nanvar", tilerow_nanvar},
+        {"standardize", tilerow_standardize},
         {"std", tilerow_std},
-        {"variance", tilerow_variance}, {"zscore", tilerow_zscore},
+        {"variance", tilerow_variance},
+        {"zscore", tilerow_zscore},
     };
     for (size_t i = 0; i < COUNT(ops); i++) {
         twin_calls calls = start(context, ops[i].name);
@@ -106,7 +109,8 @@ static void check_the_other_ops(const tilerow_context *context) {
     calls = start(context, "cosine_similarity");
     finish(context, &calls, tilerow_cosine_similarity(context, &in[0], &in[1], &out[0]));
     calls = start(context, "weighted_mean_variance");
-    finish(context, &calls, tilerow_weighted_mean_variance(context, &in[0], &in[1], &out[0], &out[1]));
+    finish(context, &calls,
+           tilerow_weighted_mean_variance(context, &in[0], &in[1], &out[0], &out[1]));
     calls = start(context, "quantize_int8");
     finish(context, &calls, tilerow_quantize_int8(context, &in[0], &out[0], &out[1]));
     calls = start(context, "quantize_fp8");

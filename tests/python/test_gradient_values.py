@@ -73,7 +73,10 @@ def test_a_weights_gradient_has_the_same_bits_on_any_number_of_threads(rng):
 # ---- The reference itself
 
 
-@pytest.mark.parametrize("name", [name for name in REFERENCES if not name.endswith("glu") and name not in STATISTICS_NAMES])
+@pytest.mark.parametrize(
+    "name",
+    [name for name in REFERENCES if not name.endswith("glu") and name not in STATISTICS_NAMES],
+)
 def test_the_reference_agrees_with_finite_differences(name, rng):
     x, residual, direction = rng.standard_normal((3, 2, 9))
     rest = {"residual": residual} if name.startswith("add_") else {}

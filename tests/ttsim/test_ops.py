@@ -41,7 +41,9 @@ def _check(run, op, shape, format, layout, weights_layout=None, means=MEANS):
         floor = TERM_SIZES.get(op, 0)
         assert_close(results, exact, format, floor)
         if format == "bf16" and op in TENSIX_NAMES:
-            assert error_of_largest(results, exact, floor) < BF16_ERROR_TARGET, f"at a mean of {mean}"
+            assert error_of_largest(results, exact, floor) < BF16_ERROR_TARGET, (
+                f"at a mean of {mean}"
+            )
 
 
 @pytest.mark.parametrize(("op", "format", "layout"), list(_narrow_cases()))

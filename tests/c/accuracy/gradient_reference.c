@@ -262,8 +262,8 @@ static void excuse_overflows(const gradient_row *row, sized *values) {
             values[i] = exactly(NAN);
 }
 
-// With c the centred value and p its share of the weights, d_x is p * (d_mean + 2 * c * d_variance),
-// and d_weight is (c * d_mean + (c * c - variance) * d_variance) / total.
+// With c the centred value and p its share of the weights, d_x is p * (d_mean + 2 * c *
+// d_variance), and d_weight is (c * d_mean + (c * c - variance) * d_variance) / total.
 static void expect_weighted_mean_variance(const gradient_row *row, const gradient_sums *sums) {
     sized *c = sums->scratch;
     sized *p = sums->d_x;

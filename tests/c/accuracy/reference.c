@@ -284,7 +284,8 @@ static void expect_weighted_mean_variance(const exact_row *row, const expectatio
     const long double mean = weighted_mean(row, values, AS_IT_IS, scratch);
     const long double size = weighted_mean(row, values, MAGNITUDE, scratch);
     for (int round = 0; round < 3; round++) {
-        const long double offset = round == 0 ? heaviest_value(row->x, row->other, row->width) : weighted_mean(row, values, AS_IT_IS, scratch);
+        const long double offset = round == 0 ? heaviest_value(row->x, row->other, row->width)
+                                              : weighted_mean(row, values, AS_IT_IS, scratch);
         for (int64_t i = 0; i < row->width; i++)
             values[i] -= offset;
     }

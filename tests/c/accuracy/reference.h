@@ -43,7 +43,8 @@ long double gelu_argument(long double gate);
 // What quantization divides the row by: the scale, as f32 holds it.
 double scale_for(const double *x, int64_t width, double largest);
 
-// The value of the largest weight. Taking it from the row first leaves exact zeros of a constant one.
+// The value of the largest weight. Taking it from the row first leaves exact zeros of a constant
+// one.
 double heaviest_value(const double *x, const double *weights, int64_t width);
 
 // As expl, but good to 1e-16 and many times as fast. It gives 0 where the answer is under 1e-300.

@@ -56,7 +56,9 @@ static const table_line table[] = {
     {131073, 131073, 1, OFFSET_ROW, DEFAULTS, ONE_TYPE, NULL, "layer_norm softmax"},
     {131073, 131073, 1, OFFSET_ROW, WEIGHT_AND_BIAS, ONE_TYPE, "layer_norm", ""},
     {131073, 131073, 1, SUMMED_ROWS, DEFAULTS, ONE_TYPE,
-     "correlation cosine_similarity cross_entropy entropy kl_divergence kurtosis logsumexp nanvar " "skew sum variance weighted_mean_variance", "variance"},
+     "correlation cosine_similarity cross_entropy entropy kl_divergence kurtosis logsumexp nanvar "
+     "skew sum variance weighted_mean_variance",
+     "variance"},
     {4000000, 4000000, 1, OFFSET_ROW, DEFAULTS, ONE_TYPE, "layer_norm logsumexp mean_variance",
      "mean_variance"},
 
@@ -114,7 +116,7 @@ static bool give(op_call *call, const char *name, tilerow_tensor value) {
 static bool give_arguments(op_call *call, const case_inputs *inputs) {
     if (argument(call, "label"))
         give(call, "label", new_labels(inputs->rows.x));
-    if (!give_rows(call, &inputs->rows) &&         inputs->line->types == MIXED_RESIDUAL)
+    if (!give_rows(call, &inputs->rows) && inputs->line->types == MIXED_RESIDUAL)
         return false;
     switch (inputs->line->given) {
     case WEIGHT_AND_BIAS:
