@@ -14,7 +14,7 @@ def _relative(got, exact, scale):
 
 
 def error_of_largest(results, exact_results, floor=0):
-    """The worst error, over the largest exact result of its row, or over `floor` if that is more."""
+    """The worst error, over the largest exact result of its row, but at least over `floor`."""
     return max(
         float(_relative(got, exact, abs(exact).max(-1, keepdims=True, initial=floor)).max())
         for got, exact in zip(results, exact_results, strict=True)
