@@ -6,14 +6,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { REFERENCE_COUNT = 26, MOST_RESULTS = 2 };
+enum { REFERENCE_COUNT = 36, MOST_RESULTS = 2 };
 
 typedef struct exact_row {
     int64_t width;
     const double *x;      // for the add_ ops, x + residual
     const double *weight; // or NULL
     const double *bias;   // or NULL
-    const double *other;  // `target` or `up`; or NULL
+    const double *other;  // a second full tensor that is no residual; or NULL
     int64_t label;
     double label_smoothing;
     double z_loss;
@@ -42,6 +42,10 @@ long double gelu_argument(long double gate);
 
 // What quantization divides the row by: the scale, as f32 holds it.
 double scale_for(const double *x, int64_t width, double largest);
+
+// The value of the largest weight. Taking it from the row first leaves exact zeros of a constant
+// one.
+double heaviest_value(const double *x, const double *weights, int64_t width);
 
 // As expl, but good to 1e-16 and many times as fast. It gives 0 where the answer is under 1e-300.
 long double quick_exp(long double power);
