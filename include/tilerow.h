@@ -439,6 +439,7 @@ TILEROW_API tilerow_status tilerow_op_run_axis(const tilerow_context *context, c
 // The same, with rows that run along all of `axes`, or with NULL along every axis. A row is those
 // axes in C order, whatever their order in the list, and gives the bits of the same row laid out
 // densely. Per-row tensors have size 1 along each, and per-column ones have those axes' shape.
+// On a CUDA device, the axes must join into one stride in every tensor.
 TILEROW_API tilerow_status tilerow_op_run_axes(const tilerow_context *context, const tilerow_op *op,
                                                const int *axes, size_t axis_count,
                                                const tilerow_tensor *const *arguments,

@@ -62,7 +62,7 @@ def get_num_threads() -> int: ...
 class _Options(TypedDict, total=False):
     out: Any
     dtype: Any
-    axis: int
+    axis: int | tuple[int, ...] | list[int] | None
     keepdims: bool
 
 class _AddLayerNorm(Op):

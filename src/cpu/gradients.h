@@ -2,9 +2,7 @@
 #ifndef TILEROW_CPU_GRADIENTS_H
 #define TILEROW_CPU_GRADIENTS_H
 
-#include "graph/limits.h"
-
-#include <tilerow.h>
+#include "graph/graph.h"
 
 enum { NO_RESULT = -1 };
 
@@ -20,6 +18,9 @@ struct built_gradient {
 
 // Written by the generator. An op's smaller kernels come first, and the last entry has no results.
 extern const struct built_gradient built_gradients[];
+
+// As a target gets it, and with a name of its own.
+const struct graph *built_gradient_graph(struct arena *arena, const struct built_gradient *built);
 
 enum handover_part { HANDOVER_FORWARD, HANDOVER_BACKWARD };
 

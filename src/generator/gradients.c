@@ -1,8 +1,6 @@
 #include "generator/gradients.h"
 
-#include "base/text.h"
 #include "derive/derive.h"
-#include "graph/totals.h"
 #include "lang/library.h"
 #include "lang/lower.h"
 
@@ -63,18 +61,7 @@ static struct chosen_gradient choose(struct arena *arena, int builtin, int kerne
     struct gradient_request request = request_for(op, with_weights);
     struct chosen_gradient chosen = {.built = {.builtin = builtin, .kernel = kernel}};
     share_results(arena, op, &request, &chosen.built);
-
-    struct graph *gradient = derive_gradient(arena, op, &request);
-    tilerow_op_info *info = ARENA_NEW(arena, tilerow_op_info, 1);
-    *info = *gradient->info;
-    if (with_weights)
-        info->name = arena_print(arena, "%s_with_weights", info->name);
-    gradient->info = info;
-    const struct totals totals = graph_split_totals(arena, gradient);
-    if (totals.finish)
-        arena_fail(arena, TILEROW_ERROR_UNSUPPORTED,
-                   "%s needs more than one kernel, and cannot be built ahead of time", info->name);
-    chosen.graph = totals.rows;
+    chosen.graph = built_gradient_graph(arena, &chosen.built);
     return chosen;
 }
 

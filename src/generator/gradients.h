@@ -7,7 +7,7 @@
 
 struct chosen_gradient {
     struct built_gradient built;
-    const struct graph *graph; // as a target gets it, and with a name of its own
+    const struct graph *graph;
 };
 
 struct chosen_gradients {

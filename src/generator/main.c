@@ -26,22 +26,43 @@ static const char *const statistics_ops[] = {
     "correlation", "cosine_similarity",      "kurtosis", "nanmean", "nanstd", "nansum", "nanvar",
     "skew",        "weighted_mean_variance", "zscore"};
 
+// These get their kernel with rows in lanes too, as the statistics do: the first for tables, in f32
+// and f64, and the second for images, in f32 and bf16.
+static const char *const table_ops[] = {"max",     "mean", "mean_variance", "min",
+                                        "softmax", "std",  "sum",           "variance"};
+static const char *const image_ops[] = {"layer_norm", "layer_norm_gradient_with_weights"};
+
+static bool is_among(const char *name, const char *const *names, int count) {
+    for (int i = 0; i < count; i++)
+        if (strcmp(names[i], name) == 0)
+            return true;
+    return false;
+}
+
+static bool is_for_tables(enum variant variant) {
+    return variant == VARIANT_F32 || variant == VARIANT_F64;
+}
+
 static bool builds_op(const char *name, enum variant variant) {
-    for (int i = 0; i < COUNT_OF(statistics_ops); i++)
-        if (strcmp(statistics_ops[i], name) == 0)
-            return variant == VARIANT_F32 || variant == VARIANT_F64;
-    for (int i = 0; i < COUNT_OF(model_ops); i++)
-        if (strcmp(model_ops[i], name) == 0)
-            return builds_gradients(variant);
-    return true;
+    if (is_among(name, statistics_ops, COUNT_OF(statistics_ops)))
+        return is_for_tables(variant);
+    return !is_among(name, model_ops, COUNT_OF(model_ops)) || builds_gradients(variant);
+}
+
+static bool builds_twin(const char *name, enum variant variant) {
+    if (is_among(name, image_ops, COUNT_OF(image_ops)))
+        return builds_gradients(variant);
+    return is_for_tables(variant) && (is_among(name, table_ops, COUNT_OF(table_ops)) ||
+                                      is_among(name, statistics_ops, COUNT_OF(statistics_ops)));
 }
 
 // Gives its entry in the table.
 static const char *print_kernel(struct text *out, const struct graph *graph, enum variant variant) {
     const struct kernel_types types = variant_built_types(out->arena, graph, variant);
-    return variant_canonical(graph, variant) == variant
-               ? emit_kernel(out, graph, &types, KERNEL_WITH_TWIN)
-               : "{0}";
+    if (variant_canonical(graph, variant) != variant)
+        return "{0}";
+    return emit_kernel(out, graph, &types,
+                       builds_twin(graph->info->name, variant) ? KERNEL_WITH_TWIN : KERNEL_DENSE);
 }
 
 // These also get the two kernels of a handover, after those of the gradients.

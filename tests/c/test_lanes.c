@@ -54,45 +54,57 @@ static void check_shape(tilerow_context *context, const tilerow_op *op, tilerow_
     close_scope(scope);
 }
 
-static void every_built_in_op_gives_the_bits_of_dense_rows(tilerow_context *context) {
-    const bool brief = skip_if_brief("each op in all types but one");
+// On so small a call, only those have their rows in lanes that were built for it ahead of time.
+static void built_in_ops_give_the_bits_of_dense_rows(tilerow_context *context) {
     for (size_t i = 0; tilerow_builtin_name(i); i++) {
-        const tilerow_op *op = builtin(tilerow_builtin_name(i));
-        for (tilerow_dtype type = FIRST_TYPE; type <= LAST_TYPE; type++) {
-            if (brief && (i + type) % (LAST_TYPE - FIRST_TYPE + 1) != 0)
-                continue;
-            check_shape(context, op, type, 37, 23, ORDINARY_ROWS);
-            check_shape(context, op, type, 3, 611, ORDINARY_ROWS);
-        }
+        check_shape(context, builtin(tilerow_builtin_name(i)), TILEROW_F32, 37, 23, ORDINARY_ROWS);
+        check_shape(context, builtin(tilerow_builtin_name(i)), TILEROW_F32, 3, 611,
+                    SOME_ROWS_OVERFLOW);
     }
+}
+
+// A call of this size has its kernel compiled, if none was built.
+enum { MANY_ROWS = 521, WIDE = 509 };
+
+static void large_calls_of_every_built_in_op_give_them_too(void) {
+    const size_t step = skip_if_brief("most ops") ? 9 : 1;
+    for (size_t i = 0; tilerow_builtin_name(i); i++)
+        if (i % step == 0)
+            check_shape(NULL, builtin(tilerow_builtin_name(i)), i % 2 ? TILEROW_F32 : TILEROW_BF16,
+                        MANY_ROWS, WIDE, ORDINARY_ROWS);
 }
 
 static const tilerow_dtype orders[] = {TILEROW_F32, TILEROW_BF16, TILEROW_F64};
 
 // The order of summation changes at each multiple of a vector, a block and a chain.
-static void check_widths(tilerow_context *context, const tilerow_op *op) {
+static void check_widths(tilerow_context *context, const tilerow_op *op, tilerow_dtype type) {
     const int64_t step = skip_if_brief("most widths") ? 13 : 1;
-    for (size_t i = 0; i < COUNT(orders); i++)
-        for (int64_t width = 2; width < 600; width += width < 140 ? step : 7 * step)
-            check_shape(context, op, orders[i], 256 / width + 3, width, ORDINARY_ROWS);
+    for (int64_t width = 2; width < 600; width += width < 140 ? step : 7 * step)
+        check_shape(context, op, type, 256 / width + 3, width, ORDINARY_ROWS);
 }
 
 static void every_width_is_summed_in_the_order_of_a_dense_row(tilerow_context *context) {
-    check_widths(context, builtin("mean_variance"));
-    check_widths(context, builtin("logsumexp"));
+    check_widths(context, builtin("layer_norm"), TILEROW_F32);
+    check_widths(context, builtin("layer_norm"), TILEROW_BF16);
+    check_widths(context, builtin("mean_variance"), TILEROW_F64);
+    check_widths(context, builtin("softmax"), TILEROW_F32);
 }
 
-static void a_sum_in_f64_is_taken_in_the_order_of_a_dense_row(tilerow_context *context) {
-    check_widths(context, compile("def gapped(x, m):\n"
-                                  "    centre = sum(x * m) / sum(m)\n"
-                                  "    return (x - centre) * m, centre, sum(x * m * x)\n"));
+// The sums of its mean have f64 partial results, and the last sum has f32 ones.
+static void a_wide_sum_is_taken_in_the_order_of_a_dense_row(tilerow_context *context) {
+    const tilerow_op *op = compile("def masked(x, m):\n"
+                                   "    return (x - sum(x * m) / sum(m)) * m, sum(x * m * x)\n");
+    check_widths(context, op, TILEROW_BF16);
+    if (!skip_if_brief("f32"))
+        check_widths(context, op, TILEROW_F32);
 }
 
 static void threads_share_a_tall_table_by_segments(tilerow_context *context) {
     for (int threads = 1; threads <= 3; threads += 2) {
         CHECK_OK(tilerow_context_set_threads(context, threads));
-        for (size_t i = 0; i < COUNT(orders); i++)
-            check_shape(context, builtin("standardize"), orders[i], 5, 70001, ORDINARY_ROWS);
+        check_shape(context, builtin("softmax"), TILEROW_F32, 5, 70001, ORDINARY_ROWS);
+        check_shape(context, builtin("layer_norm"), TILEROW_BF16, 5, 33000, ORDINARY_ROWS);
+        check_shape(context, builtin("variance"), TILEROW_F64, 5, 32771, ORDINARY_ROWS);
         check_shape(context, builtin("max"), TILEROW_F32, 2, 16385, ORDINARY_ROWS);
         check_shape(context, builtin("layer_norm"), TILEROW_F32, 3, 33000, SOME_ROWS_OVERFLOW);
     }
@@ -107,7 +119,7 @@ static void a_wide_table_is_cut_into_strips(tilerow_context *context) {
 // One row each is summed again about a better mean, is probed, and is redone.
 static void a_few_hard_rows_among_many_get_their_own_passes(tilerow_context *context) {
     enum { ROWS = 250, WIDTH = 300 };
-    const op_call call = sample_call(builtin("standardize"), TILEROW_F32, ROWS, WIDTH);
+    const op_call call = sample_call(builtin("layer_norm"), TILEROW_F32, ROWS, WIDTH);
     const tilerow_tensor x = fill_random(call.arguments[0], 3, 0, 1);
     fill_random(slice(slice(x, 0, 17, 1, 1), 1, 0, 64, 1), 4, 1000, 1);
     fill_random(slice(x, 0, 100, 1, 1), 5, 7, 0);
@@ -127,32 +139,33 @@ static void the_sign_of_a_zero_maximum_is_that_of_the_dense_row(tilerow_context 
 
 static void full_arguments_may_be_broadcast_either_way(tilerow_context *context) {
     for (int axis = 0; axis < 2; axis++) {
-        op_call call = sample_call(builtin("add_rms_norm"), TILEROW_F32, 21, 300);
+        op_call call = sample_call(builtin("weighted_mean_variance"), TILEROW_F32, 21, 300);
         call.arguments[1].strides[axis] = 0;
         call.arguments[1].strides[!axis] = 1;
         check_call(context, call);
     }
-    op_call call = sample_call(builtin("add_rms_norm"), TILEROW_BF16, 21, 300);
+    op_call call = sample_call(builtin("weighted_mean_variance"), TILEROW_F64, 21, 300);
     call.arguments[1] = new_number(0.5);
     check_call(context, call);
 }
 
-// So large that a built-in op is compiled for the type, and does not copy it.
 static void integers_are_read_where_they_lie(tilerow_context *context) {
     static const tilerow_dtype types[] = {TILEROW_U8, TILEROW_I32, TILEROW_I64};
     for (size_t i = 0; i < COUNT(types) && !(i > 0 && skip_if_brief("the long integers")); i++) {
-        const tilerow_tensor x = new_matrix(types[i], 1031, 1021);
+        const tilerow_tensor x = new_matrix(types[i], MANY_ROWS, WIDE);
         op_call call = new_call(builtin("mean"), fill_random(x, i, 100, i > 0 ? 2e9 : 100));
-        call.outputs[0] = new_matrix(TILEROW_F64, 1031, 1);
+        call.outputs[0] = new_matrix(TILEROW_F64, MANY_ROWS, 1);
         if (CHECK_OK(run(context, &call)))
             CHECK_SAME_RESULTS(context, in_lanes(call, 0), &call);
     }
 }
 
-static void check_gradient(tilerow_context *context, const char *name) {
+static void sums_across_rows_keep_their_bits(tilerow_context *context) {
+    CHECK_OK(tilerow_context_set_threads(context, 2));
     tilerow_op *gradient = NULL;
-    REQUIRE(tilerow_op_gradient(builtin(name), NULL, 0, &gradient) == TILEROW_OK);
-    for (size_t i = 0; i < COUNT(orders); i++) {
+    REQUIRE(tilerow_op_gradient(builtin("layer_norm"), NULL, 0, &gradient) == TILEROW_OK);
+    for (size_t i = 0; i < COUNT(orders) && !(orders[i] == TILEROW_F64 && skip_if_brief("f64"));
+         i++) {
         check_shape(context, gradient, orders[i], 7, 333, ORDINARY_ROWS);
         check_shape(context, gradient, orders[i], 301, 37, ORDINARY_ROWS);
         check_shape(context, gradient, orders[i], 70, 19, SOME_ROWS_OVERFLOW);
@@ -161,25 +174,31 @@ static void check_gradient(tilerow_context *context, const char *name) {
     tilerow_op_free(gradient);
 }
 
-static void gradients_and_their_sums_across_rows_keep_their_bits(tilerow_context *context) {
-    CHECK_OK(tilerow_context_set_threads(context, 2));
-    check_gradient(context, "layer_norm");
-    if (!skip_if_brief("the gradient of softmax"))
-        check_gradient(context, "softmax");
+static void a_large_call_of_a_built_in_gradient_keeps_its_bits(void) {
+    static const char *const names[] = {"softmax", "rms_norm", "cross_entropy"};
+    for (size_t i = 0; i < COUNT(names) && !(i > 0 && skip_if_brief("the other gradients")); i++) {
+        tilerow_op *gradient = NULL;
+        REQUIRE(tilerow_op_gradient(builtin(names[i]), (const char *[]){"x"}, 1, &gradient) ==
+                TILEROW_OK);
+        check_shape(NULL, gradient, TILEROW_F32, MANY_ROWS, WIDE, ORDINARY_ROWS);
+        tilerow_op_free(gradient);
+    }
 }
 
 int main(int argc, char **argv) {
     const test tests[] = {
-        TEST_ON_EACH_ISA(every_built_in_op_gives_the_bits_of_dense_rows),
+        TEST_ON_EACH_ISA(built_in_ops_give_the_bits_of_dense_rows),
+        TEST(large_calls_of_every_built_in_op_give_them_too),
         TEST_ON_EACH_ISA(every_width_is_summed_in_the_order_of_a_dense_row),
-        TEST_ON_EACH_ISA(a_sum_in_f64_is_taken_in_the_order_of_a_dense_row),
+        TEST_ON_EACH_ISA(a_wide_sum_is_taken_in_the_order_of_a_dense_row),
         TEST_ON_EACH_ISA(threads_share_a_tall_table_by_segments),
         TEST_ON_EACH_ISA(a_wide_table_is_cut_into_strips),
         TEST_ON_EACH_ISA(a_few_hard_rows_among_many_get_their_own_passes),
         TEST_ON_EACH_ISA(the_sign_of_a_zero_maximum_is_that_of_the_dense_row),
         TEST_ON_EACH_ISA(full_arguments_may_be_broadcast_either_way),
         TEST_ON_EACH_ISA(integers_are_read_where_they_lie),
-        TEST_ON_EACH_ISA(gradients_and_their_sums_across_rows_keep_their_bits),
+        TEST_ON_EACH_ISA(sums_across_rows_keep_their_bits),
+        TEST(a_large_call_of_a_built_in_gradient_keeps_its_bits),
     };
     return run_tests(tests, COUNT(tests), argc, argv);
 }

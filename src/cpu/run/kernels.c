@@ -16,7 +16,7 @@ enum {
     LARGEST_SOURCE_BYTES = 500000,
     // Each exp or the like is one short line of that source, but is inlined several times over.
     MOST_COSTLY_VALUES = 256,
-    LEAST_ELEMENTS_TO_COMPILE_FOR = 1 << 20
+    LEAST_ELEMENTS_TO_COMPILE_FOR = 1 << 18
 };
 
 // What tells an op's kernels apart.
@@ -24,6 +24,9 @@ struct kernel_key {
     tilerow_isa isa;
     bool in_lanes;
     struct kernel_types types;
+    // Not NULL for the twin of a covering kernel, which has that kernel's types.
+    const struct built_gradient *cover;
+    enum variant cover_variant;
 };
 
 // A compiled kernel; or, with no kernel, why there is none.
@@ -55,14 +58,18 @@ static void check_costly_values(struct arena *arena, const struct graph *graph) 
 // The dense kernel's size decides for both forms, so that the bits do not depend on the strides.
 static void build_kernel(struct arena *arena, void *argument) {
     struct build *build = argument;
-    check_costly_values(arena, build->graph);
-    build->object.source = emit_loadable_file(arena, build->graph, &build->key->types, false);
+    const struct kernel_key *key = build->key;
+    const struct graph *graph = key->cover ? built_gradient_graph(arena, key->cover) : build->graph;
+    const struct kernel_types types =
+        key->cover ? variant_built_types(arena, graph, key->cover_variant) : key->types;
+    check_costly_values(arena, graph);
+    build->object.source = emit_loadable_file(arena, graph, &types, false);
     if (strlen(build->object.source) > LARGEST_SOURCE_BYTES)
         arena_fail(arena, TILEROW_ERROR_UNSUPPORTED,
                    "its kernel would be %zu bytes of C, and above %d the C compiler takes too long",
                    strlen(build->object.source), LARGEST_SOURCE_BYTES);
-    if (build->key->in_lanes)
-        build->object.source = emit_loadable_file(arena, build->graph, &build->key->types, true);
+    if (key->in_lanes)
+        build->object.source = emit_loadable_file(arena, graph, &types, true);
     shared_object_load(arena, &build->object);
 }
 
@@ -128,7 +135,8 @@ void cpu_kernels_release(struct cpu_kernels *kernels) {
 }
 
 static bool is_same_key(const struct kernel_key *a, const struct kernel_key *b) {
-    return a->isa == b->isa && a->in_lanes == b->in_lanes &&
+    return a->isa == b->isa && a->in_lanes == b->in_lanes && a->cover == b->cover &&
+           a->cover_variant == b->cover_variant &&
            memcmp(&a->types, &b->types, sizeof a->types) == 0;
 }
 
@@ -167,15 +175,6 @@ static const struct kernel *find_built(const struct cpu_kernels *kernels, tilero
     return isa_builtin_kernel(isa, variant, index);
 }
 
-const struct kernel *cpu_find_covering_kernel(const struct cpu_kernels *kernels, tilerow_isa isa,
-                                              const struct layout *layout) {
-    if (!kernels->cover.built)
-        return NULL;
-    const enum variant variant = kernels->canonical_variants[choose_variant(layout)];
-    return find_built(kernels, isa_canonical(isa, variant), variant, kernels->cover.built->kernel,
-                      layout);
-}
-
 // NULL only when memory runs out.
 static const struct loaded_kernel *find_or_load(struct cpu_kernels *kernels,
                                                 const struct kernel_key *key) {
@@ -186,11 +185,30 @@ static const struct loaded_kernel *find_or_load(struct cpu_kernels *kernels,
     return built ? add_loaded(kernels, built) : NULL;
 }
 
-// A kernel that was built ahead of time has its own types, and others reach it through transposed
-// copies. The bits are the same, so only a large call is worth waiting for a compiler.
+// A kernel that was built ahead of time may have no twin with rows in lanes, or none for the call's
+// types. Transposed copies give the same bits, so only a large call is worth waiting for a
+// compiler.
 static bool may_gain_by_compiling(const struct kernel *built, const struct layout *layout) {
     return layout->rows * layout->width >= LEAST_ELEMENTS_TO_COMPILE_FOR &&
-           !suits_lanes(layout, built->formats);
+           !(built->in_lanes && suits_lanes(layout, built->formats));
+}
+
+const struct kernel *cpu_find_covering_kernel(struct cpu_kernels *kernels, tilerow_isa isa,
+                                              const struct layout *layout) {
+    const struct built_gradient *cover = kernels->cover.built;
+    if (!cover)
+        return NULL;
+    const enum variant variant = kernels->canonical_variants[choose_variant(layout)];
+    isa = isa_canonical(isa, variant);
+    const struct kernel *built = find_built(kernels, isa, variant, cover->kernel, layout);
+    if (!built || layout->rows * layout->width < LEAST_ELEMENTS_TO_COMPILE_FOR || built->in_lanes)
+        return built;
+    struct layout covering;
+    cover_layout(&kernels->cover, layout, &covering);
+    const struct kernel_key key = {isa, true, .cover = cover, variant};
+    const struct loaded_kernel *twin =
+        suits_lanes(&covering, built->formats) ? find_or_load(kernels, &key) : NULL;
+    return twin && twin->kernel ? twin->kernel : built;
 }
 
 tilerow_status cpu_find_kernel(struct cpu_kernels *kernels, tilerow_isa isa,
@@ -205,9 +223,9 @@ tilerow_status cpu_find_kernel(struct cpu_kernels *kernels, tilerow_isa isa,
     if (built && !may_gain_by_compiling(built, layout))
         return TILEROW_OK;
     const struct kernel_types types = choose_types(kernels->graph, layout, variant);
-    struct kernel_key key = {isa, true, types_for_lanes(types, layout)};
+    struct kernel_key key = {isa, true, .types = types_for_lanes(types, layout)};
     if (!suits_lanes(layout, key.types.formats))
-        key = (struct kernel_key){isa, false, types};
+        key = (struct kernel_key){isa, false, .types = types};
     if (built && !key.in_lanes)
         return TILEROW_OK;
     const struct loaded_kernel *found = find_or_load(kernels, &key);

@@ -28,7 +28,7 @@ int handover_position(int builtin, enum handover_part part);
 void cpu_kernels_release(struct cpu_kernels *kernels);
 
 // NULL unless the op has a cover, and this build has the cover's kernel for the call's types.
-const struct kernel *cpu_find_covering_kernel(const struct cpu_kernels *kernels, tilerow_isa isa,
+const struct kernel *cpu_find_covering_kernel(struct cpu_kernels *kernels, tilerow_isa isa,
                                               const struct layout *layout);
 
 // Gives NULL, and sets `warning`, where a kernel cannot be built.
