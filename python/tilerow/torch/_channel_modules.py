@@ -40,3 +40,33 @@ class ChannelsFirstLayerNorm(nn.LayerNorm):
             return super().forward(input.movedim(1, -1)).movedim(-1, 1)
         result: Tensor = tr.layer_norm(input, self.weight, self.bias, self.eps, axis=1)
         return result
+
+
+class ChannelsLastResultLayerNorm(ChannelsFirstLayerNorm):
+    """Stands in for a norm that moves the channels last and back, as ConvNeXt's does.
+
+    Its result has them last in memory whatever the input, and the layers after it count on that.
+    """
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.movedim(1, -1).contiguous().movedim(-1, 1))
+
+
+class PromotingLayerNorm(ChannelsFirstLayerNorm):
+    """Stands in for a norm that is spelled out in Python, as ViTDet's is.
+
+    Its result's type is that of the input times the weight.
+    """
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.to(torch.promote_types(input.dtype, self.weight.dtype)))
+
+
+class ActivatedGroupNorm(GroupNorm):
+    """Stands in for a group norm that then calls its children, as BiT's calls an activation."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        result = super().forward(input)
+        for child in self.children():
+            result = child(result)
+        return result

@@ -1,14 +1,14 @@
 """Group norm as autograd, torch.func and the tracers see it.
 
-The steps of _group_steps.py have a first derivative only. All else goes to a composition of
-`standardize` and PyTorch's ops. Tracers see the steps as the custom op tilerow::group_norm.
+The steps of _group_steps.py have a first derivative only, so all else goes to a composition of
+ordinary ops. Tracers see the steps as the custom op tilerow::group_norm.
 """
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -17,9 +17,11 @@ from torch._prims_common import suggest_memory_format
 
 import tilerow as tr
 from tilerow._torch import batches, function
-from tilerow.torch import _group_steps
+from tilerow.torch import _group_ops, _group_steps
 
-_FEWEST_POSITIONS = 16
+# With fewer positions, the steps spend more on a channel's own values than on its elements.
+_FEWEST_POSITIONS = 32
+_FEWEST_POSITIONS_CHANNELS_LAST = 8
 
 
 def _has_channels_last(x: Tensor) -> bool:
@@ -29,9 +31,9 @@ def _has_channels_last(x: Tensor) -> bool:
     return suggest_memory_format(x) != torch.contiguous_format
 
 
-def _in_format(x: Tensor, has_channels_last: bool) -> Tensor:
+def _in_format_of(x: Tensor, y: Tensor) -> Tensor:
     # Under vmap, `contiguous` takes no memory format.
-    return x.movedim(1, -1).contiguous().movedim(-1, 1) if has_channels_last else x.contiguous()
+    return y.movedim(1, -1).contiguous().movedim(-1, 1) if _has_channels_last(x) else y.contiguous()
 
 
 def _dense(x: Tensor) -> Tensor:
@@ -40,13 +42,13 @@ def _dense(x: Tensor) -> Tensor:
         or x.is_contiguous(memory_format=torch.channels_last)
         or x.is_contiguous(memory_format=torch.channels_last_3d)
     )
-    return x if is_dense else _in_format(x, _has_channels_last(x))
+    return (x if is_dense else _in_format_of(x, x)).resolve_neg()
 
 
 def _composed(
     x: Tensor, weight: Tensor | None, bias: Tensor | None, groups: int, eps: float
 ) -> Tensor:
-    """From a built-in op, so that it needs no C compiler and has every derivative."""
+    """From a built-in op, so that it needs no C compiler."""
     wide = torch.promote_types(x.dtype, torch.float32)
     rows = x.contiguous().to(wide).view(x.shape[0], groups, -1)
     y: Tensor = tr.standardize(rows, eps).view(x.shape)
@@ -55,23 +57,42 @@ def _composed(
         y = y * weight.to(wide).view(by_channel)
     if bias is not None:
         y = y + bias.to(wide).view(by_channel)
-    return _in_format(y.to(x.dtype), _has_channels_last(x))
+    return _in_format_of(x, y.to(x.dtype))
+
+
+def _by_whole_groups(
+    x: Tensor, weight: Tensor | None, bias: Tensor | None, groups: int, eps: float
+) -> Tensor:
+    """As one op, for which the parameters are made as large as a sample."""
+    positions = math.prod(x.shape[2:])
+
+    def repeated(parameter: Tensor | None) -> Tensor | None:
+        if parameter is None:
+            return None
+        # Its gradient is a sum over the positions, whose terms must not be rounded to 16 bits.
+        wide = parameter.to(dtype=torch.promote_types(x.dtype, torch.float32))
+        return wide.view(-1, 1).expand(-1, positions).contiguous().view(groups, -1)
+
+    rows = x.contiguous().view(x.shape[0], groups, -1)
+    y = _group_ops.whole_groups(rows, repeated(weight), repeated(bias), eps)
+    return _in_format_of(x, y.view(x.shape))
 
 
 def _composed_gradients(ctx: Any, inputs: Sequence[Any], d_y: Tensor) -> list[Tensor | None]:
     is_recorded, needed = torch.is_grad_enabled(), ctx.needs_input_grad[:3]
     with torch.enable_grad():
         # Through views, or a weight that x was made from would count twice.
-        x, weight, bias = views = [each if each is None else each.view_as(each) for each in inputs]
+        views: list[Any] = [each if each is None else each.view_as(each) for each in inputs]
+        x, weight, bias = views
         y = _composed(x, weight, bias, ctx.groups, ctx.eps)
     leaves = list(itertools.compress(views, needed))
     found = iter(torch.autograd.grad(y, leaves, d_y, create_graph=is_recorded))
     return [next(found) if is_needed else None for is_needed in needed]
 
 
-def _setup_context(ctx: Any, inputs: Sequence[Any], output: tuple[Tensor, Tensor]) -> None:
+def _save(ctx: Any, inputs: Sequence[Any], kept: Tensor) -> None:
     x, weight, bias, ctx.groups, ctx.eps = inputs
-    ctx.save_for_backward(x, weight, bias, output[1])
+    ctx.save_for_backward(x, weight, bias, kept)
 
 
 def _backward(ctx: Any, d_y: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
@@ -79,29 +100,28 @@ def _backward(ctx: Any, d_y: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
     if torch.is_grad_enabled() or function.is_transformed() or batches.has_hidden_batch(d_y):
         return *_composed_gradients(ctx, (x, weight, bias), d_y), None, None
     needs_d_x, needs_d_weight, needs_d_bias = ctx.needs_input_grad[:3]
-    run: Callable[..., tuple[Tensor, Tensor]] = _run_backward
-    if function.needs_custom_op((x, d_y)):
-        run = torch.ops.tilerow.group_norm_backward
+    is_seen = function.needs_custom_op((x, d_y))
+    run = torch.ops.tilerow.group_norm_backward if is_seen else _run_backward
     d_x, totals = run(x, weight, kept, d_y, ctx.eps, needs_d_x)
     return (
         d_x if needs_d_x else None,
-        totals[0].to(weight.dtype) if needs_d_weight else None,
-        totals[1].to(bias.dtype) if needs_d_bias else None,
+        totals[0].to(dtype=weight.dtype) if needs_d_weight else None,
+        totals[1].to(dtype=bias.dtype) if needs_d_bias else None,
         None,
         None,
     )
 
 
 def _run(x: Tensor, *rest: Any) -> tuple[Tensor, Tensor]:
-    return _group_steps.forward(_dense(x), *rest)
+    y, kept = _group_steps.forward(_dense(x), *rest)
+    return y, torch.from_numpy(kept)
 
 
 def _run_backward(
-    x: Tensor, weight: Tensor | None, kept: Tensor, d_y: Tensor, *rest: Any
+    x: Tensor, weight: Tensor | None, kept: Tensor, *rest: Any
 ) -> tuple[Tensor, Tensor]:
-    if d_y.layout is not torch.strided:
-        d_y = d_y.to_dense()
-    return _group_steps.backward(_dense(x), weight, kept, d_y, *rest)
+    d_x, totals = _group_steps.backward(_dense(x), weight, kept.detach().numpy(), *rest)
+    return x.new_empty(0) if d_x is None else d_x, totals
 
 
 class _GroupNorm(torch.autograd.Function):
@@ -109,9 +129,9 @@ class _GroupNorm(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, *inputs: Any) -> Tensor:
-        output = _run(*inputs)
-        _setup_context(ctx, inputs, output)
-        return output[0]
+        y, kept = _run(*inputs)
+        _save(ctx, inputs, kept)
+        return y
 
     backward = staticmethod(_backward)
 
@@ -122,33 +142,33 @@ _record = super(torch.autograd.Function, _GroupNorm).apply
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
 def _can_compile() -> bool:
-    return _group_steps.can_compile()
+    return _group_ops.can_compile()
 
 
 def group_norm(
     x: Tensor, weight: Tensor | None, bias: Tensor | None, groups: int, eps: float
 ) -> Tensor:
     """For a CPU tensor that is not empty, and whose channels fit the other arguments."""
-    if (
-        # The steps owe their accuracy to a type that is wider than the elements'.
-        x.dtype == torch.float64
-        or math.prod(x.shape[2:]) < _FEWEST_POSITIONS
-        or function.is_transformed()
-        or not _can_compile()
-    ):
-        return _composed(x, weight, bias, groups, eps)
+    arguments = (x, weight, bias, groups, float(eps))
+    if function.is_transformed() or not _can_compile():
+        return _composed(*arguments)
+    fewest = _FEWEST_POSITIONS if x.is_contiguous() else _FEWEST_POSITIONS_CHANNELS_LAST
+    # The steps owe their accuracy to a type that is wider than the elements'.
+    if x.dtype == torch.float64 or math.prod(x.shape[2:]) < fewest:
+        return _by_whole_groups(*arguments)
     result: Tensor
     if function.needs_custom_op([each for each in (x, weight, bias) if each is not None]):
-        result = torch.ops.tilerow.group_norm(x, weight, bias, groups, eps)[0]
+        result = torch.ops.tilerow.group_norm(*arguments)[0]
     elif torch.is_grad_enabled():
-        result = _record(x, weight, bias, groups, eps)
+        result = _record(*arguments)
     else:
-        result = _run(x, weight, bias, groups, eps)[0]
+        result = _group_steps.forward(_dense(x), *arguments[1:])[0]
     return result
 
 
 def _fake(x: Tensor, weight: Any, bias: Any, groups: int, eps: float) -> tuple[Tensor, Tensor]:
-    return torch.empty_like(_dense(x)), _group_steps.new_kept(x, groups)
+    shape = (_group_steps.KEPT_COUNT, x.shape[0], groups, x.shape[1] // groups, 1)
+    return torch.empty_like(_dense(x)), x.new_empty(shape, dtype=torch.float64)
 
 
 def _fake_backward(x: Tensor, *rest: Any) -> tuple[Tensor, Tensor]:
@@ -157,9 +177,9 @@ def _fake_backward(x: Tensor, *rest: Any) -> tuple[Tensor, Tensor]:
     return d_x, x.new_empty((2, x.shape[1]), dtype=torch.float64)
 
 
-def _setup_traced_context(ctx: Any, inputs: Sequence[Any], output: tuple[Tensor, Tensor]) -> None:
+def _setup_context(ctx: Any, inputs: Sequence[Any], output: tuple[Tensor, Tensor]) -> None:
     ctx.mark_non_differentiable(output[1])
-    _setup_context(ctx, inputs, output)
+    _save(ctx, inputs, output[1])
 
 
 # The results' strides follow those of x, so those must be the ones that were traced.
@@ -170,11 +190,9 @@ torch.library.define(
     "(Tensor x, Tensor? weight, Tensor? bias, int groups, float eps) -> (Tensor, Tensor)",
     tags=_TAGS,
 )
-torch.library.impl("tilerow::group_norm", "default", torch.no_grad()(_run))
+torch.library.impl("tilerow::group_norm", "default", _run)
 torch.library.register_fake("tilerow::group_norm", _fake)
-torch.library.register_autograd(
-    "tilerow::group_norm", _backward, setup_context=_setup_traced_context
-)
+torch.library.register_autograd("tilerow::group_norm", _backward, setup_context=_setup_context)
 
 torch.library.define(
     "tilerow::group_norm_backward",
@@ -182,5 +200,5 @@ torch.library.define(
     "-> (Tensor, Tensor)",
     tags=_TAGS,
 )
-torch.library.impl("tilerow::group_norm_backward", "default", torch.no_grad()(_run_backward))
+torch.library.impl("tilerow::group_norm_backward", "default", _run_backward)
 torch.library.register_fake("tilerow::group_norm_backward", _fake_backward)

@@ -14,23 +14,33 @@ from tilerow.torch._modules import LayerNorm, RMSNorm
 
 def find_difference(original: nn.Module, replacement: LayerNorm | RMSNorm) -> str | None:
     """How the two behave differently, or None. Only copies of them run."""
+    shape = replacement.normalized_shape
     with probing():
-        return _Probe(original, replacement).find_difference()
+        scales = torch.tensor(telling_scales(replacement.eps)).view(-1, *[1] * len(shape))
+        return Probe(original, replacement, scales, (2, len(scales), *shape)).find_difference()
 
 
-class _Probe:
-    def __init__(self, original: nn.Module, replacement: LayerNorm | RMSNorm) -> None:
+def telling_scales(eps: float | None) -> list[float]:
+    """Only rows near sqrt(eps) show where eps goes, and only large ones show clamps."""
+    return [1.0, 100.0, 1e-3, math.sqrt(abs(eps or 1e-7))]
+
+
+class Probe:
+    """Both modules on one random input of this shape, times `scales`."""
+
+    def __init__(
+        self, original: nn.Module, replacement: nn.Module, scales: Tensor, shape: tuple[int, ...]
+    ) -> None:
         self.original = copy.deepcopy(original)
         self.replacement = copy.deepcopy(replacement)
         self.generator = torch.Generator().manual_seed(0)
-        shape = replacement.normalized_shape
         # A model's own weights may be all ones or zeros, which would hide how they are applied.
-        self.parameters = {name: self.random(shape) for name, _ in replacement.named_parameters()}
-        # Only rows near sqrt(eps) show where eps goes. Large ones show clamps, and the offset shows
-        # whether the mean is subtracted.
-        scales = [1.0, 100.0, 1e-3, math.sqrt(abs(replacement.eps or 1e-7))]
-        self.scales = torch.tensor(scales).view(-1, *[1] * len(shape))
-        self.rows = self.random((2, len(scales), *shape)) + 0.5
+        self.parameters = {
+            name: self.random(each.shape) for name, each in replacement.named_parameters()
+        }
+        self.scales = scales
+        # The offset shows whether the mean is subtracted.
+        self.rows = self.random(shape) + 0.5
 
     def random(self, shape: tuple[int, ...]) -> Tensor:
         return torch.rand(shape, generator=self.generator, dtype=torch.float32) * 4 - 2
@@ -38,6 +48,7 @@ class _Probe:
     def find_difference(self) -> str | None:
         for training in (False, True):
             self.original.train(training)
+            self.replacement.train(training)
             if difference := self.compare_in_f32():
                 return difference
         for input_type, weight_type in itertools.product(FLOAT_TYPES, repeat=2):

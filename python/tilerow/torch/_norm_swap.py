@@ -1,15 +1,17 @@
 """Choosing the module that can stand in for a norm, and going back to the norm."""
 
 import re
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from torch import nn
 from torch.nn.utils import parametrize
 
-from tilerow.torch import _transformers
+from tilerow.torch import _channel_probe, _channel_swap, _norm_probe, _transformers
+from tilerow.torch._channel_modules import ChannelsFirstLayerNorm, GroupNorm
 from tilerow.torch._comparison import HOOK_TABLES, NoReplacementError, is_wrapped, takes_one_input
 from tilerow.torch._inputs import FLOAT_TYPES
 from tilerow.torch._modules import LayerNorm, RMSNorm
-from tilerow.torch._norm_probe import find_difference
 
 _NORM_NAME = re.compile("(layer|rms)_?norm", re.IGNORECASE)
 _ORIGINAL = "_tilerow_original"
@@ -17,23 +19,34 @@ _ORIGINAL = "_tilerow_original"
 _OWN_ATTRIBUTES = (_ORIGINAL, "normalized_shape", "elementwise_affine", "eps")
 
 
-def is_foreign_norm(module: nn.Module) -> bool:
-    """Whether this looks like a layer norm or an RMS norm, and is not yet tilerow's."""
+def is_foreign_norm(module: nn.Module, *, channel_norms: bool) -> bool:
+    """Whether this looks like a norm of a kind that is asked for, and is not yet tilerow's."""
     if isinstance(module, (nn.LayerNorm, nn.RMSNorm)):
-        return not isinstance(module, (LayerNorm, RMSNorm))
+        return not isinstance(module, (LayerNorm, RMSNorm, ChannelsFirstLayerNorm))
+    if channel_norms and isinstance(module, nn.GroupNorm):
+        return not isinstance(module, GroupNorm)
     # Whole blocks are named after their norms too, as in Wav2Vec2EncoderStableLayerNorm.
     is_leaf = parametrize.is_parametrized(module) or not any(True for _ in module.children())
     return is_leaf and _NORM_NAME.search(type(module).__name__) is not None
 
 
-def replacement_for(norm: nn.Module) -> nn.Module:
+def replacement_for(norm: nn.Module, *, channel_norms: bool) -> nn.Module:
     """A module of tilerow's that behaves as `norm` does, and shares its parameters."""
     if obstacle := _find_obstacle(norm):
         raise NoReplacementError(obstacle)
+    candidates: Sequence[Any]
+    probe: Callable[[nn.Module, Any], str | None]
+    if channel_norms and _channel_swap.may_have_channels(norm):
+        candidates, probe = (
+            _channel_swap.candidates(norm, _eps_of(norm)),
+            _channel_probe.find_difference,
+        )
+    else:
+        candidates, probe = _candidates(norm), _norm_probe.find_difference
     differences = []
-    for candidate in _candidates(norm):
+    for candidate in candidates:
         _adopt_state(candidate, norm)
-        difference = find_difference(norm, candidate)
+        difference = probe(norm, candidate)
         if difference is None:
             # With one table for both, the norm never keeps a parameter that has been replaced.
             candidate._parameters = norm._parameters
@@ -66,6 +79,13 @@ def _eps_name(norm: nn.Module) -> str:
     return "variance_epsilon" if hasattr(norm, "variance_epsilon") else "eps"
 
 
+def _eps_of(norm: nn.Module) -> float:
+    eps = getattr(norm, _eps_name(norm), None)
+    if not isinstance(eps, (int, float)):
+        raise NoReplacementError("it has no number called variance_epsilon or eps")
+    return float(eps)
+
+
 def _find_obstacle(norm: nn.Module) -> str | None:
     """What a swap would lose that no probe can show."""
     if parametrize.is_parametrized(norm):
@@ -76,9 +96,6 @@ def _find_obstacle(norm: nn.Module) -> str | None:
         return "its forward has been wrapped or compiled"
     if type(norm).__call__ is not nn.Module.__call__:
         return "it has its own __call__"
-    for base in (nn.LayerNorm, nn.RMSNorm):
-        if isinstance(norm, base) and type(norm).forward is not base.forward:
-            return f"it is a subclass of nn.{base.__name__} with its own forward"
     if not takes_one_input(norm):
         return "its forward takes more than the input"
     for name, parameter in norm.named_parameters():
@@ -91,6 +108,9 @@ def _find_obstacle(norm: nn.Module) -> str | None:
 
 def _candidates(norm: nn.Module) -> list[LayerNorm | RMSNorm]:
     """The modules that might do, likeliest first, with parameters that hold no memory."""
+    for base in (nn.LayerNorm, nn.RMSNorm):
+        if isinstance(norm, base) and type(norm).forward is not base.forward:
+            raise NoReplacementError(f"it is a subclass of nn.{base.__name__} with its own forward")
     if isinstance(norm, nn.LayerNorm):
         affine, bias = norm.weight is not None, norm.bias is not None
         return [LayerNorm(list(norm.normalized_shape), norm.eps, affine, bias, device="meta")]
@@ -100,21 +120,18 @@ def _candidates(norm: nn.Module) -> list[LayerNorm | RMSNorm]:
     weight = getattr(norm, "weight", None)
     if not isinstance(weight, nn.Parameter) or weight.ndim != 1:
         raise NoReplacementError("it has no weight of one dimension")
-    eps = getattr(norm, _eps_name(norm), None)
-    if not isinstance(eps, (int, float)):
-        raise NoReplacementError("it has no number called variance_epsilon or eps")
-    return [kind(len(weight), float(eps), device="meta") for kind in _transformers.KINDS]
+    return [kind(len(weight), _eps_of(norm), device="meta") for kind in _transformers.KINDS]
 
 
 def _adopt_state(candidate: nn.Module, norm: nn.Module) -> None:
     parameters = dict(norm.named_parameters())
     wanted = candidate.state_dict().keys()
-    extras = [*norm.buffers(), *norm.children()]
+    extras = [*norm.buffers(), *(set(norm.children()) - set(candidate.children()))]
     if extras or parameters.keys() != wanted or norm.state_dict().keys() != wanted:
         raise NoReplacementError("it holds other state than tilerow's module would")
     for name, parameter in parameters.items():
         setattr(candidate, name, parameter)
-    candidate.train(norm.training)
+    candidate.training = norm.training
     # Libraries leave marks on modules, such as one that says the weights are loaded.
     for name, value in vars(norm).items():
         if not hasattr(candidate, name):

@@ -1,5 +1,6 @@
 """Walking a model, and swapping its parts for tilerow's or back."""
 
+import functools
 from collections.abc import Callable
 
 from torch import nn
@@ -66,11 +67,14 @@ class _Walk:
         return PatchReport(norms + mlps + losses, self.left, mlps, losses)
 
 
-def patch(model: nn.Module, *, mlp: bool = False, loss: bool = False) -> PatchReport:
+def patch(
+    model: nn.Module, *, mlp: bool = False, loss: bool = False, channel_norms: bool = False
+) -> PatchReport:
     """Swap a model's layer norms and RMS norms for tilerow's, in place, and say what was done.
 
     `mlp` also swaps the activations of gated MLPs. `loss` also swaps a causal language model's
     loss: given labels while gradients are enabled, the model then returns None for its logits.
+    `channel_norms` also swaps group norms, and layer norms along axis 1.
 
     The parameters stay the same objects, and each part is first checked against what it replaces.
     One that cannot be swapped safely is left, and the report gives the reason.
@@ -84,7 +88,10 @@ def patch(model: nn.Module, *, mlp: bool = False, loss: bool = False) -> PatchRe
         losses = walk.enter_subclasses(_loss_swap.is_language_model, _loss_swap.recipe_for)
     if mlp:
         mlps = walk.enter_subclasses(_mlp_swap.projections_of, _mlp_swap.recipe_for)
-    norms = walk.replace(_norm_swap.is_foreign_norm, _norm_swap.replacement_for)
+    norms = walk.replace(
+        functools.partial(_norm_swap.is_foreign_norm, channel_norms=channel_norms),
+        functools.partial(_norm_swap.replacement_for, channel_norms=channel_norms),
+    )
     return walk.report(norms, mlps, losses)
 
 
