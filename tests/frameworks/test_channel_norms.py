@@ -185,8 +185,8 @@ def first_far_away(x):
 HARD = {
     "1e7 and noise": lambda x: x + 1e7,
     "1e3 and noise": lambda x: x + 1e3,
-    "a mean of nearly two deviations": lambda x: x + 1.9,
-    "two values": lambda x: torch.where(x > 0, 0.9999999, 2.9000003),
+    "a mean of nearly a deviation": lambda x: x + 0.95,
+    "two values": lambda x: torch.where(x > 0, -0.0499999, 1.9000003),
     "one value apart": one_apart,
     "the first far away": first_far_away,
     "channels far apart": lambda x: x + 1e6 * torch.randn(CHANNELS, 1, 1),
@@ -264,6 +264,14 @@ def test_a_samples_bits_do_not_depend_on_the_others(kind, last):
     assert torch.equal(norm(x)[1:], norm(x[1:]))
 
 
+@each_format
+@pytest.mark.parametrize("far", [1, 2, 9])
+def test_any_number_of_groups_may_have_a_large_mean(last, far):
+    x = random((3, 32, 7, 9), last)
+    x[1, 4 : 4 + 2 * far] += 1e6
+    assert_close(GroupNorm(16, 32)(x), F.group_norm(x.double().contiguous(), 16).float())
+
+
 @each_kind
 @each_format
 def test_second_derivatives_are_pytorchs(kind, last):
@@ -317,7 +325,7 @@ def test_the_custom_ops_are_described_rightly(last):
     torch.library.opcheck(torch.ops.tilerow.group_norm, arguments)
     kept = torch.ops.tilerow.group_norm(*arguments)[1]
     for needs_d_x in (False, True):
-        arguments = (x.detach(), weight.detach(), kept, random(), 1e-5, needs_d_x)
+        arguments = (x.detach(), weight.detach(), kept, random(), needs_d_x)
         torch.library.opcheck(torch.ops.tilerow.group_norm_backward, arguments)
 
 

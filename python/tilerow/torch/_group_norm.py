@@ -102,7 +102,7 @@ def _backward(ctx: Any, d_y: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
     needs_d_x, needs_d_weight, needs_d_bias = ctx.needs_input_grad[:3]
     is_seen = function.needs_custom_op((x, d_y))
     run = torch.ops.tilerow.group_norm_backward if is_seen else _run_backward
-    d_x, totals = run(x, weight, kept, d_y, ctx.eps, needs_d_x)
+    d_x, totals = run(x, weight, kept, d_y, needs_d_x)
     return (
         d_x if needs_d_x else None,
         totals[0].to(dtype=weight.dtype) if needs_d_weight else None,
@@ -196,7 +196,7 @@ torch.library.register_autograd("tilerow::group_norm", _backward, setup_context=
 
 torch.library.define(
     "tilerow::group_norm_backward",
-    "(Tensor x, Tensor? weight, Tensor kept, Tensor d_y, float eps, bool needs_d_x) "
+    "(Tensor x, Tensor? weight, Tensor kept, Tensor d_y, bool needs_d_x) "
     "-> (Tensor, Tensor)",
     tags=_TAGS,
 )

@@ -14,37 +14,32 @@ import tilerow as tr
 
 _TEXT = """
 def moments(x):
-    return sum(x), variance(x)
+    return sum(x), sum(x * x)
 
-def exact_sum(x):
-    # Like values that have half of f32's digits add up with no rounding.
-    large = x * 4096
-    upper = (x + large) - large
-    return sum(upper) + sum(x - upper)
+def moments_about(x, center: PerRow):
+    return moments(x - center)
 
-def spread_of(sums, variances, length):
-    return mean(variances) + variance(sums) / length**2
-
-def statistics(sums, variances, length, eps):
-    # x * unit is exact and has a deviation near 1, so no step leaves f32's range. There, the mean
-    # is high + low, and the standardized value is (x * inner - high - low) * ratio.
-    spread = spread_of(sums, variances, length)
+def join(sums, squares, length: Scalar, eps: Scalar, center: PerRow = 0, weight=1, bias=0):
+    count = width(sums) * length
+    offset = sum(sums) / count
+    spread = maximum(sum(squares) / count - offset**2, 0)
+    # That difference loses digits if the mean is more than a deviation from the center.
+    better_center = where(offset**2 > spread, float32(center + offset), 0)
     inverse_std = rsqrt(spread + eps)
+    # The unit is a power of two, so x * unit is exact. It has a deviation near 1, so no step leaves
+    # f32's range. A constant group may be of any size beside its unit, and is multiplied by 0.
     exponent = clip(round(log(inverse_std) * 1.4426950408889634 + 0.5), -126, 126)
     unit = float32(exp(exponent * 0.6931471805599453))
-    # A constant group may be of any size beside its unit.
     inner = where(spread == 0, 0, unit)
-    count = width(sums) * length
-    total = sum(sums) * inner
-    high = float32(total / count)
-    return unit, inner, high, (total - high * count) / count, inverse_std / unit
-
-def join(sums, variances, length: Scalar, eps: Scalar, weight=1, bias=0):
-    unit, inner, high, low, ratio = statistics(sums, variances, length, eps)
+    # The standardized value is (x * inner - high - low) * ratio.
+    high = float32((center + offset) * inner)
+    low = (center * inner - high) + offset * inner
+    ratio = inverse_std / unit
     scale = ratio * weight
-    # A sum's rounding goes by the mean, and shows where that is far from 0 beside the deviation.
-    is_far = (mean(sums) / length) ** 2 > 4 * spread_of(sums, variances, length)
-    return where(1, inner, sums), where(1, high, sums), scale, bias - low * scale, is_far
+    return (
+        where(1, inner, sums), where(1, high, sums), where(1, unit, sums),
+        where(1, low, sums), where(1, ratio, sums), scale, bias - low * scale, better_center,
+    )
 
 def normalize(x, inner: PerRow, high: PerRow, scale: PerRow, shift: PerRow):
     return (x * inner - high) * scale + shift
@@ -52,15 +47,11 @@ def normalize(x, inner: PerRow, high: PerRow, scale: PerRow, shift: PerRow):
 def incoming_sums(x, d_y, inner: PerRow, high: PerRow):
     return sum(d_y), sum(d_y * (x * inner - high))
 
-def join_incoming(
-    sums, variances, length: Scalar, eps: Scalar, d_bias, products, positions: Scalar, weight=1
-):
-    unit, inner, high, low, ratio = statistics(sums, variances, length, eps)
-    d_weight = (products - low * d_bias) * ratio
-    slope = -(ratio**2) * mean(weight * d_weight) / positions
-    shift = -ratio * mean(weight * d_bias) / positions - slope * low
-    scale = ratio * weight
-    return d_weight, scale, where(1, slope, sums), where(1, shift, sums), where(1, unit, sums)
+def join_incoming(sums, products, low, ratio, positions: Scalar, weight=1):
+    d_weight = (products - low * sums) * ratio
+    slope = -(ratio**2) * (mean(weight * d_weight) / positions)
+    shift = -ratio * (mean(weight * sums) / positions) - slope * low
+    return d_weight, ratio * weight, slope, shift
 
 def input_gradient(
     x, d_y, inner: PerRow, high: PerRow, scale: PerRow, slope: PerRow, shift: PerRow, unit: PerRow
@@ -88,10 +79,10 @@ def run(name: str, inputs: tuple[Any, ...], outputs: tuple[Any, ...], axis: int)
 @functools.cache
 def can_compile() -> bool:
     """Whether these ops get kernels. With no C compiler they would be interpreted."""
-    sums, *results = np.ones((5, 1, 2))
+    x, sums = np.ones((1, 2), np.float32), np.empty((2, 1, 1))
     with warnings.catch_warnings(action="error", category=RuntimeWarning):
         try:
-            run("join", (sums, sums, 1.0, 1.0, None, None), (*results, np.empty((1, 1))), 1)
+            run("moments", (x,), tuple(sums), 1)
         except RuntimeWarning:
             return False
     return True

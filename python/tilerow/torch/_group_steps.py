@@ -17,8 +17,10 @@ from tilerow.torch._group_ops import run
 
 Values = NDArray[np.float64]
 
-# The forward pass keeps this many values for each channel: sum, variance, `inner` and `high`.
-KEPT_COUNT = 4
+# The forward pass keeps this many values for each channel, which are the first results of `join`.
+KEPT_COUNT = 5
+# Up to one group in so many is summed again by itself, and not with all the others.
+_FEW_GROUPS_SHARE = 8
 _CHANNELS, _POSITIONS = 2, 3
 
 
@@ -30,13 +32,15 @@ def _by_group(parameter: Tensor | None, groups: int) -> Tensor | None:
     return None if parameter is None else parameter.detach().view(groups, -1, 1)
 
 
-def _reduced_length(rows: Tensor) -> int:
-    """Wide rows are quicker, so a dense group is reduced as one.
-
-    Each of its channels then has the whole group's moments, and those join to themselves.
-    """
-    _, _, channels, positions = rows.shape
-    return channels * positions if rows.is_contiguous() else positions
+def _sum_again(rows: Tensor, centers: Values, moments: Values) -> None:
+    """About the centers that are not 0. A group with 0 gets the bits that it had."""
+    far = np.flatnonzero(centers.any(0)).tolist()
+    are_few = len(far) * _FEW_GROUPS_SHARE <= rows.shape[1]
+    # With a center for each row, the channels of all groups are one run of memory.
+    centers = np.repeat(centers, rows.shape[_CHANNELS], _CHANNELS)
+    for some in [slice(group, group + 1) for group in far] if are_few else [slice(None)]:
+        given = (rows[:, some], centers[:, some])
+        run("moments_about", given, tuple(moments[:, :, some]), _POSITIONS)
 
 
 def forward(
@@ -45,36 +49,35 @@ def forward(
     """The result, and what `backward` needs. `x` is dense, with its channels first or last."""
     samples, channels = x.shape[0], x.shape[1] // groups
     rows = x.detach().view(samples, groups, channels, -1)
-    y, kept = _new_like(x), np.empty((KEPT_COUNT, samples, groups, channels, 1))
-    sums, variances, inner, high = kept[0], kept[1], kept[2], kept[3]
-    scale, shift = np.empty(sums.shape), np.empty(sums.shape)
-    is_far = np.empty((samples, groups, 1, 1))
-    length = _reduced_length(rows)
-    reduced = rows.view(samples, groups, -1, length)
-    found = np.empty((2, samples, groups, reduced.shape[_CHANNELS], 1))
+    # Wide rows are quicker, so a dense group is reduced as one. Each of its channels is then given
+    # the whole group's sums, which leaves their means as they are.
+    reduced = rows.view(samples, groups, 1, -1) if rows.is_contiguous() else rows
+    _, _, parts, length = reduced.shape
+    moments = np.empty((2, samples, groups, parts, 1))
+    kept = np.empty((KEPT_COUNT, samples, groups, channels, 1))
+    scale, shift = np.empty(kept.shape[1:]), np.empty(kept.shape[1:])
     parameters = (_by_group(weight, groups), _by_group(bias, groups))
 
-    def join() -> None:
-        kept[:2] = found
-        given = (torch.from_numpy(sums), variances, float(length), eps, *parameters)
-        run("join", given, (inner, high, scale, shift, is_far), _CHANNELS)
+    def join(centers: Values | None) -> Values:
+        each = moments if parts == channels else moments.repeat(channels, 1 + _CHANNELS)
+        given = (torch.from_numpy(each[0]), each[1], float(length), eps, centers, *parameters)
+        better_centers = np.empty((samples, groups, 1, 1))
+        run("join", given, (*kept, scale, shift, better_centers), _CHANNELS)
+        return better_centers
 
-    run("moments", (reduced,), (found[0], found[1]), _POSITIONS)
-    join()
-    # Like values of 16 bits have added up with no rounding already.
-    if x.dtype == torch.float32 and np.count_nonzero(is_far):
-        exact = np.empty_like(found[0])
-        run("exact_sum", (reduced,), (exact,), _POSITIONS)
-        # The other groups keep the bits that they would have had alone.
-        np.copyto(found[0], exact, where=is_far != 0)
-        join()
+    run("moments", (reduced,), (moments[0], moments[1]), _POSITIONS)
+    centers = join(None)
+    if np.count_nonzero(centers):
+        _sum_again(reduced, centers, moments)
+        join(centers)
+    y = _new_like(x)
     out = y.view(samples, groups, channels, -1)
-    run("normalize", (rows, inner, high, scale, shift), (out,), _POSITIONS)
+    run("normalize", (rows, kept[0], kept[1], scale, shift), (out,), _POSITIONS)
     return y, kept
 
 
 def backward(
-    x: Tensor, weight: Tensor | None, kept: Values, d_y: Tensor, eps: float, needs_d_x: bool
+    x: Tensor, weight: Tensor | None, kept: Values, d_y: Tensor, needs_d_x: bool
 ) -> tuple[Tensor | None, Tensor]:
     """The gradient by `x`, and those by weight and bias as one f64 tensor of [2, channels]."""
     if d_y.layout is not torch.strided:
@@ -83,18 +86,18 @@ def backward(
         d_y = _new_like(x).copy_(d_y)
     _, samples, groups, channels, _ = kept.shape
     rows = x.detach().view(samples, groups, channels, -1)
-    given = (rows, d_y.detach().view(samples, groups, channels, -1), kept[2], kept[3])
-    found = np.empty((7, samples, groups, channels, 1))
+    inner, high, unit, low, ratio = kept
+    given = (rows, d_y.detach().view(samples, groups, channels, -1), inner, high)
+    found = np.empty((6, samples, groups, channels, 1))
     d_weight, d_bias, products, *factors = found
     run("incoming_sums", given, (d_bias, products), _POSITIONS)
-    moments = (torch.from_numpy(kept[0]), kept[1], float(_reduced_length(rows)), eps)
-    incoming = (d_bias, products, float(rows.shape[_POSITIONS]))
-    outputs = (d_weight, *factors)
-    run("join_incoming", (*moments, *incoming, _by_group(weight, groups)), outputs, _CHANNELS)
+    sums = (torch.from_numpy(d_bias), products)
+    others = (low, ratio, float(rows.shape[_POSITIONS]), _by_group(weight, groups))
+    run("join_incoming", (*sums, *others), (d_weight, *factors), _CHANNELS)
     totals = torch.from_numpy(found[:2].reshape(2, samples, -1)).sum(1)
     if not needs_d_x:
         return None, totals
     d_x = _new_like(x)
     out = d_x.view(samples, groups, channels, -1)
-    run("input_gradient", (*given, *factors), (out,), _POSITIONS)
+    run("input_gradient", (*given, *factors, unit), (out,), _POSITIONS)
     return d_x, totals
