@@ -196,8 +196,7 @@ torch.library.register_autograd("tilerow::group_norm", _backward, setup_context=
 
 torch.library.define(
     "tilerow::group_norm_backward",
-    "(Tensor x, Tensor? weight, Tensor kept, Tensor d_y, bool needs_d_x) "
-    "-> (Tensor, Tensor)",
+    "(Tensor x, Tensor? weight, Tensor kept, Tensor d_y, bool needs_d_x) -> (Tensor, Tensor)",
     tags=_TAGS,
 )
 torch.library.impl("tilerow::group_norm_backward", "default", _run_backward)

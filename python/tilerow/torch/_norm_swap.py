@@ -1,7 +1,6 @@
 """Choosing the module that can stand in for a norm, and going back to the norm."""
 
 import re
-from collections.abc import Callable, Sequence
 from typing import Any
 
 from torch import nn
@@ -34,19 +33,15 @@ def replacement_for(norm: nn.Module, *, channel_norms: bool) -> nn.Module:
     """A module of tilerow's that behaves as `norm` does, and shares its parameters."""
     if obstacle := _find_obstacle(norm):
         raise NoReplacementError(obstacle)
-    candidates: Sequence[Any]
-    probe: Callable[[nn.Module, Any], str | None]
-    if channel_norms and _channel_swap.may_have_channels(norm):
-        candidates, probe = (
-            _channel_swap.candidates(norm, _eps_of(norm)),
-            _channel_probe.find_difference,
-        )
-    else:
-        candidates, probe = _candidates(norm), _norm_probe.find_difference
+    has_channels = channel_norms and _channel_swap.may_have_channels(norm)
+    probe: Any = _channel_probe if has_channels else _norm_probe
+    candidates = (
+        _channel_swap.candidates(norm, _eps_of(norm)) if has_channels else _candidates(norm)
+    )
     differences = []
     for candidate in candidates:
         _adopt_state(candidate, norm)
-        difference = probe(norm, candidate)
+        difference = probe.find_difference(norm, candidate)
         if difference is None:
             # With one table for both, the norm never keeps a parameter that has been replaced.
             candidate._parameters = norm._parameters
