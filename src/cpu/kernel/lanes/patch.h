@@ -4,14 +4,6 @@
 
 #include "cpu/kernel/lanes/strip.h"
 
-enum patch_fetching {
-    FETCH_NOTHING,
-    FETCH_SAME_ROWS, // of the columns `lead` further on, as far as L2
-    // The patch is one piece of memory. Such a piece, `lead` columns on, is fetched from its start
-    // to its end, since runs that share pages are more than the CPU's own fetching can follow.
-    FETCH_IN_ORDER
-};
-
 // It has some runs, each of `count` positions from row `first` on. At each position, a chain of
 // steps starts in the run's column, and goes `step_gap` columns further until `end`.
 struct patch {
@@ -23,7 +15,8 @@ struct patch {
     int64_t run_gap;
     int64_t step_gap;
     int64_t end;
-    enum patch_fetching fetching;
+    // If it fetches, each step fetches its rows in the column `lead` further on, as far as L2.
+    bool fetches;
     int64_t lead;
     int64_t last_lead; // for the last run
     // The first run's results start at element `first_partial`, and each other run's `partial_gap`
@@ -39,6 +32,15 @@ struct patch {
 
 typedef void patch_function(const struct patch *patch);
 
+// The CPU's own fetching does better on what the last cache is likely to hold.
+KERNEL_INLINE bool gains_by_fetching(const struct kernel_call *call) {
+    return call->elements > 1 << 22;
+}
+
+// With mask registers, a count of lanes costs too little for whole vectors to need a loop of their
+// own.
+enum { HAS_CHEAP_COUNTS = VECTOR_BYTES == 64 };
+
 KERNEL_INLINE bool is_whole_chain(const struct patch *patch, int64_t column) {
     const int64_t left = patch->end - column;
     return left > (CHAIN - 1) * patch->step_gap && left <= CHAIN * patch->step_gap;
@@ -48,6 +50,21 @@ KERNEL_INLINE bool is_whole_chain(const struct patch *patch, int64_t column) {
 
 KERNEL_INLINE void *column_address(const void *first, int64_t column_step, int64_t i) {
     return moved_by(first, i * column_step);
+}
+
+// From any format but f64. f32 holds all the others exactly, except for the long integers.
+KERNEL_INLINE vd vd_load(int format, const void *from, int count) {
+    if (format == FORMAT_I64) {
+        typedef int64_t longs __attribute__((vector_size(VECTOR_BYTES)));
+        return __builtin_convertvector((longs)vd_load_f64(from, count), vd);
+    }
+    if (format != FORMAT_I32)
+        return vf_widen_low(vf_load(format, from, count));
+    typedef int32_t wholes __attribute__((vector_size(VECTOR_BYTES / 2)));
+    const vf bits = vf_load_f32(from, count);
+    wholes low;
+    memcpy(&low, &bits, sizeof low);
+    return __builtin_convertvector(low, vd);
 }
 
 // One element in every lane.
@@ -64,15 +81,10 @@ KERNEL_INLINE vd vd_load_one(int format, const void *from) {
 // For the chain that starts in `column`, `offset` bytes into its run.
 KERNEL_INLINE void fetch_chain(const struct patch *patch, const void *first, int64_t column_step,
                                int64_t column, int64_t end, int64_t lead, int64_t offset) {
-    if (patch->fetching == FETCH_NOTHING || offset % CACHE_LINE != 0)
+    if (!patch->fetches || offset % CACHE_LINE != 0 || column_step == 0)
         return;
-    if (patch->fetching == FETCH_IN_ORDER) {
-        const int64_t done = CHAIN * ((column - patch->column) * column_step + offset);
-        if (column_step != 0)
-            prefetch(first, (patch->column + lead) * column_step + done, CHAIN * CACHE_LINE, false);
-        return;
-    }
-    for (int64_t i = column; i < end && column_step != 0; i += patch->step_gap)
+#pragma GCC unroll 1
+    for (int64_t i = column; i < end; i += patch->step_gap)
         prefetch(first, (i + lead) * column_step + offset, 1, true);
 }
 
