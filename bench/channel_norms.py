@@ -68,16 +68,8 @@ def modules(norm: str, channels: int) -> tuple[nn.Module, nn.Module]:
 
 
 def random(case: Case) -> Tensor:
-    """It starts half a page into its block.
-
-    Else the warm heap would put a result a line or two past it, modulo a large power of two.
-    In huge pages, loads then wait for unrelated stores, and the time goes by where blocks fall.
-    """
     values = torch.randn(SHAPES[case.norm][case.source]).add_(0.5)
-    values = values.to(TYPES[case.dtype]).contiguous(memory_format=FORMATS[case.memory_format])
-    offset = 2048 // values.itemsize
-    block = values.new_empty(values.numel() + 2 * offset)
-    return block.as_strided(values.shape, values.stride(), offset).copy_(values).detach()
+    return values.to(TYPES[case.dtype]).contiguous(memory_format=FORMATS[case.memory_format])
 
 
 @torch.no_grad()

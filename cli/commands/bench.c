@@ -39,7 +39,7 @@ static exit_status measure(measurement *taken, const options *setup, double seco
 }
 
 static int name_columns(const options *setup) {
-    return setup->gradient ? 25 : 16;
+    return setup->gradient ? 31 : 22;
 }
 
 static void print_heading(const options *setup) {

@@ -105,6 +105,10 @@ KERNEL_OUTLINE void store_row_value(const struct operand *operand, int64_t row, 
 
 KERNEL_OUTLINE vd load_row_values(const struct operand *operand, const struct group *group, int v) {
     const int64_t first = group->first + (int64_t)v * VD_LANES;
+    if (operand->format == FORMAT_F64 && operand->row_step == sizeof(double))
+        return vd_load_f64(row_address(operand, first), rows_in_vector(group, v));
+    if (operand->row_step == 0)
+        return vd_splat(format_load(operand->format, operand->data));
     vd values = vd_splat(0);
     for (int row = 0; row < rows_in_vector(group, v); row++)
         values[row] = format_load(operand->format, row_address(operand, first + row));
