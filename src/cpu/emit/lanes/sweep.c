@@ -31,20 +31,26 @@ struct node_list lane_row_values(const struct emitter *emitter, const struct swe
 static void emit_fetch(const struct emitter *emitter, const char *tensor, const char *column) {
     text_line(
         emitter->out, "%s",
-        fill_pattern(
-            emitter->arena,
-            "fetch_chain(&patch, row.$0, row.$0_step, $1, end, lead, p * (int64_t)sizeof *row.$0);",
-            (const char *[]){tensor, column}));
+        fill_pattern(emitter->arena,
+                     "fetch_for_step(row.$0, row.$0_step, $1 + lead, p * (int64_t)sizeof *row.$0);",
+                     (const char *[]){tensor, column}));
 }
 
-static void emit_fetches(const struct emitter *emitter, const struct sweep *sweep,
-                         const char *column) {
-    for (node_id id = 0; id < graph_parameter_count(emitter->graph); id++)
-        if (shape_reads(emitter->program, sweep, id))
-            emit_fetch(emitter, spell_name(emitter, id), column);
-    for (int i = 0; i < graph_result_count(emitter->graph); i++)
-        if (sweep_stores(emitter->program, sweep, i))
-            emit_fetch(emitter, arena_print(emitter->arena, "out%d", i), column);
+// `fetches` is a condition, or NULL for never. `partial` follows the step's other arguments.
+static void emit_step_call(const struct emitter *emitter, const struct sweep *sweep,
+                           const char *column, const char *fetches, const char *partial) {
+    if (fetches) {
+        text_line(emitter->out, "if (%s) {", fetches);
+        for (node_id id = 0; id < graph_parameter_count(emitter->graph); id++)
+            if (shape_reads(emitter->program, sweep, id))
+                emit_fetch(emitter, spell_name(emitter, id), column);
+        for (int i = 0; i < graph_result_count(emitter->graph); i++)
+            if (sweep_stores(emitter->program, sweep, i))
+                emit_fetch(emitter, arena_print(emitter->arena, "out%d", i), column);
+        text_line(emitter->out, "}");
+    }
+    text_line(emitter->out, "%s_step(&row, %s, p, count%s);", spell_sweep(emitter, sweep), column,
+              partial);
 }
 
 // Prints `pattern` for each reduction that is wide, or for each that is not. It has the reduction's
@@ -71,26 +77,29 @@ static void emit_for_partials(const struct emitter *emitter, const struct sweep 
         emit_for_reductions(emitter, sweep, false, twins_pattern);
 }
 
-// The loops over a run's positions: for whole vectors in whole chains, for whole vectors, and for
-// any.
-enum vectors { VECTORS_UNROLLED, VECTORS_WHOLE, VECTORS_ANY };
+// The loops over a run's positions. The first two take whole vectors through whole chains,
+// unrolled.
+enum vectors { VECTORS_BARE, VECTORS_FETCHED, VECTORS_WHOLE, VECTORS_ANY };
+
+static void emit_unrolled_steps(const struct emitter *emitter, const struct sweep *sweep,
+                                enum vectors kind) {
+    for (int i = 0; i < 4; i++)
+        emit_step_call(emitter, sweep,
+                       arena_print(emitter->arena, "column + %d * patch.step_gap", i),
+                       kind == VECTORS_FETCHED ? "patch.fetches" : NULL,
+                       sweep->kind == PASS_STORE ? "" : ", &a");
+}
 
 // A wide sum goes back and forth between a run and its twin.
-static void emit_steps(const struct emitter *emitter, const struct sweep *sweep,
-                       enum vectors kind) {
+static void emit_steps(const struct emitter *emitter, const struct sweep *sweep) {
     struct text *out = emitter->out;
-    const char *name = spell_sweep(emitter, sweep);
-    for (int i = 0; kind == VECTORS_UNROLLED && i < 4; i++)
-        text_line(out, "%s_step(&row, column + %d * patch.step_gap, p, count, &a);", name, i);
-    if (kind == VECTORS_UNROLLED)
-        return;
     text_line(out, "for (int64_t i = column; i < end; i += patch.step_gap) {");
-    text_line(out, "%s_step(&row, i, p, count%s);", name, sweep->kind == PASS_STORE ? "" : ", &a");
+    emit_step_call(emitter, sweep, "i", "patch.fetches", sweep->kind == PASS_STORE ? "" : ", &a");
     if (has_twins(emitter, sweep)) {
         text_line(out, "if (i + patch.twin_gap >= end)");
         text_line(out, "    break;");
         emit_for_reductions(emitter, sweep, true, "b.$0 = a.$0;");
-        text_line(out, "%s_step(&row, i + patch.twin_gap, p, count, &b);", name);
+        emit_step_call(emitter, sweep, "i + patch.twin_gap", "patch.fetches", ", &b");
         emit_for_reductions(emitter, sweep, true, "a.$0 = b.$0;");
     }
     text_line(out, "}");
@@ -99,9 +108,6 @@ static void emit_steps(const struct emitter *emitter, const struct sweep *sweep,
 static void emit_chain(const struct emitter *emitter, const struct sweep *sweep,
                        enum vectors kind) {
     const bool twins = has_twins(emitter, sweep);
-    emit_fetches(emitter, sweep, "column");
-    if (twins)
-        emit_fetches(emitter, sweep, "column + patch.twin_gap");
     if (sweep->kind != PASS_STORE)
         text_line(emitter->out, "struct %s_partial a%s;", spell_sweep(emitter, sweep),
                   twins ? ", b" : "");
@@ -109,7 +115,10 @@ static void emit_chain(const struct emitter *emitter, const struct sweep *sweep,
                       "a.$0 = patch.continues ? $1_partial(partials[$2], at + p) : $1_splat($3);",
                       "b.$0 = patch.continues ? $1_partial(partials[$2], at + "
                       "patch.twin_partial_gap + p) : $1_splat($3);");
-    emit_steps(emitter, sweep, kind);
+    if (kind == VECTORS_BARE || kind == VECTORS_FETCHED)
+        emit_unrolled_steps(emitter, sweep, kind);
+    else
+        emit_steps(emitter, sweep);
     emit_for_partials(emitter, sweep, "$1_set_partial(partials[$2], at + p, a.$0);",
                       "$1_set_partial(partials[$2], at + patch.twin_partial_gap + p, b.$0);");
 }
@@ -117,9 +126,9 @@ static void emit_chain(const struct emitter *emitter, const struct sweep *sweep,
 static void emit_vectors(const struct emitter *emitter, const struct sweep *sweep,
                          enum vectors kind) {
     static const char *const loops[] = {
-        [VECTORS_UNROLLED] =
-            "for (; is_whole_chain(&patch, column) && p <= patch.count - $0; p += $0) {",
-        [VECTORS_WHOLE] = "for (; !HAS_CHEAP_COUNTS && p <= patch.count - $0; p += $0) {",
+        [VECTORS_BARE] = "for (; is_chain && !patch.fetches && p <= patch.count - $0; p += $0) {",
+        [VECTORS_FETCHED] = "for (; is_chain && patch.fetches && p <= patch.count - $0; p += $0) {",
+        [VECTORS_WHOLE] = "for (; p <= patch.count - $0; p += $0) {",
         [VECTORS_ANY] = "for (; p < patch.count; p += $0) {"};
     const char *count = kind == VECTORS_ANY ? "(int)smaller($0, patch.count - p)" : "$0";
     const struct node_list values = lane_row_values(emitter, sweep);
@@ -132,11 +141,15 @@ static void emit_vectors(const struct emitter *emitter, const struct sweep *swee
 }
 
 static void emit_run(const struct emitter *emitter, const struct sweep *sweep) {
+    const bool is_main = sweep->kind == PASS_REDUCE || sweep->kind == PASS_STORE;
     text_line(emitter->out, "(void)lead;");
     text_line(emitter->out, "int p = 0;");
-    if (sweep->kind == PASS_REDUCE && shape_of(emitter, sweep)->is_step_short &&
-        !has_twins(emitter, sweep))
-        emit_vectors(emitter, sweep, VECTORS_UNROLLED);
+    if (is_main && shape_of(emitter, sweep)->is_step_short && !has_twins(emitter, sweep)) {
+        text_line(emitter->out,
+                  "const bool is_chain = is_whole_chain(end - column, patch.step_gap);");
+        emit_vectors(emitter, sweep, VECTORS_BARE);
+        emit_vectors(emitter, sweep, VECTORS_FETCHED);
+    }
     if (sweep->kind != PASS_PROBE && shape_of(emitter, sweep)->is_step_inlined)
         emit_vectors(emitter, sweep, VECTORS_WHOLE);
     emit_vectors(emitter, sweep, VECTORS_ANY);

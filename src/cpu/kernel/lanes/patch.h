@@ -37,13 +37,8 @@ KERNEL_INLINE bool gains_by_fetching(const struct kernel_call *call) {
     return call->elements > 1 << 22;
 }
 
-// With mask registers, a count of lanes costs too little for whole vectors to need a loop of their
-// own.
-enum { HAS_CHEAP_COUNTS = VECTOR_BYTES == 64 };
-
-KERNEL_INLINE bool is_whole_chain(const struct patch *patch, int64_t column) {
-    const int64_t left = patch->end - column;
-    return left > (CHAIN - 1) * patch->step_gap && left <= CHAIN * patch->step_gap;
+KERNEL_INLINE bool is_whole_chain(int64_t columns, int64_t step_gap) {
+    return columns > (CHAIN - 1) * step_gap && columns <= CHAIN * step_gap;
 }
 
 // ---- Elements
@@ -78,14 +73,11 @@ KERNEL_INLINE vd vd_load_one(int format, const void *from) {
     return vd_splat(format_load(format, from));
 }
 
-// For the chain that starts in `column`, `offset` bytes into its run.
-KERNEL_INLINE void fetch_chain(const struct patch *patch, const void *first, int64_t column_step,
-                               int64_t column, int64_t end, int64_t lead, int64_t offset) {
-    if (!patch->fetches || offset % CACHE_LINE != 0 || column_step == 0)
-        return;
-#pragma GCC unroll 1
-    for (int64_t i = column; i < end; i += patch->step_gap)
-        prefetch(first, (i + lead) * column_step + offset, 1, true);
+// For the step at column i, `offset` bytes into its run.
+KERNEL_INLINE void fetch_for_step(const void *first, int64_t column_step, int64_t i,
+                                  int64_t offset) {
+    if (offset % CACHE_LINE == 0)
+        prefetch(first, i * column_step + offset, 1, true);
 }
 
 // ---- Partial results. `index` counts the sweep's reductions.
