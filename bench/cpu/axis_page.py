@@ -8,6 +8,9 @@ from .cases import BEYOND_CACHE
 from .results import NOISE, Cell, Results
 from .targets import Verdict, ratios, where, worst
 
+# The targets are for these. The page also has a short and wide table, and a small one.
+TABLES = [(200000, 8), (30000, 50), (2048, 1024), BEYOND_CACHE]
+SHAPES = [*TABLES, (8, 200000), (128, 768)]
 LEAST_FOR_VARIANCE = 3
 LEAST_SHARE_OF_A_READ = 0.8
 
@@ -18,7 +21,7 @@ def place(cell: Cell) -> str:
 
 def verdicts(cells: list[Cell]) -> Iterator[Verdict]:
     def over_peers(op: str | None) -> list[tuple[float, str]]:
-        chosen = [cell for cell in cells if op in (None, cell.op)]
+        chosen = [cell for cell in cells if op in (None, cell.op) and tuple(cell.shape) in TABLES]
         return [(ratio, place(cell)) for cell in chosen for ratio in ratios([cell], "new")]
 
     yield worst("any op over the faster of NumPy and PyTorch", over_peers(None), NOISE)

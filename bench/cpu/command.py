@@ -63,11 +63,7 @@ FORWARD_PARTS = {
     ),
 }
 AXIS_PARTS = {
-    "axis": Part(
-        ["sum", "mean", "max", "variance", "softmax"],
-        ["f32"],
-        [(8, 200000), (128, 768), (200000, 8), (30000, 50), (2048, 1024), BEYOND_CACHE],
-    )
+    "axis": Part(["sum", "mean", "max", "variance", "softmax"], ["f32"], axis_page.SHAPES)
 }
 TRAINING_PARTS = {
     "training": Part(
