@@ -1,5 +1,7 @@
 #include "call/layout.h"
 
+#include "base/formats.h"
+
 #include <stdlib.h>
 
 static void swap(int64_t *values, int axis) {
@@ -38,6 +40,11 @@ bool layout_has_totals(const struct layout *layout) {
         if (!(layout->views[i].kind & TILEROW_PER_ROW))
             return true;
     return false;
+}
+
+bool layout_has_dense_rows(const struct layout *layout) {
+    return layout->views[0].column_step == format_size(layout->views[0].format) ||
+           layout->width == 1;
 }
 
 bool layout_is_same_for_every_row(const struct layout *layout, const struct view *view) {

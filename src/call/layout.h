@@ -38,6 +38,9 @@ bool layout_has_totals(const struct layout *layout);
 // Whether any view `is_whole`.
 bool layout_has_wholes(const struct layout *layout);
 
+// Whether those of the first view are.
+bool layout_has_dense_rows(const struct layout *layout);
+
 bool layout_is_same_for_every_row(const struct layout *layout, const struct view *view);
 
 // Joins the axes that every view can cross in one step. It first orders them by the first view's

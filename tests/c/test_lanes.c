@@ -2,6 +2,8 @@
 #include "support/calls.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <string.h>
 
 // A matrix whose columns are dense, with `gap` unused elements after each.
 static tilerow_tensor across(tilerow_tensor model, int64_t gap) {
@@ -63,15 +65,30 @@ static void built_in_ops_give_the_bits_of_dense_rows(tilerow_context *context) {
     }
 }
 
-// A call of this size has its kernel compiled, if none was built.
-enum { MANY_ROWS = 521, WIDE = 509 };
+// A user's op has its rows in lanes from the first call on.
+static const tilerow_op *as_a_users_op(const char *name) {
+    const tilerow_op_info *info = NULL;
+    REQUIRE(tilerow_op_describe(builtin(name), &info) == TILEROW_OK);
+    char text[4096];
+    REQUIRE(snprintf(text, sizeof text, "def own_%s", info->text + strlen("def ")) <
+            (int)sizeof text);
+    return compile(text);
+}
 
-static void large_calls_of_every_built_in_op_give_them_too(void) {
+static void the_formula_of_every_built_in_op_gives_them_too(void) {
     const size_t step = skip_if_brief("most ops") ? 9 : 1;
-    for (size_t i = 0; tilerow_builtin_name(i); i++)
-        if (i % step == 0)
-            check_shape(NULL, builtin(tilerow_builtin_name(i)), i % 2 ? TILEROW_F32 : TILEROW_BF16,
-                        MANY_ROWS, WIDE, ORDINARY_ROWS);
+    for (size_t i = 0; tilerow_builtin_name(i); i++) {
+        if (i % step != 0)
+            continue;
+        const char *name = tilerow_builtin_name(i);
+        const op_call done =
+            sample_call(builtin(name), i % 2 ? TILEROW_F32 : TILEROW_BF16, 41, 333);
+        name_case("%s", name);
+        CHECK_OK(run(NULL, &done));
+        op_call own = in_lanes(done, 0);
+        own.op = as_a_users_op(name);
+        CHECK_SAME_RESULTS(NULL, own, &done);
+    }
 }
 
 static const tilerow_dtype orders[] = {TILEROW_F32, TILEROW_BF16, TILEROW_F64};
@@ -152,11 +169,13 @@ static void full_arguments_may_be_broadcast_either_way(tilerow_context *context)
 static void integers_are_read_where_they_lie(tilerow_context *context) {
     static const tilerow_dtype types[] = {TILEROW_U8, TILEROW_I32, TILEROW_I64};
     for (size_t i = 0; i < COUNT(types) && !(i > 0 && skip_if_brief("the long integers")); i++) {
-        const tilerow_tensor x = new_matrix(types[i], MANY_ROWS, WIDE);
+        const tilerow_tensor x = new_matrix(types[i], 21, 300);
         op_call call = new_call(builtin("mean"), fill_random(x, i, 100, i > 0 ? 2e9 : 100));
-        call.outputs[0] = new_matrix(TILEROW_F64, MANY_ROWS, 1);
+        call.outputs[0] = new_matrix(TILEROW_F64, 21, 1);
+        op_call own = in_lanes(call, 0);
+        own.op = as_a_users_op("mean");
         if (CHECK_OK(run(context, &call)))
-            CHECK_SAME_RESULTS(context, in_lanes(call, 0), &call);
+            CHECK_SAME_RESULTS(context, own, &call);
     }
 }
 
@@ -174,21 +193,33 @@ static void sums_across_rows_keep_their_bits(tilerow_context *context) {
     tilerow_op_free(gradient);
 }
 
-static void a_large_call_of_a_built_in_gradient_keeps_its_bits(void) {
-    static const char *const names[] = {"softmax", "rms_norm", "cross_entropy"};
-    for (size_t i = 0; i < COUNT(names) && !(i > 0 && skip_if_brief("the other gradients")); i++) {
-        tilerow_op *gradient = NULL;
-        REQUIRE(tilerow_op_gradient(builtin(names[i]), (const char *[]){"x"}, 1, &gradient) ==
-                TILEROW_OK);
-        check_shape(NULL, gradient, TILEROW_F32, MANY_ROWS, WIDE, ORDINARY_ROWS);
-        tilerow_op_free(gradient);
-    }
+// After 2^28 elements, an op with no such kernel compiles one.
+static void check_many_calls(const tilerow_op *op) {
+    enum { SIDE = 512, CALLS = (1 << 28) / (SIDE * SIDE) };
+    const op_call done = sample_call(op, TILEROW_F32, SIDE, SIDE);
+    fill_random(done.arguments[0], 1, 0, 1);
+    const op_call strided = in_lanes(done, 0);
+    bool ran = CHECK_OK(run(NULL, &done));
+    for (int i = 0; ran && i < CALLS; i++)
+        ran = run(NULL, &strided) == TILEROW_OK;
+    CHECK(ran);
+    CHECK_SAME_RESULTS(NULL, in_lanes(done, 0), &done);
+}
+
+static void bits_stay_when_a_built_in_op_stops_copying(void) {
+    if (skip_if_brief("a thousand calls"))
+        return;
+    tilerow_op *gradient = NULL;
+    REQUIRE(tilerow_op_gradient(builtin("rms_norm"), NULL, 0, &gradient) == TILEROW_OK);
+    check_many_calls(builtin("rms_norm"));
+    check_many_calls(gradient);
+    tilerow_op_free(gradient);
 }
 
 int main(int argc, char **argv) {
     const test tests[] = {
         TEST_ON_EACH_ISA(built_in_ops_give_the_bits_of_dense_rows),
-        TEST(large_calls_of_every_built_in_op_give_them_too),
+        TEST(the_formula_of_every_built_in_op_gives_them_too),
         TEST_ON_EACH_ISA(every_width_is_summed_in_the_order_of_a_dense_row),
         TEST_ON_EACH_ISA(a_wide_sum_is_taken_in_the_order_of_a_dense_row),
         TEST_ON_EACH_ISA(threads_share_a_tall_table_by_segments),
@@ -198,7 +229,7 @@ int main(int argc, char **argv) {
         TEST_ON_EACH_ISA(full_arguments_may_be_broadcast_either_way),
         TEST_ON_EACH_ISA(integers_are_read_where_they_lie),
         TEST_ON_EACH_ISA(sums_across_rows_keep_their_bits),
-        TEST(a_large_call_of_a_built_in_gradient_keeps_its_bits),
+        TEST(bits_stay_when_a_built_in_op_stops_copying),
     };
     return run_tests(tests, COUNT(tests), argc, argv);
 }

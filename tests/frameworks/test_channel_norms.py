@@ -375,3 +375,11 @@ if __name__ == "__main__":
         x = random(last=last, dtype=dtype)
         y, *_ = assert_agree(*pair(kind, dtype), x, random(last=last, dtype=dtype))
         assert y.stride() == x.stride()
+
+
+def test_an_exported_group_norm_takes_small_images_too():
+    norm, sides = GroupNorm(4, 16), torch.export.Dim("side", min=2, max=99)
+    shapes = {"input": {2: sides, 3: sides}}
+    program = torch.export.export(norm, (torch.randn(2, 16, 9, 9),), dynamic_shapes=shapes)
+    small = torch.randn(2, 16, 4, 4)
+    torch.testing.assert_close(program.module()(small), torch.nn.GroupNorm(4, 16)(small))

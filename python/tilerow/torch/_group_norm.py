@@ -14,6 +14,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._prims_common import suggest_memory_format
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 import tilerow as tr
 from tilerow._torch import batches, function
@@ -153,8 +154,12 @@ def group_norm(
     if function.is_transformed() or not _can_compile():
         return _composed(*arguments)
     fewest = _FEWEST_POSITIONS if x.is_contiguous() else _FEWEST_POSITIONS_CHANNELS_LAST
+    are_few = math.prod(x.shape[2:]) < fewest
+    # Either way suits any size, so an exported program gets no guard on one that is left open.
+    if torch.compiler.is_exporting():
+        are_few = statically_known_true(are_few)
     # The steps owe their accuracy to a type that is wider than the elements'.
-    if x.dtype == torch.float64 or math.prod(x.shape[2:]) < fewest:
+    if x.dtype == torch.float64 or are_few:
         return _by_whole_groups(*arguments)
     result: Tensor
     if function.needs_custom_op([each for each in (x, weight, bias) if each is not None]):

@@ -16,7 +16,8 @@ enum {
     LARGEST_SOURCE_BYTES = 500000,
     // Each exp or the like is one short line of that source, but is inlined several times over.
     MOST_COSTLY_VALUES = 256,
-    LEAST_ELEMENTS_TO_COMPILE_FOR = 1 << 18
+    // Copying so many takes about as long as the C compiler would.
+    ELEMENTS_WORTH_COMPILING_FOR = 1 << 28
 };
 
 // What tells an op's kernels apart.
@@ -186,11 +187,12 @@ static const struct loaded_kernel *find_or_load(struct cpu_kernels *kernels,
 }
 
 // A kernel that was built ahead of time may have no twin with rows in lanes, or none for the call's
-// types. Transposed copies give the same bits, so only a large call is worth waiting for a
-// compiler.
-static bool may_gain_by_compiling(const struct kernel *built, const struct layout *layout) {
-    return layout->rows * layout->width >= LEAST_ELEMENTS_TO_COMPILE_FOR &&
-           !(built->in_lanes && suits_lanes(layout, built->formats));
+// types. Transposed copies give the same bits, so they serve until they have cost as much as a
+// twin.
+static bool has_copied_enough(struct cpu_kernels *kernels, const struct layout *layout) {
+    if (kernels->copied_elements < ELEMENTS_WORTH_COMPILING_FOR)
+        kernels->copied_elements += layout->rows * layout->width;
+    return kernels->copied_elements >= ELEMENTS_WORTH_COMPILING_FOR;
 }
 
 const struct kernel *cpu_find_covering_kernel(struct cpu_kernels *kernels, tilerow_isa isa,
@@ -201,13 +203,14 @@ const struct kernel *cpu_find_covering_kernel(struct cpu_kernels *kernels, tiler
     const enum variant variant = kernels->canonical_variants[choose_variant(layout)];
     isa = isa_canonical(isa, variant);
     const struct kernel *built = find_built(kernels, isa, variant, cover->kernel, layout);
-    if (!built || layout->rows * layout->width < LEAST_ELEMENTS_TO_COMPILE_FOR || built->in_lanes)
+    if (!built || built->in_lanes || layout_has_dense_rows(layout))
         return built;
     struct layout covering;
     cover_layout(&kernels->cover, layout, &covering);
-    const struct kernel_key key = {isa, true, .cover = cover, variant};
+    if (!suits_lanes(&covering, built->formats) || !has_copied_enough(kernels, layout))
+        return built;
     const struct loaded_kernel *twin =
-        suits_lanes(&covering, built->formats) ? find_or_load(kernels, &key) : NULL;
+        find_or_load(kernels, &(struct kernel_key){isa, true, .cover = cover, variant});
     return twin && twin->kernel ? twin->kernel : built;
 }
 
@@ -220,13 +223,14 @@ tilerow_status cpu_find_kernel(struct cpu_kernels *kernels, tilerow_isa isa,
                                      ? NULL
                                      : find_built(kernels, isa, variant, kernels->position, layout);
     *kernel = built;
-    if (built && !may_gain_by_compiling(built, layout))
+    if (built &&
+        (layout_has_dense_rows(layout) || (built->in_lanes && suits_lanes(layout, built->formats))))
         return TILEROW_OK;
     const struct kernel_types types = choose_types(kernels->graph, layout, variant);
     struct kernel_key key = {isa, true, .types = types_for_lanes(types, layout)};
     if (!suits_lanes(layout, key.types.formats))
         key = (struct kernel_key){isa, false, .types = types};
-    if (built && !key.in_lanes)
+    if (built && !(key.in_lanes && has_copied_enough(kernels, layout)))
         return TILEROW_OK;
     const struct loaded_kernel *found = find_or_load(kernels, &key);
     if (!found)

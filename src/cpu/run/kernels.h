@@ -15,6 +15,7 @@ struct cpu_kernels {
     struct cover cover; // of a built-in op's gradient
     enum variant canonical_variants[VARIANT_COUNT];
     struct arithmetic built_arithmetic; // of the kernels that were built ahead of time
+    _Atomic int64_t copied_elements;    // that a kernel with rows in lanes would have read in place
     // A list, which only grows. It takes no lock, since fork could leave one held.
     struct loaded_kernel *_Atomic loaded;
 };

@@ -40,9 +40,8 @@ static bool suits(const struct layout *layout, int index, int format) {
 }
 
 bool suits_lanes(const struct layout *layout, const unsigned char *formats) {
-    const struct view *first = &layout->views[0];
-    if (first->column_step == format_size(first->format) || layout->width == 1 ||
-        layout->rows == 0 || run_rows(layout) * layout->width < LEAST_STRIP_ELEMENTS)
+    if (layout_has_dense_rows(layout) || layout->rows == 0 ||
+        run_rows(layout) * layout->width < LEAST_STRIP_ELEMENTS)
         return false;
     for (int i = 0; i < layout->count; i++)
         if (!suits(layout, i, formats[i]))
