@@ -22,7 +22,7 @@ CTEST = cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
 # ctest shows nothing of a program that passed, not even the parts of it that were skipped.
 SHOW_SKIPS = @sed -n 's/^skip [^ ]* /skipped /p' $(BUILD)/Testing/Temporary/LastTest.log | sort | uniq -c
 RUN_PYTHON = TILEROW_BUILD_DIR=$(abspath $(BUILD)) PYTHONPATH=$(abspath $(BUILD))/python $(VENV)/bin/python
-C_FILES = $(shell find include src cli python bench examples tests -name '*.[ch]' -o -name '*.cpp')
+C_FILES = $(shell find include src cli python bench examples tests -name '*.[ch]' -o -name '*.[ch]pp')
 # In a brief run, the analyzer gives up on a function's paths sooner than at its own 225,000 steps.
 BRIEF_ANALYSIS = $(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-nodes=30000)
 TIDY = clang-tidy --quiet $(if $(TILEROW_TEST_BRIEF),$(BRIEF_ANALYSIS))

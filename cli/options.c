@@ -38,6 +38,8 @@ static const flag flags[] = {
     {FLAG_CHIP_DTYPE, "--dtype", NULL, "TYPE",
      "on the chip: bf16 (default), f32 or bfloat8_b; NAME=TYPE is for one tensor"},
     {FLAG_CHIP, "--chip", NULL, "CHIP", "wormhole (default) or blackhole"},
+    {FLAG_FORM, "--form", NULL, "FORM",
+     "python (default), a package; or cpp, an op for the tt-metal tree"},
     {FLAG_LAYOUT, "--layout", NULL, "LAYOUT",
      "the tensors' layout on the chip: row_major (default) or tile"},
     {FLAG_SHARDING, "--sharding", NULL, "KIND",
@@ -181,6 +183,18 @@ static exit_status parse_layout(const char *value, options *parsed) {
     return report_wrong_call("unknown layout '%s'; %s", value, choices_advise(&known, "layouts"));
 }
 
+static exit_status parse_form(const char *value, options *parsed) {
+    choices known = {.given = value};
+    for (tilerow_form each = TILEROW_FORM_PYTHON; tilerow_form_name(each); each++) {
+        if (strcmp(value, tilerow_form_name(each)) == 0) {
+            parsed->form = each;
+            return EXIT_OK;
+        }
+        choices_add(&known, tilerow_form_name(each));
+    }
+    return report_wrong_call("unknown form '%s'; %s", value, choices_advise(&known, "forms"));
+}
+
 static exit_status parse_chip(const char *value, options *parsed) {
     choices known = {.given = value};
     for (tilerow_chip each = TILEROW_WORMHOLE; tilerow_chip_name(each); each++) {
@@ -307,6 +321,8 @@ static exit_status apply_flag(flag_id id, const char *value, options *parsed) {
         return parse_layout(value, parsed);
     case FLAG_CHIP:
         return parse_chip(value, parsed);
+    case FLAG_FORM:
+        return parse_form(value, parsed);
     case FLAG_SEED:
         return parse_seed(value, parsed);
     case FLAG_TRACE:

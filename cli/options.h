@@ -32,7 +32,8 @@ typedef enum flag_id {
     FLAG_CORES = 1 << 20,
     FLAG_SHARD_SHAPE = 1 << 21,
     FLAG_AXIS = 1 << 22,
-    FLAG_HELP = 1 << 23
+    FLAG_FORM = 1 << 23,
+    FLAG_HELP = 1 << 24
 } flag_id;
 
 // Those that say how tensors lie on a Tenstorrent chip.
@@ -56,6 +57,7 @@ typedef struct options {
     tilerow_device_kind device;
     tilerow_placement placement;       // but this has its defaults
     tilerow_named_dtype *named_dtypes; // the placement's, whose names are owned too
+    tilerow_form form;
     uint64_t seed;
     const char *trace;
     const char *wrt; // names, none of them empty, with commas between

@@ -601,6 +601,20 @@ typedef void (*tilerow_file_sink)(void *user, const char *path, const char *text
 TILEROW_API tilerow_status tilerow_op_generate_ttnn(const tilerow_op *op, tilerow_chip chip,
                                                     tilerow_file_sink sink, void *user);
 
+typedef enum tilerow_form {
+    TILEROW_FORM_PYTHON = 1, // a package over ttnn.generic_op
+    TILEROW_FORM_CPP =
+        2 // a device operation for the tt-metal tree, with its binding and CMake files
+} tilerow_form;
+
+// "python" or "cpp". NULL for an unknown value.
+TILEROW_API const char *tilerow_form_name(tilerow_form form);
+
+// The same in either form. Both have the same plan and the same kernels.
+TILEROW_API tilerow_status tilerow_op_generate_ttnn_as(const tilerow_op *op, tilerow_chip chip,
+                                                       tilerow_form form, tilerow_file_sink sink,
+                                                       void *user);
+
 #ifdef __cplusplus
 }
 #endif

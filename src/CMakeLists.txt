@@ -27,7 +27,8 @@ embed_files(embedded_headers SYMBOL cpu_kernel_headers BASE "${CMAKE_CURRENT_SOU
 file(GLOB gpu_headers CONFIGURE_DEPENDS gpu/kernel/*.h)
 embed_files(embedded_gpu_headers SYMBOL gpu_kernel_headers BASE "${CMAKE_CURRENT_SOURCE_DIR}"
             FILES ${gpu_headers})
-file(GLOB package_files CONFIGURE_DEPENDS tensix/print/files/*.*)
+file(GLOB_RECURSE package_files CONFIGURE_DEPENDS tensix/print/files/*.*)
+list(FILTER package_files EXCLUDE REGEX "/__pycache__/|/[.]clang-format$")
 embed_files(embedded_package SYMBOL ttnn_package_files
             BASE "${CMAKE_CURRENT_SOURCE_DIR}/tensix/print/files" FILES ${package_files})
 file(GLOB compiler_sources CONFIGURE_DEPENDS

@@ -35,7 +35,10 @@ const command check_command = {
         "exit status is 0 only if every stage passed.\n"
         "\n"
         "If TT_METAL_SIMULATOR names the library of Tenstorrent's simulator, an eighth stage\n"
-        "runs the package on that, under the real ttnn of the Python in TILEROW_PYTHON.\n",
+        "runs the package on that, under the real ttnn of the Python in TILEROW_PYTHON.\n"
+        "\n"
+        "Stage 3 builds an op in C++ against the checkout of tt-metal in TT_METAL_HOME. With\n"
+        "none it is skipped, and the other stages still run.\n",
     .examples = "  tilerow check layer_norm\n"
                 "  CXX=clang++ tilerow check ops/gated_norm --json\n",
     .flags = FLAG_JSON,

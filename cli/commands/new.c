@@ -39,9 +39,14 @@ static void warn_of_name(const char *folder) {
     free(path);
 }
 
-static void add_records(text_list *files, const char *steps, const check_outcome *outcome) {
+static tilerow_form form_of(const options *setup) {
+    return setup->form ? setup->form : TILEROW_FORM_PYTHON;
+}
+
+static void add_records(text_list *files, const char *steps, const check_outcome *outcome,
+                        const options *setup) {
     records_add(files, steps, outcome);
-    manifest_add(files, outcome->op, outcome->chip);
+    manifest_add(files, outcome->op, outcome->chip, tilerow_form_name(form_of(setup)));
 }
 
 // The first report says that nothing was checked, which stays true if the check is cut short.
@@ -49,13 +54,16 @@ static exit_status write_and_check(text_list *files, const char *steps, check_ou
                                    const options *setup) {
     const char *folder = setup->outputs[0];
     outcome_skip_all(outcome, "no check was run");
-    add_records(files, steps, outcome);
-    exit_status status = setup->force ? EXIT_OK : manifest_protect_changes(folder, files);
+    add_records(files, steps, outcome, setup);
+    exit_status status =
+        setup->force ? EXIT_OK
+                     : manifest_protect_changes(folder, files, tilerow_form_name(form_of(setup)));
     if (status == EXIT_OK)
         status = folder_write(folder, files);
     if (status != EXIT_OK)
         return status;
-    warn_of_name(folder);
+    if (form_of(setup) == TILEROW_FORM_PYTHON)
+        warn_of_name(folder);
     printf("wrote %zu files to %s%s\n", files->count, folder,
            setup->no_check ? ", and did not check them" : "");
     if (setup->no_check)
@@ -66,7 +74,7 @@ static exit_status write_and_check(text_list *files, const char *steps, check_ou
         return status;
     outcome_print_text(outcome);
     text_list records = {0};
-    add_records(files, steps, outcome);
+    add_records(files, steps, outcome, setup);
     // Only these, so that an edit made during the check is kept.
     records_add(&records, steps, outcome);
     text_list_set(&records, MANIFEST_NAME, text_list_find(files, MANIFEST_NAME));
@@ -86,7 +94,8 @@ static exit_status perform_new(const options *given) {
 
     text_list files = {0};
     check_outcome outcome = {.op = op.info->name, .chip = tilerow_chip_name(chip)};
-    status = check_library(tilerow_op_generate_ttnn(op.handle, chip, collect_file, &files));
+    status = check_library(
+        tilerow_op_generate_ttnn_as(op.handle, chip, form_of(given), collect_file, &files));
     if (status == EXIT_OK) {
         char *steps = allocate_text("%s", text_list_find(&files, LOG_NAME));
         status = write_and_check(&files, steps, &outcome, given);
@@ -100,15 +109,19 @@ static exit_status perform_new(const options *given) {
 const command new_command = {
     .name = "new",
     .summary = "write an op as a TTNN package, and check it",
-    .usage = " OP -o DIR [--chip CHIP] [--gradient [--wrt NAMES]] [--force] [--no-check]",
+    .usage =
+        " OP -o DIR [--form FORM] [--chip CHIP] [--gradient [--wrt NAMES]] [--force] [--no-check]",
     .details = "Makes DIR a Python package that runs OP on a Tenstorrent card: its three kernels,\n"
                "its host code, its documents and its tests. Then checks it as `tilerow check`\n"
                "does, and writes report.md and log.jsonl. The same op gives the same bytes.\n"
-               "With --gradient, the package runs OP's gradient.\n",
+               "With --gradient, the package runs OP's gradient. With --form cpp, DIR is the\n"
+               "same op in C++, for the tt-metal tree or as a module of its own.\n",
     .examples = "  tilerow new layer_norm -o layer_norm\n"
                 "  tilerow new my_ops.row:gated_norm -o ops/gated_norm --chip blackhole\n"
-                "  tilerow new rms_norm --gradient -o rms_norm_gradient\n",
-    .flags = FLAG_FOLDER | FLAG_CHIP | FLAG_GRADIENT | FLAG_WRT | FLAG_FORCE | FLAG_NO_CHECK,
+                "  tilerow new rms_norm --gradient -o rms_norm_gradient\n"
+                "  tilerow new variance --form cpp -o variance\n",
+    .flags =
+        FLAG_FOLDER | FLAG_FORM | FLAG_CHIP | FLAG_GRADIENT | FLAG_WRT | FLAG_FORCE | FLAG_NO_CHECK,
     .fewest_words = 1,
     .most_words = 1,
     .perform = perform_new,

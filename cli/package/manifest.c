@@ -38,6 +38,8 @@ static const char *parse(cursor *text, manifest *found) {
             json_read_string(text, found->op, sizeof found->op);
         else if (strcmp(key, "chip") == 0)
             json_read_string(text, found->chip, sizeof found->chip);
+        else if (strcmp(key, "form") == 0)
+            json_read_string(text, found->form, sizeof found->form);
         else if (strcmp(key, "files") == 0)
             read_hashes(text, &found->hashes);
         else
@@ -52,7 +54,7 @@ static const char *parse(cursor *text, manifest *found) {
 }
 
 const char *manifest_read(const char *folder, manifest *found) {
-    *found = (manifest){0};
+    *found = (manifest){.form = "python"};
     size_t length = 0;
     char *bytes = read_small_file(folder, MANIFEST_NAME, &length);
     if (!bytes)
@@ -63,14 +65,14 @@ const char *manifest_read(const char *folder, manifest *found) {
     return problem;
 }
 
-void manifest_add(text_list *files, const char *op, const char *chip) {
+void manifest_add(text_list *files, const char *op, const char *chip, const char *form) {
     char *text = NULL;
     size_t length = 0;
     FILE *out = require_memory(open_memstream(&text, &length));
     fprintf(out, "{\n  \"format\": %d,\n  \"op\": ", MANIFEST_FORMAT);
     json_write_string(out, op);
-    fprintf(out, ",\n  \"chip\": \"%s\",\n  \"tilerow\": \"%s\",\n  \"files\": {", chip,
-            tilerow_version());
+    fprintf(out, ",\n  \"chip\": \"%s\",\n  \"form\": \"%s\",\n", chip, form);
+    fprintf(out, "  \"tilerow\": \"%s\",\n  \"files\": {", tilerow_version());
     for (size_t i = 0; i < files->count; i++) {
         const named_text *file = &files->items[i];
         if (strcmp(file->name, MANIFEST_NAME) == 0)
@@ -107,9 +109,14 @@ static bool is_ours(const char *folder, const named_text *file, const char *old_
     return is_new || (old_hash && strcmp(hash, old_hash) == 0);
 }
 
-exit_status manifest_protect_changes(const char *folder, const text_list *files) {
+exit_status manifest_protect_changes(const char *folder, const text_list *files, const char *form) {
     manifest old;
     const char *problem = manifest_read(folder, &old);
+    if (!problem && strcmp(old.form, form) != 0) {
+        text_list_free(&old.hashes);
+        return report_failure("'%s' has an op in another form than %s; choose another folder",
+                              folder, form);
+    }
     exit_status status = EXIT_OK;
     for (size_t i = 0; i < files->count; i++) {
         const named_text *file = &files->items[i];

@@ -16,16 +16,18 @@ enum { MANIFEST_FORMAT = 1, MANIFEST_WORD_CAPACITY = 1024 };
 typedef struct manifest {
     char op[MANIFEST_WORD_CAPACITY];
     char chip[MANIFEST_WORD_CAPACITY];
-    text_list hashes; // by path; the caller frees it, whatever the outcome
+    char form[MANIFEST_WORD_CAPACITY]; // "python", where the file has none
+    text_list hashes;                  // by path; the caller frees it, whatever the outcome
 } manifest;
 
 // NULL; or why the folder has no manifest that this release can read. It reports nothing.
 const char *manifest_read(const char *folder, manifest *found);
 
 // Adds the manifest of `files` to them, or brings it up to date.
-void manifest_add(text_list *files, const char *op, const char *chip);
+void manifest_add(text_list *files, const char *op, const char *chip, const char *form);
 
-// Fails, and names them, if writing `files` would destroy any that tilerow did not leave so.
-exit_status manifest_protect_changes(const char *folder, const text_list *files);
+// Fails, and names them, if writing `files` would destroy any that tilerow did not leave so. It
+// also fails if the folder has an op in another form, whose files would stay behind.
+exit_status manifest_protect_changes(const char *folder, const text_list *files, const char *form);
 
 #endif

@@ -23,6 +23,7 @@ struct request {
     const struct layout *layout; // of a simulation
     struct simulation simulation;
     bool wants_trace;
+    tilerow_form form;
     const struct embedded_file *files; // of a package
     char *report;                      // these two are the caller's, from malloc
     char *trace;
@@ -230,18 +231,31 @@ tilerow_status tilerow_op_simulate(const tilerow_op *op, tilerow_chip chip, tile
                                       output_count, format, report, trace);
 }
 
+const char *tilerow_form_name(tilerow_form form) {
+    return form == TILEROW_FORM_PYTHON ? "python" : form == TILEROW_FORM_CPP ? "cpp" : NULL;
+}
+
 static void generate(struct arena *arena, void *argument) {
     struct request *request = argument;
-    request->files = package_files(arena, request->op->graph, &chips[request->placement->chip - 1]);
+    request->files = package_files(arena, request->op->graph, &chips[request->placement->chip - 1],
+                                   request->form);
 }
 
 tilerow_status tilerow_op_generate_ttnn(const tilerow_op *op, tilerow_chip chip,
                                         tilerow_file_sink sink, void *user) {
+    return tilerow_op_generate_ttnn_as(op, chip, TILEROW_FORM_PYTHON, sink, user);
+}
+
+tilerow_status tilerow_op_generate_ttnn_as(const tilerow_op *op, tilerow_chip chip,
+                                           tilerow_form form, tilerow_file_sink sink, void *user) {
     if (!op || !sink)
         return fail(TILEROW_ERROR_TYPE, "tilerow_op_generate_ttnn: %s is NULL", op ? "sink" : "op");
+    if (!tilerow_form_name(form))
+        return fail(TILEROW_ERROR_VALUE, "tilerow_op_generate_ttnn_as: %d is no tilerow_form",
+                    (int)form);
     const tilerow_placement placement = {sizeof placement, chip, TILEROW_CHIP_BF16,
                                          .layout = TILEROW_ROW_MAJOR};
-    struct request request = {op, &placement, .format = TILEROW_REPORT_TEXT};
+    struct request request = {op, &placement, .format = TILEROW_REPORT_TEXT, .form = form};
     struct arena arena = {0};
     tilerow_status status = check_request(&request);
     if (status == TILEROW_OK)

@@ -7,6 +7,8 @@ import pytest
 pytest.register_assert_rewrite("command_line", "edited_package")
 # It would add a stage to every check.
 os.environ.pop("TT_METAL_SIMULATOR", None)
+# And this would have an op in C++ built.
+os.environ.pop("TT_METAL_HOME", None)
 
 
 @pytest.fixture(autouse=True)

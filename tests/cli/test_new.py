@@ -46,6 +46,7 @@ def test_the_manifest_has_the_hash_of_every_other_file():
         "format": 1,
         "op": "softmax",
         "chip": "blackhole",
+        "form": "python",
         "tilerow": succeed("--version").split()[1],
         "files": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
     }

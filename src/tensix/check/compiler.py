@@ -31,7 +31,7 @@ HEADERS = {
 LLK_HEADERS = ["llk_math_eltwise_unary_sfpu_init.h", "llk_math_eltwise_unary_sfpu_params.h"]
 
 
-def _find_compiler() -> list[str]:
+def find_compiler() -> list[str]:
     chosen = shlex.split(os.environ.get("CXX", ""))
     for words in [chosen] if chosen else [["c++"], ["g++"], ["clang++"]]:
         found = shutil.which(words[0])
@@ -66,7 +66,7 @@ def _first_error(output: str) -> str:
 
 def compile_kernels(kernels: list[Kernel], work: Path) -> Path:
     """Returns the program that stand_in/main.cpp describes."""
-    compiler = _find_compiler()
+    compiler = find_compiler()
     _write_sources(kernels, work)
 
     def run(words: list[str]) -> str | None:

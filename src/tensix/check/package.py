@@ -79,9 +79,13 @@ def _import(folder: Path) -> Any:
     return sys.modules[MODULE]
 
 
+def read_manifest(folder: Path) -> Any:
+    return json.loads((folder / "tilerow.json").read_bytes())
+
+
 class Package:
-    def __init__(self, folder: Path) -> None:
-        manifest = json.loads((folder / "tilerow.json").read_bytes())
+    def __init__(self, folder: Path, work: Path) -> None:
+        manifest = read_manifest(folder)
         self.name: str = manifest["op"]
         self.chip: str = manifest["chip"]
         require(self.chip in fake_ttnn.CHIPS, f"tilerow.json has an unknown chip, '{self.chip}'")
@@ -91,6 +95,11 @@ class Package:
         self.parameters = _read_parameters(definition.args)
         self.name_in_text = definition.name
         self._casts_to_bf16 = "bfloat16" in _built_ins_called(definitions, definition)
+        self.is_first_release = False
+        self.load(folder, work)
+
+    def load(self, folder: Path, work: Path) -> None:
+        """Finds its function, and what its plan says."""
         self.module = _import(folder)
         defining = importlib.import_module(f"{MODULE}.op")
         require(hasattr(defining, self.name), f"op.py does not define {self.name}")
@@ -147,17 +156,24 @@ class Package:
         except (AttributeError, LookupError, TypeError):
             return {}
 
+    def own_words(self, detail: str) -> str:
+        """With the paths that this form gives the kernels."""
+        return detail
 
-def check_signature(package: Package) -> str:
-    found = [
-        (each.name, each.default is not each.empty, each.kind == each.KEYWORD_ONLY)
-        for each in inspect.signature(package.function).parameters.values()
-    ]
-    wanted = [(each.name, each.has_default, each.keyword_only) for each in package.parameters]
-    wanted += [(keyword, True, True) for keyword in package.keywords]
-    names = ", ".join(name for name, _, _ in wanted)
-    require(found == wanted, f"op.py: {package.name} must take {names}, as op.row has them")
-    return f"{package.name} takes {names}"
+    def check_api(self) -> str:
+        found = [
+            (each.name, each.default is not each.empty, each.kind == each.KEYWORD_ONLY)
+            for each in inspect.signature(self.function).parameters.values()
+        ]
+        return self.compare_signature(found, "op.py")
+
+    def compare_signature(self, found: list[tuple[str, bool, bool]], file: str) -> str:
+        """Of each argument: its name, whether it has a default, and whether it is keyword-only."""
+        wanted = [(each.name, each.has_default, each.keyword_only) for each in self.parameters]
+        wanted += [(keyword, True, True) for keyword in self.keywords]
+        names = ", ".join(name for name, _, _ in wanted)
+        require(found == wanted, f"{file}: {self.name} must take {names}, as op.row has them")
+        return f"{self.name} takes {names}"
 
 
 def check_export(package: Package) -> str:

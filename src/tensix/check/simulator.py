@@ -107,7 +107,10 @@ def _blame(package: Package, call: Call, reason: str) -> Failed | Skipped:
 
 
 def run_on_simulator(package: Package, folder: Path, calls: list[Call], work: Path) -> Run:
-    """Makes the calls in order, as far as it can. `work` is a folder that it may make and fill."""
+    """Makes the calls in order, as far as it can. `work` is a folder that it may make and fill.
+
+    `folder` is a Python package, or has the module of an op in C++.
+    """
     _require_files()
     arch = ttnn.CHIPS[package.chip].arch.name
     described = [_described(call) for call in calls]

@@ -63,17 +63,38 @@ def _from_device(ttnn: Any, tensor: Any) -> "array[float]":
     return array("f", values)
 
 
-def _run_calls(ttnn: Any, device: Any, function: Any, calls: list[Any]) -> None:
-    for i, (arguments, core_grid, type_names) in enumerate(calls):
-        signal.alarm(SECONDS)
-        on_device = {name: _to_device(ttnn, device, value) for name, value in arguments.items()}
-        if core_grid:
-            on_device["core_grid"] = _core_ranges(ttnn, core_grid)
-        if type_names:
-            on_device["dtype"] = [getattr(ttnn.DataType, name) for name in type_names]
-        returned = function(**on_device)
-        results = returned if isinstance(returned, tuple) else (returned,)
-        values = [_from_device(ttnn, result) for result in results]
+def _call(ttnn: Any, device: Any, function: Any, call: Any) -> tuple[list[Any], Any]:
+    """The results' values, and all tensors, whose buffers stay taken while those are kept."""
+    arguments, core_grid, type_names = call
+    signal.alarm(SECONDS)
+    on_device = {name: _to_device(ttnn, device, value) for name, value in arguments.items()}
+    if core_grid:
+        on_device["core_grid"] = _core_ranges(ttnn, core_grid)
+    if type_names:
+        on_device["dtype"] = [getattr(ttnn.DataType, name) for name in type_names]
+    returned = function(**on_device)
+    results = returned if isinstance(returned, tuple) else (returned,)
+    return [_from_device(ttnn, result) for result in results], (on_device, results)
+
+
+def _call_twice(ttnn: Any, device: Any, function: Any, call: Any) -> tuple[list[Any], Any]:
+    """The second call's tensors lie elsewhere, so its cached program needs their addresses."""
+    _, tensors = _call(ttnn, device, function, call)
+    entries = device.num_program_cache_entries()
+    values, others = _call(ttnn, device, function, call)
+    if not entries or device.num_program_cache_entries() != entries:
+        raise RuntimeError("the same call, made again, missed the program cache")
+    return values, (tensors, others)
+
+
+def _run_calls(ttnn: Any, device: Any, folder: str, name: str, calls: list[Any]) -> None:
+    is_package = Path(folder, "__init__.py").exists()
+    if not is_package:
+        sys.path.append(folder)
+    module = _import(folder) if is_package else importlib.import_module(f"ttnn_{name}")
+    make = _call if is_package else _call_twice
+    for i, call in enumerate(calls):
+        values = make(ttnn, device, getattr(module, name), call)[0]
         Path(f"results{i}").write_bytes(pickle.dumps(values))
 
 
@@ -85,7 +106,7 @@ def main() -> None:
     device = ttnn.open_device(device_id=0)
     Path("opened").write_text(device.arch().name, encoding="utf-8")
     if device.arch().name == arch:
-        _run_calls(ttnn, device, getattr(_import(folder), name), calls)
+        _run_calls(ttnn, device, folder, name, calls)
     ttnn.close_device(device)
 
 

@@ -11,14 +11,18 @@ import fake_ttnn as ttnn
 from call import LAYOUTS, TYPES, Call, make_call
 from cases import ARITHMETICS, choose_cases, choose_simulator_cases, layouts_of, wide_cases
 from compiler import compile_kernels
+from cpp_module import build_module
+from cpp_package import CppPackage
 from exact import Exact, evaluate
 from judge import compare, precision_of
 from outcome import Failed, Skipped, require
-from package import Package, check_export, check_signature
+from package import Package, check_export, read_manifest
 from program import build_program
 from refusals import check_refusals
 from runner import run_program
 from simulator import is_wanted, run_on_simulator
+
+FORMS = {"python": Package, "cpp": CppPackage}
 
 
 class Check:
@@ -26,16 +30,22 @@ class Check:
 
     def __init__(self, folder: Path, command: str, work: Path) -> None:
         self.folder, self.command, self.work = folder, command, work
+        self.module: Path | None = None  # the folder with the built module of an op in C++
 
     def api(self) -> str:
-        self.package = Package(self.folder)
-        return check_signature(self.package)
+        form = read_manifest(self.folder).get("form", "python")
+        require(form in FORMS, f"tilerow.json has an unknown form, '{form}'")
+        self.package = FORMS[form](self.folder, self.work)
+        return self.package.check_api()
 
     def refusals(self) -> str:
         return check_refusals(self.package)
 
     def registration(self) -> str:
-        return check_export(self.package)
+        if not isinstance(self.package, CppPackage):
+            return check_export(self.package)
+        self.module = build_module(self.folder, self.package.name, self.work)
+        return "it builds with -Wall -Wextra -Werror, and is imported beside ttnn"
 
     def shapes(self) -> str:
         cases = choose_cases(self.package)
@@ -85,9 +95,13 @@ class Check:
         return f"on the model, to width {widest}; {_worst(errors)}"
 
     def simulator(self) -> str:
+        if isinstance(self.package, CppPackage) and not self.module:
+            raise Skipped("it needs stage 3 to pass")
         cases = choose_simulator_cases(self.package)
         calls = [make_call(self.package, case, filled=True) for case in cases]
-        run = run_on_simulator(self.package, self.folder, calls, self.work / "simulator")
+        run = run_on_simulator(
+            self.package, self.module or self.folder, calls, self.work / "simulator"
+        )
         errors: dict[str, list[float]] = {}
         for call, got in zip(calls, run.results, strict=False):
             self._judge(call, got, evaluate(self.package, call, self.command, self.work), errors)
@@ -97,7 +111,7 @@ class Check:
         seen = f"{len(run.results)} calls under the real ttnn, to width {widest}; {_worst(errors)}"
         if run.stop:
             raise Skipped(f"bf16 passed: {seen}\n{run.stop}")
-        return seen
+        return f"{seen}; each hit the program cache when it was made again" if self.module else seen
 
     def _judge(
         self,
@@ -165,6 +179,8 @@ def run_stages(folder: Path, command: str, work: Path) -> list[tuple[str, str]]:
             status, detail = "skipped", str(skip)
         except (Exception, SystemExit) as error:
             status, detail = "failed", _explain(error, folder)
+        if hasattr(check, "package"):
+            detail = check.package.own_words(detail)
         # A report holds no absolute path.
         outcomes.append((status, detail.replace(f"{folder}/", "").replace(f"{work}/", "")))
         if status != "passed" and stage not in (check.refusals, check.registration):

@@ -1,6 +1,7 @@
 #include "tensix/package/package.h"
 
 #include "lang/library.h"
+#include "tensix/package/cpp_files.h"
 #include "tensix/package/in_place.h"
 #include "tensix/package/steps.h"
 #include "tensix/plan/plan.h"
@@ -141,8 +142,24 @@ static void find_overwritable(struct package *package, int variant) {
                 package->overwritable[variant][result] |= UINT64_C(1) << input;
 }
 
+static void add_python_files(struct file_list *list, const struct package *package) {
+    static const char *const fixed[] = {"plan_types.py", "launch.py", "arguments.py",
+                                        "forms.py",      "shares.py", "descriptors.py"};
+    add_file(list, SCAFFOLD, "__init__.py", print_init_py(package));
+    add_file(list, SCAFFOLD, "op.py", print_op_py(package));
+    add_file(list, SCAFFOLD, "py.typed", "");
+    add_file(list, FACTORY, "plan.py", print_plan_py(package));
+    for (int i = 0; i < COUNT_OF(fixed); i++)
+        add_file(list, FACTORY, fixed[i], fixed_file(fixed[i]));
+    add_file(list, WRITE_KERNELS, "kernels/reader.cpp", print_kernel(package, ROLE_READER));
+    add_file(list, WRITE_KERNELS, "kernels/compute.cpp", print_kernel(package, ROLE_COMPUTE));
+    add_file(list, WRITE_KERNELS, "kernels/lanes.h", fixed_file("lanes.h"));
+    add_file(list, WRITE_KERNELS, "kernels/writer.cpp", print_kernel(package, ROLE_WRITER));
+    add_file(list, PLAN, "tests/subject.py", fixed_file("subject.py"));
+}
+
 const struct embedded_file *package_files(struct arena *arena, const struct graph *source,
-                                          const struct chip *chip) {
+                                          const struct chip *chip, tilerow_form form) {
     struct package package = {.arena = arena, .source = source};
     struct steps steps = {.arena = arena, .info = source->info};
     check_names(arena, source->info);
@@ -153,30 +170,18 @@ const struct embedded_file *package_files(struct arena *arena, const struct grap
         find_overwritable(&package, variant);
     const struct analysis analysis = print_analysis(&package);
     steps.analysis = analysis.summary;
-    const struct embedded_file files[] = {
-        {"op.row", as_a_users_text(arena, source->info)},
-        {"docs/analysis.md", analysis.document},
-        {"docs/specification.md", print_specification(&package)},
-        {"__init__.py", print_init_py(&package)},
-        {"op.py", print_op_py(&package)},
-        {"py.typed", ""},
-        {"plan.py", print_plan_py(&package)},
-        {"plan_types.py", fixed_file("plan_types.py")},
-        {"launch.py", fixed_file("launch.py")},
-        {"arguments.py", fixed_file("arguments.py")},
-        {"forms.py", fixed_file("forms.py")},
-        {"shares.py", fixed_file("shares.py")},
-        {"descriptors.py", fixed_file("descriptors.py")},
-        {"docs/kernel_design.md", print_kernel_design(&package)},
-        {"kernels/reader.cpp", print_kernel(&package, ROLE_READER)},
-        {"kernels/compute.cpp", print_kernel(&package, ROLE_COMPUTE)},
-        {"kernels/lanes.h", fixed_file("lanes.h")},
-        {"kernels/writer.cpp", print_kernel(&package, ROLE_WRITER)},
-        {"tests/reference.py", print_reference_py(&package)},
-        {"tests/test_on_device.py", fixed_file("test_on_device.py")},
-        {NULL, NULL}};
-    struct embedded_file *all = ARENA_NEW(arena, struct embedded_file, COUNT_OF(files) + 1);
-    memcpy(all, files, sizeof files);
-    all[COUNT_OF(files) - 1] = (struct embedded_file){"log.jsonl", steps_as_log(&steps, files)};
+    struct file_list list = {.arena = arena};
+    add_file(&list, ANALYZE, "op.row", as_a_users_text(arena, source->info));
+    add_file(&list, ANALYZE, "docs/analysis.md", analysis.document);
+    add_file(&list, PLAN, "docs/specification.md", print_specification(&package));
+    add_file(&list, DESIGN_KERNELS, "docs/kernel_design.md", print_kernel_design(&package));
+    (form == TILEROW_FORM_CPP ? add_cpp_files : add_python_files)(&list, &package);
+    add_file(&list, PLAN, "tests/reference.py", print_reference_py(&package));
+    add_file(&list, PLAN, "tests/test_on_device.py", fixed_file("test_on_device.py"));
+
+    struct embedded_file *all = ARENA_NEW(arena, struct embedded_file, list.count + 2);
+    for (int i = 0; i < list.count; i++)
+        all[i] = (struct embedded_file){list.files[i].name, list.files[i].text};
+    all[list.count] = (struct embedded_file){"log.jsonl", steps_as_log(&steps, &list)};
     return all;
 }

@@ -1,4 +1,4 @@
-// Gathers an op's tile programs into a Python package for TTNN.
+// Gathers an op's tile programs into a folder for TTNN: a Python package, or an op in C++.
 #ifndef TILEROW_TENSIX_PACKAGE_PACKAGE_H
 #define TILEROW_TENSIX_PACKAGE_PACKAGE_H
 
@@ -7,6 +7,6 @@
 
 // Plans and verifies the op for both formats and both layouts. The list ends with a NULL name.
 const struct embedded_file *package_files(struct arena *arena, const struct graph *source,
-                                          const struct chip *chip);
+                                          const struct chip *chip, tilerow_form form);
 
 #endif

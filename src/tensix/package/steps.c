@@ -7,29 +7,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum step { ANALYZE, PLAN, SCAFFOLD, FACTORY, DESIGN_KERNELS, WRITE_KERNELS, STEP_COUNT };
-
 static const char *const step_names[STEP_COUNT] = {"analyze", "plan",           "scaffold",
                                                    "factory", "design kernels", "write kernels"};
-
-static enum step step_of(const char *path) {
-    static const struct {
-        const char *prefix;
-        enum step step;
-    } makers[] = {{"op.row", ANALYZE},
-                  {"docs/analysis.md", ANALYZE},
-                  {"docs/specification.md", PLAN},
-                  {"tests/", PLAN},
-                  {"__init__.py", SCAFFOLD},
-                  {"op.py", SCAFFOLD},
-                  {"py.typed", SCAFFOLD},
-                  {"docs/kernel_design.md", DESIGN_KERNELS},
-                  {"kernels/", WRITE_KERNELS}};
-    for (int i = 0; i < COUNT_OF(makers); i++)
-        if (strncmp(path, makers[i].prefix, strlen(makers[i].prefix)) == 0)
-            return makers[i].step;
-    return FACTORY;
-}
 
 void steps_note_verified(struct steps *steps, const struct launch *launch) {
     ARENA_APPEND(steps->arena, steps->verified, steps->verified_count, *launch);
@@ -141,7 +120,7 @@ static void describe_function(struct text *out, const tilerow_op_info *info) {
                counted(out->arena, (int)info->result_count, "tensor", "tensors"));
 }
 
-static void describe_kernel(struct text *out, const struct embedded_file *file) {
+static void describe_kernel(struct text *out, const struct made_file *file) {
     int lines = 0;
     for (const char *at = file->text; *at; at++)
         lines += *at == '\n';
@@ -154,7 +133,7 @@ static void print_detail(struct text *out, const char *detail) {
         text_append(out, *at == '\n' ? "\\n" : at, *at == '\n' ? 2 : 1);
 }
 
-const char *steps_as_log(const struct steps *steps, const struct embedded_file *files) {
+const char *steps_as_log(const struct steps *steps, const struct file_list *list) {
     struct text details[STEP_COUNT];
     struct text paths[STEP_COUNT];
     for (int i = 0; i < STEP_COUNT; i++)
@@ -162,9 +141,9 @@ const char *steps_as_log(const struct steps *steps, const struct embedded_file *
     text_print(&details[ANALYZE], "%s", steps->analysis);
     describe_function(&details[SCAFFOLD], steps->info);
     describe_programs(steps, details);
-    for (const struct embedded_file *file = files; file->name; file++) {
-        text_item(&paths[step_of(file->name)], ", ", "\"%s\"", file->name);
-        if (step_of(file->name) == WRITE_KERNELS)
+    for (const struct made_file *file = list->files; file < list->files + list->count; file++) {
+        text_item(&paths[file->step], ", ", "\"%s\"", file->name);
+        if (file->step == WRITE_KERNELS)
             describe_kernel(&details[WRITE_KERNELS], file);
     }
     struct text out = {.arena = steps->arena};

@@ -2,7 +2,7 @@
 #ifndef TILEROW_TENSIX_PACKAGE_STEPS_H
 #define TILEROW_TENSIX_PACKAGE_STEPS_H
 
-#include "base/embedded.h"
+#include "tensix/package/file_list.h"
 #include "tensix/program/launch.h"
 
 // Starts with its arena and its op.
@@ -17,6 +17,6 @@ struct steps {
 void steps_note_verified(struct steps *steps, const struct launch *launch);
 
 // One JSON object to a line. `files` ends with a NULL name.
-const char *steps_as_log(const struct steps *steps, const struct embedded_file *files);
+const char *steps_as_log(const struct steps *steps, const struct file_list *list);
 
 #endif

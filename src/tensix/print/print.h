@@ -47,10 +47,15 @@ struct keyword {
     const char *annotation;
     const char *meaning;
     const char *usual; // what None stands for
+    const char *cpp_type;
+    const char *cpp_list_type; // where it can have an item for each result; else NULL
 };
 
 // Without those whose names are taken by the op's parameters. It ends with a NULL name.
 const struct keyword *list_keywords(struct arena *arena, const tilerow_op_info *info);
+
+// Plain ASCII on one line, with nothing that could end a docstring.
+const char *summary_of(struct arena *arena, const tilerow_op_info *info);
 
 const char *python_number(struct arena *arena, double number);
 const char *print_init_py(const struct package *package);
@@ -60,6 +65,15 @@ const char *print_op_py(const struct package *package);
 
 // For each variable, whether the size of a buffer depends on it.
 const bool *variables_of_buffers(const struct program *program);
+
+// Such as "bf16_row_major".
+const char *variant_identifier(const struct program *program);
+
+// Whether some buffer has this operand's type.
+bool is_buffered(const struct program *program, int operand);
+
+// Whether the chip has enough circular buffers for every variant.
+bool package_runs_on(const struct package *package, const struct chip *chip);
 
 const char *print_plan_py(const struct package *package);
 const char *print_reference_py(const struct package *package);

@@ -5,16 +5,20 @@
 #include <string.h>
 
 static const struct keyword keywords[] = {
-    {"memory_config", "ttnn.MemoryConfig", "where the results go", "the first input's"},
+    {"memory_config", "ttnn.MemoryConfig", "where the results go", "the first input's",
+     .cpp_type = "MemoryConfig"},
     {"dtype", "ttnn.DataType | Sequence[ttnn.DataType | None]",
      "the type of the results that have none of their own, or one for each result",
-     "the first input's"},
+     "the first input's", "DataType",
+     "std::variant<DataType, std::vector<std::optional<DataType>>>"},
     {"compute_kernel_config", "ttnn.DeviceComputeKernelConfig",
-     "its math_fidelity can raise the plan's, and its other fields have no effect", "the plan's"},
+     "its math_fidelity can raise the plan's, and its other fields have no effect", "the plan's",
+     .cpp_type = "DeviceComputeKernelConfig"},
     {"core_grid", "ttnn.CoreGrid | ttnn.CoreRangeSet | ttnn.CoreCoord",
-     "the cores to use, if no tensor is sharded", "the device's"},
+     "the cores to use, if no tensor is sharded", "the device's", .cpp_type = "CoreRangeSet"},
     {"output_tensor", "ttnn.Tensor | Sequence[ttnn.Tensor | None]",
-     "a preallocated result, or one for each result", "new tensors"}};
+     "a preallocated result, or one for each result", "new tensors", "Tensor",
+     "std::vector<std::optional<Tensor>>"}};
 
 const struct keyword *list_keywords(struct arena *arena, const tilerow_op_info *info) {
     struct keyword *listed = ARENA_NEW(arena, struct keyword, COUNT_OF(keywords) + 1);
@@ -43,8 +47,7 @@ const char *print_init_py(const struct package *package) {
         name, name);
 }
 
-// Plain ASCII on one line, with nothing that could end the docstring.
-static const char *summary_of(struct arena *arena, const tilerow_op_info *info) {
+const char *summary_of(struct arena *arena, const tilerow_op_info *info) {
     char *summary = arena_copy_string(arena, info->doc, strcspn(info->doc, "\n"));
     for (char *letter = summary; *letter; letter++)
         if (*letter == '"' || *letter == '\\' || *letter < ' ' || *letter > '~')

@@ -34,7 +34,7 @@ static void print_tuple(struct text *out, int indent, const char *name, const st
 #define ADD_ITEM(arena, items, ...) \
     ARENA_APPEND(arena, (items).texts, (items).count, arena_print(arena, __VA_ARGS__))
 
-static const char *variant_name(const struct program *program) {
+const char *variant_identifier(const struct program *program) {
     return arena_print(program->arena, "%s_%s", tile_format_name(program->format),
                        layout_name(program->layout));
 }
@@ -63,7 +63,7 @@ static void print_buffer(struct text *out, const struct program *program, int po
 static void print_buffers(struct text *out, const struct program *program) {
     const struct variable *variables = program->variables;
     const bool *needed = variables_of_buffers(program);
-    text_line(out, "def %s_buffers(", variant_name(program));
+    text_line(out, "def %s_buffers(", variant_identifier(program));
     for (int i = 0; i < program->variable_count; i++)
         if (variables[i].scope < SCOPE_DERIVED)
             text_line(out, "    %s: int,", variables[i].name);
@@ -80,15 +80,17 @@ static void print_buffers(struct text *out, const struct program *program) {
     text_line(out, "    ]\n\n");
 }
 
+bool package_runs_on(const struct package *package, const struct chip *chip) {
+    for (int variant = 0; variant < VARIANT_COUNT; variant++)
+        if (package_variant(package, variant)->index_count > chip->buffer_count)
+            return false;
+    return true;
+}
+
 static void print_chips(struct text *out, const struct package *package) {
     struct text items = {.arena = out->arena};
-    int indices = 0;
-    for (int variant = 0; variant < VARIANT_COUNT; variant++) {
-        const struct program *program = package_variant(package, variant);
-        indices = program->index_count > indices ? program->index_count : indices;
-    }
     for (int i = 0; i < COUNT_OF(chips); i++)
-        if (indices <= chips[i].buffer_count)
+        if (package_runs_on(package, &chips[i]))
             text_item(&items, ", ", "\"%s\": Chip(%u)", chips[i].name,
                       (unsigned)(chips[i].l1_bytes - L1_RESERVED_BYTES));
     text_line(out, "    chips={%s},", text_string(&items));
@@ -140,15 +142,18 @@ static void print_compile_time_arguments(struct text *out, const struct program 
     print_tuple(out, 12, "compile_time_args=", &items);
 }
 
+bool is_buffered(const struct program *program, int operand) {
+    for (int i = 0; i < program->buffer_count; i++)
+        if (program->buffers[i].tensor == operand)
+            return true;
+    return false;
+}
+
 static void print_buffered(struct text *out, const struct program *program) {
     struct items items = {0};
-    for (int tensor = 0; tensor < graph_tensor_count(program->graph); tensor++) {
-        bool is_buffered = false;
-        for (int i = 0; i < program->buffer_count; i++)
-            is_buffered |= program->buffers[i].tensor == tensor;
-        if (is_buffered)
+    for (int tensor = 0; tensor < graph_tensor_count(program->graph); tensor++)
+        if (is_buffered(program, tensor))
             ADD_ITEM(out->arena, items, "%d", tensor);
-    }
     print_tuple(out, 12, "buffered=", &items);
 }
 
@@ -183,7 +188,7 @@ static void print_variant(struct text *out, const struct package *package, int v
     text_line(out, "            full_sync=%s,", python_bool(program->full_sync));
     text_line(out, "            can_split=%s,", python_bool(program->can_split));
     print_compile_time_arguments(out, program);
-    text_line(out, "            buffers=%s_buffers,", variant_name(program));
+    text_line(out, "            buffers=%s_buffers,", variant_identifier(program));
     print_buffered(out, program);
     text_print(out, "            runtime_args={\n");
     for (enum role role = 0; role < ROLE_COUNT; role++)

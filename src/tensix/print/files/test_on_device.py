@@ -4,9 +4,9 @@ With neither, every test is skipped.
 """
 
 import ast
-import importlib
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -17,11 +17,9 @@ SIMULATOR = os.environ.get("TT_METAL_SIMULATOR")
 torch = pytest.importorskip("torch")
 ttnn = pytest.importorskip("ttnn")
 
-PACKAGE = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(PACKAGE.parent))
-PLAN = importlib.import_module(f"{PACKAGE.name}.plan").PLAN
-op = getattr(importlib.import_module(PACKAGE.name), PLAN.name)
-reference = importlib.import_module(f"{PACKAGE.name}.tests.reference").reference
+SUBJECT = runpy.run_path(str(Path(__file__).with_name("subject.py")))
+PLAN, op = SUBJECT["PLAN"], SUBJECT["op"]
+reference = runpy.run_path(str(Path(__file__).with_name("reference.py")))["reference"]
 
 # Whole tiles; then a batch, ragged edges, a prime number of tiles, and rows that are split among
 # cores.
@@ -177,7 +175,7 @@ def test_results_match_the_formula(request, tmp_path, shape, type_name, layout):
 @pytest.mark.parametrize("sharding", SHARDINGS)
 @pytest.mark.parametrize("type_name", TYPES)
 def test_sharded_results_match_the_formula(request, tmp_path, type_name, sharding):
-    if sharding != "height" and not all(each.can_split for each in PLAN.variants.values()):
+    if sharding != "height" and not SUBJECT["CAN_SPLIT"]:
         pytest.skip("this op's rows cannot be split among cores")
     compare(request, tmp_path, SHARDINGS[sharding][0], type_name, "tile", sharding)
 
