@@ -4,6 +4,7 @@ It runs as a script, since it puts the checker's fake in the place of ttnn. Its 
 two folders and the number of calls. It prints how many were launched, and how many refused.
 """
 
+import itertools
 import random
 import sys
 import tempfile
@@ -14,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "src/tensix/check")
 
 import fake_ttnn as ttnn
 from call import Case, _keywords, make_arguments
+from cases import fitted
 from cpp_package import CppPackage
 from package import Package
 from refusals import _bad_calls
@@ -73,6 +75,7 @@ def random_case(rng):
 
 def random_call(package, case, seed):
     rng = random.Random(seed)
+    ttnn._addresses = itertools.count(1 << 20, 1 << 20)  # the same for both forms
     arguments = make_arguments(package, case)
     first = arguments[package.parameters[0].name]
     keywords = _keywords(package, case, first)
@@ -92,13 +95,7 @@ def memory(config):
 
 
 def described(launch):
-    """With each address as the position of its tensor, since those differ from call to call."""
     tensors, program = launch
-    places = {each.address: f"tensor {i}" for i, each in enumerate(tensors)}
-
-    def arguments(kernel):
-        return [(core, [places.get(w, w) for w in words]) for core, words in kernel.runtime_args]
-
     return (
         [(t.shape, t.dtype, t.layout, memory(t.config), t.content) for t in tensors],
         [
@@ -108,7 +105,7 @@ def described(launch):
                 k.compile_time_args,
                 k.defines,
                 k.config,
-                arguments(k),
+                k.runtime_args,
             )
             for k in program.kernels
         ],
@@ -117,7 +114,7 @@ def described(launch):
                 b.total_size,
                 b.core_ranges.ranges(),
                 b.format_descriptors,
-                b.tensor and places[b.tensor.address],
+                b.tensor and b.tensor.address,
             )
             for b in program.cbs
         ],
@@ -143,12 +140,15 @@ def first_difference(a, b):
 
 
 def main():
-    python_folder, cpp_folder, count = sys.argv[1:]
+    (python_folder, cpp_folder), count = (
+        (Path(each).resolve() for each in sys.argv[1:3]),
+        sys.argv[3],
+    )
     with tempfile.TemporaryDirectory() as work:
-        forms = Package(Path(python_folder), Path(work)), CppPackage(Path(cpp_folder), Path(work))
+        forms = Package(python_folder, Path(work)), CppPackage(cpp_folder, Path(work))
     rng, outcomes = random.Random(0), []
     for seed in range(int(count)):
-        case = random_case(rng)
+        case = fitted(forms[0], random_case(rng))
         outcomes.append(
             (case, *(outcome(each, random_call(forms[0], case, seed)) for each in forms))
         )

@@ -41,15 +41,17 @@ std::vector<uint32_t> take_words() {
 }
 
 op::MemoryFacts take_memory() {
-    return {take<std::string>(), static_cast<op::Sharding>(take<int>()), take_optional([] {
-                return op::ShardFacts{take<uint32_t>(), take<uint32_t>(), take<bool>(), take_ranges()};
-            })};
+    return {
+        take<std::string>(), static_cast<op::Sharding>(take<int>()), take_optional([] {
+            return op::ShardFacts{take<uint32_t>(), take<uint32_t>(), take<bool>(), take_ranges()};
+        })};
 }
 
 std::optional<op::TensorFacts> take_tensor() {
     return take_optional([] {
-        return op::TensorFacts{take<bool>(), take<bool>(), take_words(), take_words(), take<std::string>(),
-                               take<bool>(), take<bool>(), take_memory(), take<int>(), take<uint64_t>()};
+        return op::TensorFacts{take<bool>(),        take<bool>(),    take_words(), take_words(),
+                               take<std::string>(), take<bool>(),    take<bool>(), take_memory(),
+                               take<int>(),         take<uint64_t>()};
     });
 }
 
@@ -58,8 +60,14 @@ std::optional<std::string> take_type() {
 }
 
 op::Request take_request() {
-    return {take_list(take_tensor), take_list(take_tensor), take_list(take_type), take_type(),
-            take_optional(take_memory), take_optional(take_ranges), static_cast<op::Chip>(take<int>()), take_core()};
+    return {take_list(take_tensor),
+            take_list(take_tensor),
+            take_list(take_type),
+            take_type(),
+            take_optional(take_memory),
+            take_optional(take_ranges),
+            static_cast<op::Chip>(take<int>()),
+            take_core()};
 }
 
 // ---- Answers. A struct is a list of its members, in the order that cpp_probe.py has them.
@@ -111,7 +119,8 @@ std::string json(const op::Rectangle &cores) {
 }
 
 std::string json(const op::Operand &operand) {
-    return members(operand.name, static_cast<uint64_t>(operand.kind), operand.counts_columns, operand.own_type);
+    return members(operand.name, static_cast<uint64_t>(operand.kind), operand.counts_columns,
+                   operand.own_type);
 }
 
 std::string json(const op::Argument &argument) {
@@ -121,7 +130,8 @@ std::string json(const op::Argument &argument) {
 }
 
 std::string json(const op::Buffer &buffer) {
-    return members(buffer.name, buffer.index, buffer.type, op::tile_bytes(buffer.type), buffer.is_shared);
+    return members(buffer.name, buffer.index, buffer.type, op::tile_bytes(buffer.type),
+                   buffer.is_shared);
 }
 
 std::string json(const op::Region &region) {
@@ -133,8 +143,8 @@ std::string json(const op::CoreArgs &args) {
 }
 
 std::string json(const op::Kernel &kernel) {
-    return members(static_cast<uint64_t>(kernel.role), kernel.cores, kernel.compile_time_args, kernel.operands,
-                   kernel.runtime_args, kernel.unpacked_to_dest);
+    return members(static_cast<uint64_t>(kernel.role), kernel.cores, kernel.compile_time_args,
+                   kernel.operands, kernel.runtime_args, kernel.unpacked_to_dest);
 }
 
 std::string json(const std::pair<std::string, std::string> &define) {
@@ -153,13 +163,15 @@ std::string describe_launch(const op::Request &request) {
     const std::vector<uint32_t> columns = take_words();
     const std::vector<uint32_t> rows = take_words();
     const auto accessors = take_list(take_words);
-    const op::DeviceFacts device{[&](op::Core core) { return op::Core{columns.at(core.x), rows.at(core.y)}; },
+    const op::DeviceFacts device{[&](op::Core core) {
+                                     return op::Core{columns.at(core.x), rows.at(core.y)};
+                                 },
                                  [&](size_t operand) { return accessors.at(operand); }};
     const op::Call call = op::settle(request).call;
     const op::Split split = op::choose_split(call, op::l1_room(request, call, l1));
     const op::Program program = op::describe_program(call, split, device);
-    return members(program.is_f32, program.full_sync, program.defines, program.cores, program.semaphores,
-                   program.regions, program.kernels);
+    return members(program.is_f32, program.full_sync, program.defines, program.cores,
+                   program.semaphores, program.regions, program.kernels);
 }
 
 std::string answer(const std::string &question) {

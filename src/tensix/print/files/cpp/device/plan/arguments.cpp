@@ -107,7 +107,8 @@ Argument read_input(const Request& request, size_t operand, const TensorFacts& f
     if (const TensorFacts* tensor = tensor_of(request, operand)) {
         Argument read = read_other(label, operand, *tensor, first);
         if (parameter.is_cast_to_integer && is_too_narrow(read, first)) {
-            refuse(label, " is bfloat16, which cannot hold every column of ", first.shape.back(), "; use int32 or uint32");
+            refuse(
+                label, " is bfloat16, which cannot hold every column of ", first.shape.back(), "; use int32 or uint32");
         }
         return read;
     }
@@ -257,7 +258,11 @@ void check_overlaps(const Request& request, const Settled& settled) {
                 refuse(label, " is also the one for ", name);
             }
             if (std::ranges::count(in_place, std::pair(result, other)) == 0) {
-                refuse(label, " is also the input ", name, ", which the op may still have to read after it has written there");
+                refuse(
+                    label,
+                    " is also the input ",
+                    name,
+                    ", which the op may still have to read after it has written there");
             }
         }
     }

@@ -27,7 +27,8 @@ Region region_of(const Buffer& owner, const Group& group, const std::vector<Rect
 }
 
 // Those that other cores write to come first, so that they have the same address in every group.
-std::vector<Region> list_regions(const Call& call, const std::vector<Group>& groups, const std::vector<Rectangle>& all) {
+std::vector<Region> list_regions(
+    const Call& call, const std::vector<Group>& groups, const std::vector<Rectangle>& all) {
     std::vector<Region> regions;
     for (const Buffer& each : groups.front().buffers) {
         if (each.is_shared && each.shares.empty()) {
