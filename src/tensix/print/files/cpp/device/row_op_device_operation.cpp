@@ -61,8 +61,9 @@ Tensor RowOpDeviceOperation::spread(
     const operation_attributes_t& attributes, const tensor_args_t& tensor_args, size_t position, float value) {
     const auto checked = row_op_plan::check_call(attributes, tensor_args);
     const auto spec = row_op_plan::spec_of(checked.settled.arguments.at(position), DRAM_MEMORY_CONFIG);
-    MeshDevice& device = *tensors_of(tensor_args).front()->device();
-    return ttnn::full(spec.logical_shape(), value, spec.data_type(), spec.layout(), device, spec.memory_config());
+    // Not ttnn::full(), which TTNN's shared library declares and does not export.
+    std::vector<float> values(spec.logical_shape().volume(), value);
+    return Tensor::from_vector(std::move(values), spec, tensors_of(tensor_args).front()->device());
 }
 
 std::vector<Tensor> RowOpDeviceOperation::launch(
@@ -75,8 +76,8 @@ std::vector<Tensor> RowOpDeviceOperation::launch(
     // A sum over no rows is 0.
     for (size_t i = 0; checked.settled.call.rows == 0 && i < outputs.size(); ++i) {
         if (plan::plan().operands[plan::plan().parameter_count + i].kind == plan::Kind::PerColumn) {
-            Tensor& sum = outputs[i];
-            sum = ttnn::full(sum.logical_shape(), 0.0f, sum.dtype(), sum.layout(), *sum.device(), std::nullopt, sum);
+            const auto same = std::nullopt;
+            outputs[i] = ttnn::zeros_like(outputs[i], same, same, same, same, outputs[i]);
         }
     }
     return outputs;
