@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import tilerow as tr
 
-from . import axis_page, avx2, cells, faces, host, page, precompile, studies
+from . import avx2, axis_page, cells, faces, host, page, precompile, studies
 from .cases import (
     BEYOND_CACHE,
     DTYPES,

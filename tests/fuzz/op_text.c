@@ -101,7 +101,7 @@ static void emit_and_plan(const tilerow_op *op, tilerow_chip chip, tilerow_dtype
 static void emit_for_a_run(struct arena *arena, void *op) {
     const struct graph *graph = ((const tilerow_op *)op)->totals.rows;
     const struct kernel_types types = variant_types(graph, (enum variant)choose(VARIANT_COUNT));
-    EXPECT(*emit_loadable_file(arena, graph, &types));
+    EXPECT(*emit_loadable_file(arena, graph, &types, choose(2)));
 }
 
 static void check_file(void *unused, const char *path, const char *text) {
