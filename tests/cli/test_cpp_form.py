@@ -17,7 +17,10 @@ KERNELS = {
     "kernels/lanes.h": "device/kernels/compute/lanes.h",
 }
 # Its names are C++'s keywords, a macro, and those of TTNN's own arguments.
-AWKWARD = "def std(new, double: PerColumn = 2, NULL: Scalar = inf, *, core_grid, new_=0): return new * double * core_grid + new_ + (NULL > 0)"
+AWKWARD = (
+    "def std(new, double: PerColumn = 2, NULL: Scalar = inf, *, core_grid, new_=0): "
+    "return new * double * core_grid + new_ + (NULL > 0)"
+)
 
 
 def generate(op, *flags, folder="made", form="cpp"):

@@ -1,4 +1,4 @@
-"""Ops in C++, built against the checkout of tt-metal in TT_METAL_HOME, and run under the real ttnn."""
+"""Ops in C++, built against the tt-metal in TT_METAL_HOME, and run under the real ttnn."""
 
 import json
 import os

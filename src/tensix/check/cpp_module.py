@@ -60,7 +60,10 @@ def build_module(folder: Path, name: str, work: Path) -> Path:
         raise Failed(f"cmake cannot set up the build: {error}")
     if error := _run(["cmake", "--build", str(build), "--parallel", "2"], work):
         raise Failed(error)
-    script = f"import sys; sys.path.append({str(build)!r}); import ttnn, ttnn_{name} as m; getattr(m, {name!r})"
+    script = (
+        f"import sys; sys.path.append({str(build)!r}); "
+        f"import ttnn, ttnn_{name} as module; getattr(module, {name!r})"
+    )
     error = _run([sys.executable, "-B", "-c", script], work, TT_METAL_LOGS_PATH=str(work))
     if error and "No module named 'ttnn'" in error:
         raise Skipped("it builds, but this Python has no ttnn; name one that has in TILEROW_PYTHON")

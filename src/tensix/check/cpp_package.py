@@ -148,7 +148,8 @@ class CppPackage(Package):
         if not included:
             return source
         header, line = self._read("device/kernels/compute/lanes.h"), before.count("\n") + 1
-        return f'{before}#line 1 "kernels/lanes.h"\n{header}\n#line {line} "kernels/{role}.cpp"\n{after}'
+        included = f'#line 1 "kernels/lanes.h"\n{header}\n#line {line} "kernels/{role}.cpp"\n'
+        return before + included + after
 
     def _request(self, given: dict[str, Any]) -> Request:
         """The binding would turn down a value of the wrong class."""
@@ -168,7 +169,7 @@ class CppPackage(Package):
     def _allocate(self, request: Request, device: ttnn.Device) -> list[ttnn.Tensor | None]:
         """A tensor for each operand but the Scalars."""
         tensors = [*request.inputs, *(request.outputs or [None] * len(self.results))]
-        kinds = [each.kind for each in (*self.parameters, *self.results)]
+        kinds = [each.kind for each in self.parameters] + [each.kind for each in self.results]
         for i, (shape, type, is_tiled, source, input) in enumerate(
             self.probe.settle(request, device)
         ):
