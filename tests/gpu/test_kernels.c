@@ -35,8 +35,8 @@ static void check_case(const char *name, tilerow_dtype type, int64_t width) {
             call.arguments[i] = rows.residual;
     if (argument(&call, "label"))
         *argument(&call, "label") = new_labels(rows.x);
-    if (argument(&call, "weight"))
-        *argument(&call, "weight") = fill_random(new_vector(TILEROW_F32, width), 1, 0.5, 2);
+    if (column_weight(&call))
+        *column_weight(&call) = fill_random(new_vector(TILEROW_F32, width), 1, 0.5, 2);
     if (CHECK_OK(run(NULL, &call))) {
         check_accuracy(&call, &rows);
         check_in_layout(&call, at_an_odd_byte);
