@@ -33,6 +33,7 @@ static void check_case(const char *name, tilerow_dtype type, int64_t width) {
     for (size_t i = 1; i < call.info->parameter_count; i++)
         if (call.info->parameters[i]->kind == TILEROW_FULL)
             call.arguments[i] = rows.residual;
+    give_rows(&call, &rows);
     if (argument(&call, "label"))
         *argument(&call, "label") = new_labels(rows.x);
     if (column_weight(&call))

@@ -75,7 +75,7 @@ int64_t choose_strip_rows(const struct layout *layout, const struct kernel *kern
     for (int i = 0; i < layout->count; i++)
         if (layout->views[i].kind == TILEROW_FULL)
             row_bytes += format_size(kernel->formats[i]);
-    const int64_t cached = CACHED_STRIP_BYTES / row_bytes / layout->width;
+    const int64_t cached = CACHED_STRIP_BYTES / (row_bytes ? row_bytes : 1) / layout->width;
     const int64_t most =
         cached < SHORTEST_CACHED_STRIP ? LONGEST_STRIP : lesser(cached, LONGEST_STRIP);
     const int64_t rows = lesser(run_rows(layout), (layout->rows - 1) / task_count + 1);
