@@ -55,9 +55,9 @@ static exit_status write_and_check(text_list *files, const char *steps, check_ou
     const char *folder = setup->outputs[0];
     outcome_skip_all(outcome, "no check was run");
     add_records(files, steps, outcome, setup);
-    exit_status status =
-        setup->force ? EXIT_OK
-                     : manifest_protect_changes(folder, files, tilerow_form_name(form_of(setup)));
+    exit_status status = setup->force ? EXIT_OK
+                                      : manifest_protect_changes(folder, files, outcome->op,
+                                                                 tilerow_form_name(form_of(setup)));
     if (status == EXIT_OK)
         status = folder_write(folder, files);
     if (status != EXIT_OK)

@@ -109,13 +109,17 @@ static bool is_ours(const char *folder, const named_text *file, const char *old_
     return is_new || (old_hash && strcmp(hash, old_hash) == 0);
 }
 
-exit_status manifest_protect_changes(const char *folder, const text_list *files, const char *form) {
+exit_status manifest_protect_changes(const char *folder, const text_list *files, const char *op,
+                                     const char *form) {
     manifest old;
     const char *problem = manifest_read(folder, &old);
-    if (!problem && strcmp(old.form, form) != 0) {
+    const bool is_named_after_op = strcmp(form, tilerow_form_name(TILEROW_FORM_CPP)) == 0;
+    if (!problem &&
+        (strcmp(old.form, form) != 0 || (is_named_after_op && strcmp(old.op, op) != 0))) {
         text_list_free(&old.hashes);
-        return report_failure("'%s' has an op in another form than %s; choose another folder",
-                              folder, form);
+        return report_failure("'%s' has %s in the %s form, whose files would stay behind; choose "
+                              "another folder, or remove this one",
+                              folder, old.op, old.form);
     }
     exit_status status = EXIT_OK;
     for (size_t i = 0; i < files->count; i++) {

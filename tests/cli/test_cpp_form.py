@@ -115,12 +115,17 @@ def test_the_sources_are_formatted_as_the_trees_are(words):
 def test_the_page_on_building_names_the_ops_own_files_and_target():
     generate("rms_norm", "--gradient")
     page = Path("made/docs/building.md").read_text()
-    assert "add_subdirectory(rms_norm_gradient)" in page
-    assert "TTNN::Ops::Experimental::RmsNormGradient" in page
-    assert "TTNN::Ops::Experimental::RmsNormGradient" in Path("made/CMakeLists.txt").read_text()
+    assert "add_subdirectory(tilerow/rms_norm_gradient)" in page
+    assert "TTNN::Ops::Experimental::Tilerow::RmsNormGradient" in page
+    assert (
+        "TTNN::Ops::Experimental::Tilerow::RmsNormGradient"
+        in Path("made/CMakeLists.txt").read_text()
+    )
     assert "bind_rms_norm_gradient(" in Path("made/rms_norm_gradient_nanobind.hpp").read_text()
     for path in Path("made").rglob("*"):
-        assert not (path.is_file() and re.search("row_op|RowOp|ROW_OP", path.read_text())), path
+        assert not (
+            path.is_file() and re.search("row_op|RowOp|ROW_OP|TILERMS", path.read_text())
+        ), path
 
 
 def test_a_file_that_the_user_has_changed_is_kept():
@@ -136,8 +141,22 @@ def test_a_file_that_the_user_has_changed_is_kept():
 
 def test_a_folder_keeps_its_form():
     generate("sum", form="python")
-    assert "another form than cpp" in refuse("new", "sum", "--form", "cpp", "-o", "made")
+    assert "has sum in the python form" in refuse("new", "sum", "--form", "cpp", "-o", "made")
     assert not Path("made/sum.hpp").exists()
+
+
+def test_a_folder_keeps_its_op_since_the_files_have_its_name():
+    generate("sum")
+    assert "has sum in the cpp form" in refuse("new", "mean", "--form", "cpp", "-o", "made")
+    assert not Path("made/mean.hpp").exists()
+
+
+@pytest.mark.parametrize(("op", "takes_lists"), [("rms_norm", False), ("add_rms_norm", True)])
+def test_the_docstring_offers_lists_only_where_they_are_taken(op, takes_lists):
+    generate(op)
+    binding = Path(f"made/{op}_nanobind.cpp").read_text()
+    assert ("output_tensor (list[ttnn.Tensor | None], optional)" in binding) == takes_lists
+    assert ("for each result" in binding) == takes_lists
 
 
 def test_an_unknown_form_is_a_wrong_call():

@@ -45,7 +45,7 @@ def _run(words: list[str], work: Path, **settings: str) -> str | None:
 
 
 def build_module(folder: Path, name: str, work: Path) -> Path:
-    """Gives the folder that the module is in."""
+    """Builds as docs/building.md says, and gives the folder that the module is in."""
     _check_sources(folder, name)
     home = Path(os.environ.get(VARIABLE, "")).resolve()
     if not (os.environ.get(VARIABLE) and (home / "ttnn/api/ttnn/device_operation.hpp").is_file()):
@@ -54,8 +54,6 @@ def build_module(folder: Path, name: str, work: Path) -> Path:
         raise Skipped(f"{NOT_CHECKED}, since there is no cmake")
     build = work / "module"
     settings = [f"-D{VARIABLE}={home}", f"-DPython_EXECUTABLE={sys.executable}"]
-    # Optimizing would take most of the time, and a check needs none.
-    settings.append("-DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG")
     if error := _run(["cmake", "-S", str(folder), "-B", str(build), *settings], work):
         raise Failed(f"cmake cannot set up the build: {error}")
     if error := _run(["cmake", "--build", str(build), "--parallel", "2"], work):

@@ -16,6 +16,8 @@ const char *with_op_name(const struct package *package, const char *text);
 
 // ---- cpp_function.c
 
+// Whether `dtype` or `output_tensor` can have an item for each result.
+bool takes_list(const struct package *package, const char *keyword);
 const char *print_function_hpp(const struct package *package);
 const char *print_function_cpp(const struct package *package);
 const char *print_types_hpp(const struct package *package);

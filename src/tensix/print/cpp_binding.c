@@ -20,7 +20,25 @@ static const char *describe_parameter(struct arena *arena,
                        parameter->has_default ? usual : "");
 }
 
-static void print_docstring(struct text *out, const tilerow_op_info *info) {
+static void print_keyword(struct text *out, const struct keyword *keyword, bool is_list) {
+    const char *type = arena_print(out->arena, "ttnn.%s", keyword->cpp_type);
+    const char *meaning = keyword->meaning;
+    if (is_list && strstr(keyword->cpp_list_type, "variant")) {
+        type = arena_print(out->arena, "%s | list[%s | None]", type, type);
+    } else if (is_list) {
+        type = arena_print(out->arena, "list[%s | None]", type);
+        meaning = "a preallocated tensor or None for each result";
+    } else if (keyword->cpp_list_type) { // the meaning ends with what a list would be
+        meaning = arena_copy_string(out->arena, meaning, (size_t)(strrchr(meaning, ',') - meaning));
+    }
+    text_print(out,
+               "            %s (%s, optional):\n                %s.\n                "
+               "Defaults to %s.\n",
+               keyword->name, type, meaning, keyword->usual);
+}
+
+static void print_docstring(struct text *out, const struct package *package) {
+    const tilerow_op_info *info = package->source->info;
     text_print(out, "    const auto* doc = R\"doc(\n        %s\n\n", summary_of(out->arena, info));
     text_print(out, "        Tensors are on the device: interleaved, or in tiles and sharded in "
                     "L1.\n\n        Args:\n");
@@ -31,10 +49,7 @@ static void print_docstring(struct text *out, const tilerow_op_info *info) {
     for (; i < info->parameter_count; i++)
         text_print(out, "            %s\n", describe_parameter(out->arena, info->parameters[i]));
     for (const struct keyword *each = list_keywords(out->arena, info); each->name; each++)
-        text_print(out,
-                   "            %s (ttnn.%s, optional):\n                %s.\n                "
-                   "Defaults to %s.\n",
-                   each->name, each->cpp_type, each->meaning, each->usual);
+        print_keyword(out, each, each->cpp_list_type && takes_list(package, each->name));
     struct text results = {.arena = out->arena};
     for (i = 0; i < info->result_count; i++)
         text_item(&results, ", ", "%s", info->results[i]->name);
@@ -77,7 +92,7 @@ const char *print_binding_cpp(const struct package *package) {
                      "#include \"row_op.hpp\"\n#include \"ttnn-nanobind/bind_function.hpp\"\n\n"
                      "namespace ttnn::tilerow {\n\nvoid bind_row_op(nanobind::module_& mod) {\n"
                      "    namespace nb = nanobind;\n"));
-    print_docstring(&out, info);
+    print_docstring(&out, package);
     text_print(&out,
                "    ttnn::bind_function<\"%s\", \"ttnn.tilerow.\">(\n        mod,\n        doc,\n",
                info->name);

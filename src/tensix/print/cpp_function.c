@@ -25,7 +25,7 @@ static bool has_keyword(const struct package *package, const char *name) {
 }
 
 // One type for all would never reach a result that has its own.
-static bool takes_list(const struct package *package, const char *keyword) {
+bool takes_list(const struct package *package, const char *keyword) {
     const tilerow_op_info *info = package->source->info;
     const bool has_own_type = own_result_type(package->arena, info, 0) != ELEMENT_TYPE_COUNT;
     return info->result_count > 1 || (has_own_type && strcmp(keyword, "dtype") == 0);

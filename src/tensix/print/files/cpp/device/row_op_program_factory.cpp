@@ -11,8 +11,8 @@
 #include "row_op_request.hpp"
 
 // A module of its own sets this to where its folder is.
-#ifndef TTNN_TILEROW_OPERATION_FOLDER
-#define TTNN_TILEROW_OPERATION_FOLDER ""
+#ifndef TTNN_ROW_OP_FOLDER
+#define TTNN_ROW_OP_FOLDER ""
 #endif
 
 namespace ttnn::tilerow::row_op_plan {
@@ -29,9 +29,9 @@ struct Operands {
 
 std::string kernel_path(Role role) {
     constexpr std::string_view name = "row_op";
-    std::string folder = TTNN_TILEROW_OPERATION_FOLDER;
+    std::string folder = TTNN_ROW_OP_FOLDER;
     if (folder.empty()) {
-        folder = fmt::format("ttnn/cpp/ttnn/operations/experimental/{}", name);
+        folder = fmt::format("ttnn/cpp/ttnn/operations/experimental/tilerow/{}", name);
     }
     switch (role) {
         case Role::READER: return fmt::format("{}/device/kernels/dataflow/reader_{}.cpp", folder, name);

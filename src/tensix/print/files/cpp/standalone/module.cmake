@@ -28,13 +28,17 @@ set(target ttnn_row_op)
 # Most of the compiler's time goes to TTNN's headers, so it reads them once.
 set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(${target} PRIVATE -Wall -Wextra -Werror)
+# When it optimizes, g++ 12 sees an overlap in `"text" + std::string(...)`, which TTNN's headers have.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    target_compile_options(${target} PRIVATE -Wno-restrict)
+endif()
 target_compile_definitions(
     ${target}
     PRIVATE
         FMT_HEADER_ONLY=1
         SPDLOG_FMT_EXTERNAL
         DISABLE_NAMESPACE_STATIC_ASSERT
-        TTNN_TILEROW_OPERATION_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}"
+        TTNN_ROW_OP_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}"
 )
 
 set(folders ttnn ttnn/api ttnn/cpp tt_stl tt_metal/api tt_metal/hostdevcommon/api)
