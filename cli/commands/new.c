@@ -109,8 +109,8 @@ static exit_status perform_new(const options *given) {
 const command new_command = {
     .name = "new",
     .summary = "write an op as a TTNN package, and check it",
-    .usage =
-        " OP -o DIR [--form FORM] [--chip CHIP] [--gradient [--wrt NAMES]] [--force] [--no-check]",
+    .usage = " OP -o DIR [--form FORM] [--chip CHIP] [--gradient [--wrt NAMES]]\n"
+             "                   [--force] [--no-check]",
     .details = "Makes DIR a Python package that runs OP on a Tenstorrent card: its three kernels,\n"
                "its host code, its documents and its tests. Then checks it as `tilerow check`\n"
                "does, and writes report.md and log.jsonl. The same op gives the same bytes.\n"

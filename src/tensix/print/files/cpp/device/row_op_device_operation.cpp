@@ -50,13 +50,6 @@ ttsl::hash::hash_t RowOpDeviceOperation::compute_program_hash(
     return ttsl::hash::hash_objects_with_default_seed(operation_attributes, tensor_args, split.part_tiles, split.mode);
 }
 
-bool RowOpDeviceOperation::skip_launch(
-    const operation_attributes_t& /*attributes*/,
-    const tensor_args_t& tensor_args,
-    const tensor_return_value_t& /*outputs*/) {
-    return tensors_of(tensor_args).front()->logical_volume() == 0;
-}
-
 Tensor RowOpDeviceOperation::spread(
     const operation_attributes_t& attributes, const tensor_args_t& tensor_args, size_t position, float value) {
     const auto checked = row_op_plan::check_call(attributes, tensor_args);
@@ -71,10 +64,13 @@ std::vector<Tensor> RowOpDeviceOperation::launch(
     namespace plan = row_op_plan;
     // The launch has checks of its own, whose messages would not name the argument.
     const plan::CheckedCall checked = plan::check_call(operation_attributes, tensor_args);
-    using Operation = RowOpDeviceOperation;
-    tensor_return_value_t outputs = ttnn::device_operation::launch<Operation>(operation_attributes, tensor_args);
-    // A sum over no rows is 0.
-    for (size_t i = 0; checked.settled.call.rows == 0 && i < outputs.size(); ++i) {
+    if (checked.settled.call.rows > 0) {
+        using Operation = RowOpDeviceOperation;
+        return ttnn::device_operation::launch<Operation>(operation_attributes, tensor_args);
+    }
+    // With no rows there is no program, and a sum over them is 0.
+    tensor_return_value_t outputs = create_output_tensors(operation_attributes, tensor_args);
+    for (size_t i = 0; i < outputs.size(); ++i) {
         if (plan::plan().operands[plan::plan().parameter_count + i].kind == plan::Kind::PerColumn) {
             const auto same = std::nullopt;
             outputs[i] = ttnn::zeros_like(outputs[i], same, same, same, same, outputs[i]);

@@ -26,9 +26,6 @@ struct RowOpDeviceOperation {
 
     static ttsl::hash::hash_t compute_program_hash(const operation_attributes_t&, const tensor_args_t&);
 
-    // For a call with no rows.
-    static bool skip_launch(const operation_attributes_t&, const tensor_args_t&, const tensor_return_value_t&);
-
     // A tensor full of `value`, for the parameter at `position`, which the caller has left out.
     static Tensor spread(const operation_attributes_t&, const tensor_args_t&, size_t position, float value);
 
