@@ -38,6 +38,10 @@ bool layout_has_totals(const struct layout *layout);
 // Whether any view `is_whole`.
 bool layout_has_wholes(const struct layout *layout);
 
+static inline bool view_has_columns(const struct view *view) {
+    return view->kind & TILEROW_PER_COLUMN;
+}
+
 // Whether those of the first view are.
 bool layout_has_dense_rows(const struct layout *layout);
 

@@ -32,14 +32,10 @@ static int64_t whole_lines(int64_t bytes) {
     return bytes > INT64_MAX / 2 ? INT64_MAX : (bytes + SLAB_ALIGNMENT - 1) & -SLAB_ALIGNMENT;
 }
 
-static bool has_columns(const struct view *view) {
-    return view->kind & TILEROW_PER_COLUMN;
-}
-
 // A long row takes an odd number of lines, so that rows do not compete for the same cache sets.
 static int64_t row_bytes(const struct layout *layout, const struct view *view) {
     const int64_t bytes =
-        saturating_product(has_columns(view) ? layout->width : 1, format_size(view->format));
+        saturating_product(view_has_columns(view) ? layout->width : 1, format_size(view->format));
     return bytes < LEAST_PADDED_ROW_BYTES ? bytes : whole_lines(bytes) | SLAB_ALIGNMENT;
 }
 
@@ -193,7 +189,7 @@ void slab_layout(const struct slabs *slabs, int64_t index, struct slab_scratch s
         struct view *view = &part->views[i];
         if (stage->staging != STAGED_NOT) {
             view->data = copy_of(stage, scratch);
-            view->column_step = has_columns(view) ? format_size(view->format) : 0;
+            view->column_step = view_has_columns(view) ? format_size(view->format) : 0;
             memcpy(view->steps, stage->steps, (size_t)layout->rank * sizeof *view->steps);
         }
         if (stage->staging != STAGED_BY_SLAB && index > 0)
@@ -218,7 +214,7 @@ struct box slab_box(const struct slabs *slabs, int64_t index, struct slab_scratc
         if (own->steps[axis] != 0)
             box_add_axis(&box, region.shape[axis], own->steps[axis], stage->steps[axis]);
     int64_t step = layout->width * format_size(own->format);
-    for (int axis = 0; has_columns(own) && axis < columns->rank; axis++) {
+    for (int axis = 0; view_has_columns(own) && axis < columns->rank; axis++) {
         step /= columns->shape[axis];
         box_add_axis(&box, columns->shape[axis], columns->steps[view][axis], step);
     }

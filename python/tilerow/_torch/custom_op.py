@@ -81,12 +81,12 @@ def _run_with_types(
 
 
 # The results' strides follow the first input's, so those must be the ones that were traced.
-_TAGS = (torch.Tag.needs_fixed_stride_order, torch.Tag.pt2_compliant_tag)
+TAGS = (torch.Tag.needs_fixed_stride_order, torch.Tag.pt2_compliant_tag)
 
 torch.library.define(
     "tilerow::call",
     "(str text, str name, Tensor[] inputs, str[] dtypes, int axis) -> Tensor[]",
-    tags=_TAGS,
+    tags=TAGS,
 )
 torch.library.impl("tilerow::call", "default", _with_op(eager.run))
 torch.library.register_fake("tilerow::call", _with_op(eager.new_results))
@@ -95,7 +95,7 @@ torch.library.register_autograd("tilerow::call", _backward, setup_context=_setup
 torch.library.define(
     "tilerow::call_groups",
     "(str text, str name, Tensor[] inputs, str[] dtypes, int axis, int[] axes) -> Tensor[]",
-    tags=_TAGS,
+    tags=TAGS,
 )
 torch.library.impl("tilerow::call_groups", "default", _with_op(groups.run))
 torch.library.register_fake("tilerow::call_groups", _with_op(groups.new_results))

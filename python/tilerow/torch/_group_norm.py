@@ -17,7 +17,7 @@ from torch._prims_common import suggest_memory_format
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 import tilerow as tr
-from tilerow._torch import batches, function
+from tilerow._torch import batches, custom_op, function
 from tilerow.torch import _group_ops, _group_steps
 
 # With fewer positions, the steps spend more on a channel's own values than on its elements.
@@ -187,13 +187,10 @@ def _setup_context(ctx: Any, inputs: Sequence[Any], output: tuple[Tensor, Tensor
     _save(ctx, inputs, output[1])
 
 
-# The results' strides follow those of x, so those must be the ones that were traced.
-_TAGS = (torch.Tag.needs_fixed_stride_order, torch.Tag.pt2_compliant_tag)
-
 torch.library.define(
     "tilerow::group_norm",
     "(Tensor x, Tensor? weight, Tensor? bias, int groups, float eps) -> (Tensor, Tensor)",
-    tags=_TAGS,
+    tags=custom_op.TAGS,
 )
 torch.library.impl("tilerow::group_norm", "default", _run)
 torch.library.register_fake("tilerow::group_norm", _fake)
@@ -202,7 +199,7 @@ torch.library.register_autograd("tilerow::group_norm", _backward, setup_context=
 torch.library.define(
     "tilerow::group_norm_backward",
     "(Tensor x, Tensor? weight, Tensor kept, Tensor d_y, bool needs_d_x) -> (Tensor, Tensor)",
-    tags=_TAGS,
+    tags=custom_op.TAGS,
 )
 torch.library.impl("tilerow::group_norm_backward", "default", _run_backward)
 torch.library.register_fake("tilerow::group_norm_backward", _fake_backward)

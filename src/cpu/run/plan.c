@@ -26,10 +26,6 @@ enum {
     LEAST_STREAMED_BYTES = 16 << 20
 };
 
-static bool has_columns(const struct view *view) {
-    return kind_has_columns(view->kind);
-}
-
 // Whether a kernel that reads this view as `format` sees what f32 arithmetic is meant to.
 static bool fits(const struct view *view, int format) {
     if (view->format == format || !view->is_number)
@@ -51,8 +47,8 @@ enum variant choose_variant(const struct layout *layout) {
         if (i >= layout->input_count && view->kind == TILEROW_FULL && view->format == FORMAT_F64 &&
             !view->cast)
             return VARIANT_F64_WIDENED;
-        if (has_columns(view) && !is_summed(layout, i) && format != FORMAT_F32 && !view->cast &&
-            !fits(view, format))
+        if (view_has_columns(view) && !is_summed(layout, i) && format != FORMAT_F32 &&
+            !view->cast && !fits(view, format))
             *(view->kind == TILEROW_FULL || view->is_whole ? &full_fits : &columns_fit) = false;
     }
     if (format == FORMAT_F32 || !full_fits)
@@ -68,7 +64,7 @@ struct kernel_types choose_types(const struct graph *graph, const struct layout 
     for (int i = 0; variant == VARIANT_F32 && i < layout->count; i++) {
         const struct view *view = &layout->views[i];
         const bool is_full = view->kind == TILEROW_FULL && !view->is_number && !view->cast;
-        if (view->format != FORMAT_F64 && (is_full || (view->is_whole && has_columns(view))))
+        if (view->format != FORMAT_F64 && (is_full || (view->is_whole && view_has_columns(view))))
             types.formats[i] = (uint8_t)view->format;
     }
     for (int i = 0; variant != VARIANT_F64 && i < layout->input_count; i++)
@@ -114,7 +110,7 @@ static enum access choose_access(const struct layout *layout, int index, int for
                        block_count(layout->rows, layout->width) == 1
                    ? ACCESS_SUMMED_IN_PLACE
                    : ACCESS_SUMMED;
-    if (!has_columns(view) || is_usable)
+    if (!view_has_columns(view) || is_usable)
         return ACCESS_DIRECT;
     if (index >= layout->input_count || !layout_is_same_for_every_row(layout, view))
         return ACCESS_STAGED;
@@ -301,7 +297,7 @@ void plan_cpu_call(const struct layout *layout, const struct kernel *kernel, int
     for (int i = 0; i < layout->count; i++) {
         const struct view *view = &layout->views[i];
         struct route *route = &plan->routes[i];
-        route->format = has_columns(view) ? kernel->formats[i] : view->format;
+        route->format = view_has_columns(view) ? kernel->formats[i] : view->format;
         route->access = choose_access(layout, i, route->format, in_lanes);
     }
     share_work(layout, kernel, threads, plan);
